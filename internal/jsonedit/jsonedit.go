@@ -1,0 +1,196 @@
+// Package jsonedit changes members of a JSON text and keeps every other byte.
+// Deleting a member that Set or Insert added gives back the text as it was.
+//
+// A text is a whole document or the raw text of an object in one, and is
+// valid: Read checks that.
+package jsonedit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/splice"
+)
+
+// Read returns the text of a file that holds one JSON object, nested at most
+// 10,000 deep.
+func Read(fsys fs.FS, name string) (string, error) {
+	text, err := splice.Read(fsys, name)
+	if err != nil {
+		return "", err
+	}
+	body := []byte(strings.TrimPrefix(text, splice.BOM))
+	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) && json.Valid(body) {
+		return text, nil
+	}
+	problem := diag.New("", "%s does not hold a JSON object", name)
+	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &struct{}{})); ok {
+		problem = diag.New("", "%s is not valid JSON at line %d: %w", name, splice.Line(string(body), int(e.Offset)), e)
+	}
+	return "", problem.Fix("mend it or restore it from version control")
+}
+
+// Quote returns s as a JSON string, spelled as JavaScript would.
+func Quote(s string) string {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // a string always encodes
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Get returns the value at path. Of two equal keys the last counts, as it
+// does in JavaScript.
+func Get(text string, path ...string) gjson.Result {
+	value := gjson.Parse(strings.TrimPrefix(text, splice.BOM))
+	for _, key := range path {
+		o := parse(value.Raw)
+		i := o.index(key)
+		if i < 0 {
+			return gjson.Result{}
+		}
+		value = o.members[i].value
+	}
+	return value
+}
+
+// Map replaces the value of each member with the text that f returns.
+func Map(text string, f func(key string, value gjson.Result) string) string {
+	var out strings.Builder
+	done := 0
+	for _, m := range parse(text).members {
+		if value := f(m.key.Str, m.value); value != m.value.Raw {
+			out.WriteString(text[done:m.value.Index])
+			out.WriteString(value)
+			done = m.end()
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
+}
+
+// Insert gives key the JSON text value. A new member follows the one named
+// after, or else comes last.
+func Insert(text, key, value, after string) string {
+	return parse(text).set(key, value, after, styleOf(text))
+}
+
+// Set gives the member at path the JSON text value, adding objects on the way.
+func Set(text, value string, path ...string) string {
+	return set(text, value, path, styleOf(text))
+}
+
+func set(text, value string, path []string, s style) string {
+	o := parse(text)
+	if len(path) > 1 {
+		inner := "{}"
+		if i := o.index(path[0]); i >= 0 && o.members[i].value.IsObject() {
+			inner = o.members[i].value.Raw
+		}
+		value = set(inner, value, path[1:], s.deeper())
+	}
+	return o.set(path[0], value, "", s)
+}
+
+// Delete removes the member at path, if there is one.
+func Delete(text string, path ...string) string {
+	o := parse(text)
+	i := o.index(path[0])
+	switch {
+	case i < 0:
+		return text
+	case len(path) > 1:
+		m := o.members[i]
+		return text[:m.value.Index] + Delete(m.value.Raw, path[1:]...) + text[m.end():]
+	case i > 0:
+		return text[:o.members[i-1].end()] + text[o.members[i].end():]
+	case len(o.members) > 1:
+		return text[:o.members[0].key.Index] + text[o.members[1].key.Index:]
+	}
+	return text[:o.open+1] + text[strings.LastIndexByte(text, '}'):]
+}
+
+type member struct{ key, value gjson.Result }
+
+func (m member) end() int { return m.value.Index + len(m.value.Raw) }
+
+type object struct {
+	text    string
+	open    int // offset of the brace
+	members []member
+}
+
+// parse finds no members in a value that is not an object.
+func parse(text string) object {
+	o := object{text: text, open: len(text) - len(strings.TrimLeft(text, splice.BOM+" \t\r\n"))}
+	if strings.HasPrefix(text[o.open:], "{") {
+		for key, value := range (gjson.Result{Type: gjson.JSON, Raw: text[o.open:], Index: o.open}).ForEach {
+			o.members = append(o.members, member{key, value})
+		}
+	}
+	return o
+}
+
+func (o object) index(key string) int {
+	for i, m := range slices.Backward(o.members) {
+		if m.key.Str == key {
+			return i
+		}
+	}
+	return -1
+}
+
+func (o object) set(key, value, after string, s style) string {
+	if i := o.index(key); i >= 0 {
+		return o.text[:o.members[i].value.Index] + value + o.text[o.members[i].end():]
+	}
+	if len(o.members) == 0 {
+		end := strings.LastIndexByte(o.text, '}')
+		return o.text[:o.open+1] + s.deeper().lead + Quote(key) + s.colon + value + s.lead + o.text[end:]
+	}
+	i := o.index(after)
+	if i < 0 {
+		i = len(o.members) - 1
+	}
+	m := o.members[i]
+	return o.text[:m.end()] + "," + o.lead(m) + Quote(key) + o.colon(m) + value + o.text[m.end():]
+}
+
+// lead returns the white space before a member.
+func (o object) lead(m member) string {
+	before := o.text[:m.key.Index]
+	return before[len(strings.TrimRight(before, " \t\r\n")):]
+}
+
+func (o object) colon(m member) string { return o.text[m.key.Index+len(m.key.Raw) : m.value.Index] }
+
+// A style lays out an object that has no member to imitate.
+type style struct {
+	lead  string // before the closing brace
+	step  string // one level of indentation
+	colon string
+}
+
+func (s style) deeper() style { return style{s.lead + s.step, s.step, s.colon} }
+
+func styleOf(text string) style {
+	eol, o := splice.EOL(text), parse(text)
+	if len(o.members) == 0 {
+		return style{eol, "  ", ": "}
+	}
+	first := o.members[0]
+	lead := o.lead(first)
+	if i := strings.LastIndexByte(lead, '\n'); i >= 0 {
+		return style{eol, lead[i+1:], o.colon(first)}
+	}
+	return style{colon: o.colon(first)}
+}

@@ -1,0 +1,113 @@
+// Package patch describes a security patch, wherever it comes from.
+package patch
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+)
+
+// A Record is a patch as the manifest and the ledgers store it.
+type Record struct {
+	UUID            string                   `json:"uuid"`
+	ExportedAt      string                   `json:"exportedAt"`
+	Files           map[string]Change        `json:"files"`
+	Vulnerabilities map[string]Vulnerability `json:"vulnerabilities"`
+	Description     string                   `json:"description"`
+	License         string                   `json:"license"`
+	Tier            string                   `json:"tier"`
+}
+
+// A Change is one patched file. Before is empty if the patch adds it.
+type Change struct {
+	Before string `json:"beforeHash"`
+	After  string `json:"afterHash"`
+}
+
+// A Vulnerability is an advisory that a patch fixes.
+type Vulnerability struct {
+	CVEs        []string `json:"cves"`
+	Summary     string   `json:"summary"`
+	Severity    string   `json:"severity"`
+	Description string   `json:"description"`
+}
+
+// A Patch is a record with its package and whichever contents came with it.
+type Patch struct {
+	// PURL keeps the spelling of the patch's source, qualifiers included.
+	PURL string
+	Record
+	// Blobs holds verified file contents by Hash.
+	Blobs map[string][]byte
+}
+
+// A File is a Change with its names.
+type File struct {
+	Key  string // as the record spells it
+	Name string // relative to the package root
+	Change
+}
+
+// List returns the record's files, sorted by key.
+func (r Record) List() []File {
+	files := make([]File, 0, len(r.Files))
+	for _, key := range slices.Sorted(maps.Keys(r.Files)) {
+		files = append(files, File{key, FileName(key), r.Files[key]})
+	}
+	return files
+}
+
+// FileName returns the path within its package that a file key stands for.
+func FileName(key string) string { return strings.TrimPrefix(key, "package/") }
+
+// Validate refuses a record whose values would be unsafe in a path or a URL.
+func (r Record) Validate() error {
+	if !IsUUID(r.UUID) {
+		return fmt.Errorf("%q is not a patch uuid", r.UUID)
+	}
+	names := make(map[string]bool, len(r.Files))
+	for _, f := range r.List() {
+		switch {
+		case !IsLocal(f.Name):
+			return diag.New("unsafe_path", "patch %s names the file %q, which is not inside its package", r.UUID, f.Key)
+		case names[f.Name]:
+			return fmt.Errorf("patch %s names the file %q twice", r.UUID, f.Name)
+		case !IsHash(f.After), f.Before != "" && !IsHash(f.Before):
+			return fmt.Errorf("patch %s has a hash for %q that is not 64 lowercase hex digits", r.UUID, f.Key)
+		}
+		names[f.Name] = true
+	}
+	return nil
+}
+
+// IsLocal reports whether name stays below its directory on every system.
+func IsLocal(name string) bool {
+	drive := len(name) > 1 && name[1] == ':'
+	return name != "." && fs.ValidPath(name) && !drive && !strings.ContainsAny(name, "\\\x00")
+}
+
+// Hash returns the name of a file's contents: its SHA-256 id as a git blob.
+func Hash(data []byte) string {
+	h := sha256.New()
+	h.Write([]byte("blob " + strconv.Itoa(len(data)) + "\x00"))
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// IsHash reports whether s has the form that Hash returns.
+func IsHash(s string) bool { return len(s) == 2*sha256.Size && isHex(s) }
+
+// IsUUID reports whether s is 8-4-4-4-12 hex digits, in either case.
+func IsUUID(s string) bool {
+	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' &&
+		isHex(strings.ToLower(s[:8]+s[9:13]+s[14:18]+s[19:23]+s[24:]))
+}
+
+func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
