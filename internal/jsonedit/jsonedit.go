@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"iter"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -46,42 +48,46 @@ func Quote(s string) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// Get returns the value at path. Of two equal keys the last counts, as it
-// does in JavaScript.
+// Get returns the value at path; its Index is an offset in text. Of two equal
+// keys the last counts, as it does in JavaScript.
 func Get(text string, path ...string) gjson.Result {
-	value := gjson.Parse(strings.TrimPrefix(text, splice.BOM))
+	value := root(text)
 	for _, key := range path {
-		o := parse(value.Raw)
-		i := o.index(key)
-		if i < 0 {
-			return gjson.Result{}
+		parent := value
+		value = gjson.Result{}
+		for k, v := range parent.ForEach {
+			if parent.IsObject() && k.Str == key {
+				value = v
+			}
 		}
-		value = o.members[i].value
 	}
 	return value
 }
 
-// Map replaces the value of each member with the text that f returns.
-func Map(text string, f func(key string, value gjson.Result) string) string {
-	var out strings.Builder
-	done := 0
-	for _, m := range parse(text).members {
-		if value := f(m.key.Str, m.value); value != m.value.Raw {
-			out.WriteString(text[done:m.value.Index])
-			out.WriteString(value)
-			done = m.end()
-		}
+// Members yields an object's members in order. Each Index is an offset in text.
+func Members(text string) iter.Seq2[string, gjson.Result] {
+	return func(yield func(string, gjson.Result) bool) {
+		root(text).ForEach(func(key, value gjson.Result) bool { return yield(key.Str, value) })
 	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
 }
 
-// Insert gives key the JSON text value. A new member follows the one named
-// after, or else comes last.
+// Equal reports whether two values mean the same, whatever their layout.
+func Equal(a, b gjson.Result) bool { return reflect.DeepEqual(a.Value(), b.Value()) }
+
+// root returns nothing for a value that is not an object.
+func root(text string) gjson.Result {
+	body := strings.TrimLeft(text, splice.BOM+" \t\r\n")
+	if !strings.HasPrefix(body, "{") {
+		return gjson.Result{}
+	}
+	return gjson.Result{Type: gjson.JSON, Raw: body, Index: len(text) - len(body)}
+}
+
+// Insert gives key the JSON value, laid out like its siblings. A new member
+// follows the one named after, or else comes last.
 func Insert(text, key, value, after string) string {
-	return parse(text).set(key, value, after, styleOf(text))
+	s := styleOf(text)
+	return parse(text).set(key, s.deeper().layOut(value), after, s)
 }
 
 // Set gives the member at path the JSON text value, adding objects on the way.
@@ -129,13 +135,11 @@ type object struct {
 	members []member
 }
 
-// parse finds no members in a value that is not an object.
 func parse(text string) object {
-	o := object{text: text, open: len(text) - len(strings.TrimLeft(text, splice.BOM+" \t\r\n"))}
-	if strings.HasPrefix(text[o.open:], "{") {
-		for key, value := range (gjson.Result{Type: gjson.JSON, Raw: text[o.open:], Index: o.open}).ForEach {
-			o.members = append(o.members, member{key, value})
-		}
+	value := root(text)
+	o := object{text: text, open: value.Index}
+	for key, value := range value.ForEach {
+		o.members = append(o.members, member{key, value})
 	}
 	return o
 }
@@ -182,6 +186,14 @@ type style struct {
 
 func (s style) deeper() style { return style{s.lead + s.step, s.step, s.colon} }
 
+func (s style) layOut(value string) string {
+	var out bytes.Buffer
+	if s.lead == "" || json.Indent(&out, []byte(value), "", s.step) != nil {
+		return value
+	}
+	return strings.ReplaceAll(out.String(), "\n", s.lead)
+}
+
 func styleOf(text string) style {
 	eol, o := splice.EOL(text), parse(text)
 	if len(o.members) == 0 {
@@ -190,7 +202,9 @@ func styleOf(text string) style {
 	first := o.members[0]
 	lead := o.lead(first)
 	if i := strings.LastIndexByte(lead, '\n'); i >= 0 {
-		return style{eol, lead[i+1:], o.colon(first)}
+		closing := text[:strings.LastIndexByte(text, '}')]
+		margin := closing[len(strings.TrimRight(closing, " \t")):]
+		return style{eol + margin, strings.TrimPrefix(lead[i+1:], margin), o.colon(first)}
 	}
 	return style{colon: o.colon(first)}
 }
