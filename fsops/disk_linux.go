@@ -1,0 +1,31 @@
+package fsops
+
+import (
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func changeTime(st *syscall.Stat_t) int64 { return st.Ctim.Nano() }
+
+// Domain describes a directory's mount, and the group and default ACL that it
+// hands to new files.
+func (Disk) Domain(dir string) (string, error) {
+	var st unix.Stat_t
+	if err := unix.Stat(dir, &st); err != nil {
+		return "", &fs.PathError{Op: "stat", Path: dir, Err: err}
+	}
+	group := int64(-1)
+	if st.Mode&unix.S_ISGID != 0 {
+		group = int64(st.Gid)
+	}
+	// A rename cannot cross a bind mount either. A kernel without mount ids,
+	// or a filesystem without ACLs, leaves that part empty.
+	var stx unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, dir, 0, unix.STATX_MNT_ID, &stx)
+	var acl [1024]byte
+	n, _ := unix.Getxattr(dir, "system.posix_acl_default", acl[:])
+	return fmt.Sprintf("%d %d %d %x", st.Dev, stx.Mnt_id, group, acl[:max(n, 0)]), nil
+}

@@ -1,0 +1,74 @@
+package fsops
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sys/windows"
+
+	"github.com/socketpatch/socket-patch/internal/disk"
+)
+
+const noFollow, noWait = 0, 0
+
+// ReadFile is [os.ReadFile].
+func (Disk) ReadFile(name string) ([]byte, error) { return os.ReadFile(name) }
+
+// Owner is unknown: a file inherits its access from its directory.
+func (Disk) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
+
+// Stamp is empty, since an archive can set every time that Stat reports.
+func (Disk) Stamp(fs.FileInfo) string { return "" }
+
+// Domain differs for every directory, since each has its own inheritable ACL.
+func (Disk) Domain(dir string) (string, error) { return dir, nil }
+
+// SyncDir does nothing: Windows has no such call, so Rename writes through.
+func (Disk) SyncDir(string) error { return nil }
+
+// Stage makes a file that a later Rename puts in place.
+func (d Disk) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
+	return d.Create(filepath.Join(dir, "."+prefix+rand.Text()), attrs.Mode)
+}
+
+// Rename replaces to, waiting briefly for a virus scanner to let go of it.
+func (Disk) Rename(from, to string) error {
+	source, err1 := windows.UTF16PtrFromString(from)
+	target, err2 := windows.UTF16PtrFromString(to)
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	_, err := backoff.Retry(context.Background(), func() (any, error) {
+		err := windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+		if errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
+			return nil, err
+		}
+		return nil, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxTries(40))
+	if err != nil {
+		return &fs.PathError{Op: "replace", Path: to, Err: err}
+	}
+	return nil
+}
+
+func replace(name string, r io.Reader, perm fs.FileMode) error {
+	f, err := Disk{}.Stage(filepath.Dir(name), filepath.Base(name), disk.Attrs{Mode: perm})
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, r)
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = Disk{}.Rename(f.Name(), name)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
+}

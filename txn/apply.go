@@ -1,0 +1,273 @@
+package txn
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/socketpatch/socket-patch/internal/disk"
+)
+
+// A move takes a path from what is there to one side of its change.
+type move struct {
+	*change
+	at, to   *state
+	needed   bool   // false if the path is there already, though maybe not durably
+	stageDir string // where to make the new file
+	staged   string
+}
+
+// each calls fn for 0 to n-1, many at a time, and stops at the first error.
+func (s *Store) each(n int, fn func(i int) error) error {
+	var next atomic.Int64
+	work := func() error {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if err := fn(i); err != nil {
+				next.Store(int64(n))
+				return err
+			}
+		}
+		return nil
+	}
+	workers := min(n, s.fsys.Workers())
+	if workers <= 1 {
+		return work()
+	}
+	var group errgroup.Group
+	for range workers {
+		group.Go(work)
+	}
+	return group.Wait()
+}
+
+// round runs jobs side by side, so that their syncs cost about as much as one.
+func (s *Store) round(jobs ...func() error) error {
+	return s.each(len(jobs), func(i int) error { return jobs[i]() })
+}
+
+// syncDirs syncs directories as a group. One that was removed needs no sync.
+func (s *Store) syncDirs(dirs []string) error {
+	slices.Sort(dirs)
+	dirs = slices.Compact(dirs)
+	return s.each(len(dirs), func(i int) error {
+		if err := s.fsys.SyncDir(dirs[i]); !noDir(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// anchors returns a function that finds the nearest directory above a path
+// that t neither makes nor removes.
+func (t *transaction) anchors() func(path string) string {
+	reshaped := map[string]bool{}
+	for _, c := range t.changes {
+		if c.reshapes() {
+			reshaped[c.path] = true
+		}
+	}
+	return func(path string) string {
+		dir := filepath.Dir(path)
+		for reshaped[dir] {
+			dir = filepath.Dir(dir)
+		}
+		return dir
+	}
+}
+
+// place chooses where each move is staged: in the pending directory if a file
+// can come from there, and otherwise beside the target. It returns the
+// directories of the second kind.
+func (s *Store) place(t *transaction, moves []*move) (beside []string, err error) {
+	pending := s.own(pendingDir)
+	home, err := s.fsys.Domain(pending)
+	if err != nil {
+		return nil, err
+	}
+	anchor, chosen := t.anchors(), map[string]string{}
+	for _, m := range moves {
+		if !m.needed || !m.to.hasContent() {
+			continue
+		}
+		dir := anchor(m.path)
+		if chosen[dir] == "" {
+			domain, err := s.fsys.Domain(dir)
+			if err != nil && !disk.Gone(err) {
+				return nil, err
+			}
+			if chosen[dir] = pending; domain != home && err == nil {
+				chosen[dir], beside = dir, append(beside, dir)
+			}
+		}
+		m.stageDir = chosen[dir]
+	}
+	return beside, nil
+}
+
+// stagePrefix follows the dot in the names of t's staged files.
+func (t *transaction) stagePrefix() string { return "txn-" + t.id + "-" }
+
+// stage makes each new file, durable and under a temporary name.
+func (s *Store) stage(ctx context.Context, t *transaction, moves []*move) error {
+	return s.each(len(moves), func(i int) error {
+		m := moves[i]
+		if err := context.Cause(ctx); err != nil || m.stageDir == "" {
+			return err
+		}
+		if m.to.kind == symlink {
+			target, err := m.to.linkTarget()
+			if err != nil {
+				return err
+			}
+			m.staged = child(m.stageDir, "."+t.stagePrefix()+rand.Text())
+			return s.fsys.Symlink(target, m.staged, m.to.Owner)
+		}
+		f, err := s.fsys.Stage(m.stageDir, t.stagePrefix(), m.to.Attrs)
+		if err != nil {
+			return err
+		}
+		m.staged = f.Name()
+		return fill(f, m.to.writeTo)
+	})
+}
+
+// sweep durably removes the files that t staged beside their targets.
+func (s *Store) sweep(t *transaction) error {
+	anchor, dirs := t.anchors(), map[string]bool{}
+	for _, c := range t.changes {
+		if s.checkTarget(c.name) == nil {
+			dirs[anchor(c.path)] = true
+		}
+	}
+	list := slices.Sorted(maps.Keys(dirs))
+	for _, dir := range list {
+		if err := s.unstage(t, dir); err != nil && !noDir(err) {
+			return err
+		}
+	}
+	return s.syncDirs(list)
+}
+
+func (s *Store) unstage(t *transaction, dir string) error {
+	entries, err := s.fsys.ReadDir(dir)
+	for _, entry := range entries {
+		if err == nil && strings.HasPrefix(entry.Name(), "."+t.stagePrefix()) {
+			err = s.fsys.Remove(child(dir, entry.Name()))
+		}
+	}
+	return err
+}
+
+// noDir reports whether err says that there is no directory by some name.
+func noDir(err error) bool { return disk.Gone(err) || errors.Is(err, syscall.ELOOP) }
+
+// apply makes staged moves, phase by phase, or with undo set from the last
+// phase to the first. Moves are sorted by path.
+func (s *Store) apply(moves []*move, undo bool) error {
+	byPhase := map[Phase][]*move{}
+	for _, m := range moves {
+		byPhase[m.phase] = append(byPhase[m.phase], m)
+	}
+	phases := slices.Sorted(maps.Keys(byPhase))
+	if undo {
+		slices.Reverse(phases)
+	}
+	for _, phase := range phases {
+		if err := s.applyPhase(byPhase[phase]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) applyPhase(all []*move) error {
+	var moves []*move
+	var dirs []string
+	for _, m := range all {
+		if m.needed {
+			moves = append(moves, m)
+		}
+		if dirs = append(dirs, filepath.Dir(m.path)); m.to.kind == directory {
+			dirs = append(dirs, m.path)
+		}
+	}
+	for _, step := range []func([]*move) error{s.clearWay, s.makeDirs, s.renameFiles, s.setDirModes} {
+		if err := step(moves); err != nil {
+			return err
+		}
+	}
+	return s.syncDirs(dirs)
+}
+
+// clearWay removes what is to go and what a rename cannot replace.
+func (s *Store) clearWay(moves []*move) error {
+	tree := s.view.survey()
+	for _, m := range slices.Backward(moves) {
+		isDir := m.at.kind == directory
+		if m.at.kind == absent || m.to.kind != absent && isDir == (m.to.kind == directory) {
+			continue
+		}
+		err := tree.mustReach(m.path)
+		if err == nil {
+			err = s.fsys.Remove(m.path)
+		}
+		// A directory that someone else has put files in stays.
+		if err != nil && (m.to.kind != absent || !errors.Is(err, fs.ErrExist)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) makeDirs(moves []*move) error {
+	tree := s.view.survey()
+	for _, m := range moves {
+		if m.to.kind != directory || m.at.kind == directory {
+			continue
+		}
+		if err := tree.mustReach(m.path); err != nil {
+			return err
+		}
+		if err := s.fsys.Mkdir(m.path, m.to.Mode.Perm()|0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) renameFiles(moves []*move) error {
+	tree := s.view.survey()
+	moves = slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return m.staged == "" })
+	for _, m := range moves {
+		if err := tree.mustReach(m.path); err != nil {
+			return err
+		}
+	}
+	return s.each(len(moves), func(i int) error { return s.fsys.Rename(moves[i].staged, moves[i].path) })
+}
+
+// setDirModes comes last, as a mode may forbid filling the directory.
+func (s *Store) setDirModes(moves []*move) error {
+	tree := s.view.survey()
+	for _, m := range slices.Backward(moves) {
+		if m.to.kind != directory || m.to.Fresh {
+			continue
+		}
+		if err := tree.mustBeDir(m.path); err != nil {
+			return err
+		}
+		if err := s.fsys.SetAttrs(m.path, m.to.Attrs); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,259 @@
+package txn
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/socketpatch/socket-patch/wal"
+)
+
+// A committer takes one transaction through the protocol.
+type committer struct {
+	*Store
+	tx     *Tx
+	t      *transaction
+	moves  []*move
+	beside []string // directories of the project with staged files in them
+	log    *wal.Log
+	logged int64 // bytes that earlier transactions have left since the last checkpoint
+}
+
+func newID() string {
+	var id [idLength / 2]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+func (s *Store) commit(ctx context.Context, label string, tx *Tx) error {
+	c := committer{Store: s, tx: tx, t: &transaction{id: newID(), label: label, time: time.Now().UnixNano(), notes: tx.notes}}
+	if err := c.setUp(); err != nil {
+		return s.explain(err)
+	}
+	s.unsettled = true
+	if err := c.prepare(ctx); err != nil {
+		c.abandon()
+		return s.explain(err)
+	}
+	err := c.decide()
+	if err == nil {
+		err = s.apply(c.moves, false)
+	}
+	if err != nil {
+		return c.rollBack(err)
+	}
+	// The tree is new and durable. If the rest fails, recovery repeats it.
+	s.unsettled = c.retire() != nil
+	return nil
+}
+
+// setUp makes the state directory and opens the log.
+func (c *committer) setUp() error {
+	for _, ch := range c.tx.changes() {
+		if ch.secret {
+			if err := c.view.findSplices(ch); err != nil {
+				return err
+			}
+		}
+		// The parents of the state directory are about to exist in any case.
+		if within(ch.path, c.dir) && ch.reshapes() {
+			if ch.old.kind != absent || ch.new.kind != directory {
+				return fmt.Errorf("%s holds the journal: %w", ch.name, fs.ErrPermission)
+			}
+			continue
+		}
+		c.t.changes = append(c.t.changes, ch)
+		c.moves = append(c.moves, &move{change: ch, at: &ch.old, to: &ch.new, needed: true})
+	}
+	if _, err := c.mkdirAll(c.dir); err != nil {
+		return err
+	}
+	for _, step := range []func() error{c.checkLayout, c.ignoreInGit, func() error { return c.mkPrivate(imagesDir) }} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return c.openLog()
+}
+
+// openLog opens the log when nothing is pending. A damaged one then holds only
+// history, and is set aside.
+func (c *committer) openLog() error {
+	log, records, err := wal.Open(c.base, c.own(logDir))
+	if err == nil {
+		if _, err = splitLog(records); err != nil {
+			_ = log.Close() // nothing was appended
+		}
+	}
+	if damaged(err) {
+		if err = c.fsys.Rename(c.own(logDir), c.own(logDir+".damaged-"+c.t.id)); err == nil {
+			log, _, err = wal.Open(c.base, c.own(logDir))
+		}
+	}
+	c.log = log
+	return err
+}
+
+// prepare does all that can fail for lack of space, and changes no project
+// file. Afterwards the transaction can be finished or undone from the journal.
+func (c *committer) prepare(ctx context.Context) (err error) {
+	if err := c.fsys.Mkdir(c.own(pendingDir), 0o700); err != nil {
+		return err
+	}
+	if c.beside, err = c.place(c.t, c.moves); err != nil {
+		return err
+	}
+	if err := c.log.Append(c.t.plan()...); err != nil {
+		return err
+	}
+	stage := func() error { return c.stage(ctx, c.t, c.moves) }
+	jobs := []func() error{c.log.Sync, c.syncStateDir, func() error { return c.saveImages(false) }}
+	if slices.ContainsFunc(c.t.changes, func(ch *change) bool { return ch.secret }) {
+		jobs = append(jobs, func() error { return c.saveImages(true) })
+	}
+	if len(c.beside) == 0 {
+		err = c.round(append(jobs, stage)...)
+	} else if err = c.round(jobs...); err == nil {
+		// Only the log can lead recovery to files staged in the project.
+		err = stage()
+	}
+	if err != nil {
+		return err
+	}
+	if c.t.stamp, err = c.stamp(c.t); err != nil {
+		return err
+	}
+	// As late as can be, to leave other writers the least time.
+	if err := c.check(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+func (c *committer) saveImages(secret bool) error {
+	if err := c.writeImages(c.t, secret); err != nil {
+		return err
+	}
+	return c.fsys.SyncDir(filepath.Dir(c.imagesPath(c.t, secret)))
+}
+
+// syncStateDir makes the way from the root to the pending directory durable.
+// Its parents may be the work of a process that was killed before syncing.
+func (c *committer) syncStateDir() error {
+	dirs := []string{c.view.root}
+	for dir := c.dir; dir != c.view.root; dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range c.madeDirs {
+		dirs = append(dirs, filepath.Dir(dir))
+	}
+	return c.syncDirs(dirs)
+}
+
+// check fails if the disk is no longer as the transaction found it.
+func (c *committer) check() error {
+	tree := c.view.survey()
+	for _, ch := range c.t.changes {
+		found, err := tree.observe(ch.path)
+		same := found.is(ch.old)
+		if same && err == nil && ch.reshapes() && found.kind == directory {
+			same, err = tree.emptied(ch.path, func(path string) bool { return c.tx.edits[path] != nil })
+		}
+		if err != nil {
+			return err
+		} else if !same {
+			return changed(ch.name)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.tx.seen)) {
+		if same, err := c.stillAsSeen(tree, path); err != nil {
+			return err
+		} else if !same {
+			return changed(c.view.name(path))
+		}
+	}
+	return nil
+}
+
+func (c *committer) stillAsSeen(tree survey, path string) (bool, error) {
+	seen := c.tx.seen[path]
+	if edit := c.tx.edits[path]; edit != nil {
+		return edit.old.kind == seen.kind && edit.old.hash == seen.hash, nil
+	}
+	if seen.kind == directory {
+		k, err := tree.dirKind(path)
+		return k == directory, err
+	}
+	found, err := tree.observe(path)
+	return found.kind == seen.kind && found.hash == seen.hash, err
+}
+
+// decide makes the commit record durable.
+func (c *committer) decide() error {
+	if err := c.log.Append(c.t.record(recCommit, nil)); err != nil {
+		return err
+	}
+	if err := c.log.Sync(); err != nil {
+		return err
+	}
+	// Damage to the last record of a log looks like a torn write. The witness
+	// tells recovery that this one was whole.
+	witness, err := c.fsys.Create(c.own(pendingDir, witnessPrefix+c.t.id), 0o600)
+	if err != nil {
+		return err
+	}
+	return witness.Close()
+}
+
+func (c *committer) retire() error {
+	// A rename is durable at its target by now, but the staged name could return.
+	if err := c.syncDirs(c.beside); err != nil {
+		return errors.Join(err, c.log.Close())
+	}
+	c.t.outcome = Committed
+	return c.finish(c.t, c.log)
+}
+
+// finish logs the outcome, closes the log and removes what is of no more use.
+func (s *Store) finish(t *transaction, log *wal.Log) error {
+	if err := errors.Join(log.Append(t.record(recDone, nil)), log.Close()); err != nil {
+		return err
+	}
+	return s.discard(t)
+}
+
+func (s *Store) discard(t *transaction) error {
+	if t.outcome == Aborted {
+		if err := s.fsys.Remove(s.imagesPath(t, false)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return s.clearPending()
+}
+
+// abandon tidies up before any commit record was written. It needs no space,
+// and what it cannot do is left to recovery.
+func (c *committer) abandon() {
+	_ = c.log.Close() // a transaction without a commit record reads as aborted
+	c.t.outcome = Aborted
+	if len(c.beside) == 0 || c.sweep(c.t) == nil {
+		c.unsettled = c.discard(c.t) != nil
+	}
+}
+
+// rollBack undoes a transaction that may have a commit record.
+func (c *committer) rollBack(cause error) error {
+	_ = c.log.Close() // recovery goes by what it finds in the log
+	if _, err := c.recover(Abort); err != nil {
+		return fmt.Errorf("%w: %w, and undoing it failed too: %w; remove the cause, then recover", ErrPending, cause, err)
+	}
+	c.unsettled = false
+	return fmt.Errorf("%w; the transaction was undone", cause)
+}

@@ -1,0 +1,221 @@
+package txn
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/wal"
+)
+
+// The contents of the state directory.
+const (
+	logDir     = "log"
+	imagesDir  = "images"  // a file per transaction, with every old and new content
+	pendingDir = "pending" // exists only while a transaction is in flight
+	historyDir = "history"
+	savedDir   = "saved" // what Force displaced
+
+	secretsFile   = "secrets"    // in pendingDir: the images of secret files
+	witnessPrefix = "committed-" // in pendingDir: proof that the log had a Commit
+)
+
+func (s *Store) own(parts ...string) string { return filepath.Join(s.dir, filepath.Join(parts...)) }
+
+// checkLayout refuses a state directory with links in place of directories,
+// which would send the journal's own writes elsewhere.
+func (s *Store) checkLayout() error {
+	entries, err := s.fsys.ReadDir(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if k := kindOf(entry.Type()); k != regular && k != directory {
+			return fmt.Errorf("%w: %s is a link or special file; delete it", ErrUntrusted, s.view.name(s.own(entry.Name())))
+		}
+	}
+	return err
+}
+
+// ignoreInGit keeps the state directory out of the repository.
+func (s *Store) ignoreInGit() error {
+	const rule = "*\n"
+	path := s.own(".gitignore")
+	if data, err := s.fsys.ReadFile(path); err == nil && string(data) == rule {
+		return nil
+	} else if err == nil {
+		if err := s.fsys.Remove(path); err != nil {
+			return err
+		}
+	}
+	f, err := s.fsys.Create(path, 0o644)
+	if err != nil {
+		return err
+	}
+	// Not synced: every commit checks it before writing anything else.
+	_, err = io.WriteString(f, rule)
+	return errors.Join(err, f.Close())
+}
+
+// mkPrivate makes a directory of the state directory, unless it exists.
+func (s *Store) mkPrivate(name string) error {
+	if _, err := s.fsys.Lstat(s.own(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return s.fsys.Mkdir(s.own(name), 0o700)
+}
+
+// fill writes a new file, makes its contents durable and closes it.
+func fill(f disk.Writer, write func(io.Writer) error) error {
+	err := write(f)
+	if err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// images calls fn for each content that is stored in the secrets file, or for
+// each in the images file, in the order in which they lie there.
+func (t *transaction) images(secret bool, fn func(c *change, side *state)) {
+	for _, c := range t.changes {
+		for _, side := range []*state{&c.old, &c.new} {
+			if c.secret == secret && side.hasContent() {
+				fn(c, side)
+			}
+		}
+	}
+}
+
+func (s *Store) imagesPath(t *transaction, secret bool) string {
+	if secret {
+		return s.own(pendingDir, secretsFile)
+	}
+	return s.own(imagesDir, t.id)
+}
+
+// writeImages stores copies: a hard link would change with the project's file.
+func (s *Store) writeImages(t *transaction, secret bool) error {
+	f, err := s.fsys.Create(s.imagesPath(t, secret), 0o600)
+	if err != nil {
+		return err
+	}
+	return fill(f, func(f io.Writer) (err error) {
+		w := bufio.NewWriterSize(f, int(min(t.imageSize()+1, 1<<20)))
+		t.images(secret, func(c *change, side *state) {
+			if err == nil {
+				err = s.view.copyOld(w, c.path, *side)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+}
+
+func (t *transaction) imageSize() (size int64) {
+	t.images(false, func(_ *change, side *state) { size += side.size })
+	return size
+}
+
+// openImages puts the contents of a logged transaction at hand until release
+// is called. Those in a file that is gone fail when they are read.
+func (s *Store) openImages(t *transaction, secret bool) (release func(), err error) {
+	f, err := s.fsys.Open(s.imagesPath(t, secret))
+	if errors.Is(err, fs.ErrNotExist) {
+		return func() {}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	offset := int64(0)
+	t.images(secret, func(_ *change, side *state) {
+		side.source, side.offset = f, offset
+		offset += side.size
+	})
+	return func() { _ = f.Close() }, nil
+}
+
+// stamp returns the value that ties a commit record to this user and place.
+func (s *Store) stamp(t *transaction) (string, error) {
+	info, err := s.fsys.Lstat(s.imagesPath(t, false))
+	if err != nil {
+		return "", err
+	}
+	return s.fsys.Stamp(info), nil
+}
+
+// vet refuses a logged transaction that writes where it may not, since a
+// cloned repository can ship a journal.
+func (s *Store) vet(t *transaction) error {
+	stamp, _ := s.stamp(t) // without the file there is no proof
+	trusted := s.opts.Trust || stamp != "" && stamp == t.stamp
+	for _, c := range t.changes {
+		if err := s.checkTarget(c.name); err != nil {
+			return fmt.Errorf("%w: it may not write %q; delete %s", ErrUntrusted, c.name, s.view.name(s.dir))
+		}
+		if !trusted && (filepath.IsAbs(c.name) || c.old.setsID() || c.new.setsID()) {
+			return fmt.Errorf("%w: it writes %q, outside the project or set-id, and nothing shows that you wrote it here", ErrUntrusted, c.name)
+		}
+	}
+	return nil
+}
+
+func (s state) setsID() bool { return s.kind == regular && s.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 }
+
+// load decodes a run of records and locates its changes.
+func (s *Store) load(run [][]byte) (*transaction, error) {
+	t, err := decode(run)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range t.changes {
+		c.path = s.view.path(c.name)
+	}
+	return t, nil
+}
+
+// damaged reports whether err is about what the journal holds.
+func damaged(err error) bool {
+	return errors.Is(err, wal.ErrCorrupt) || errors.Is(err, errMalformed) || errors.Is(err, errMismatch)
+}
+
+// explain adds the remedy to an error from the state directory.
+func (s *Store) explain(err error) error {
+	dir := s.view.name(s.dir)
+	failed, isPath := errors.AsType[*fs.PathError](err)
+	switch {
+	case damaged(err):
+		return fmt.Errorf("%w (%w), so an interrupted change cannot be finished; "+
+			"move %s away, then restore the project from version control and reinstall", ErrCorrupt, err, dir)
+	case errors.Is(err, wal.ErrNewerFormat):
+		return fmt.Errorf("%w; upgrade to use %s", ErrNewerFormat, dir)
+	case isPath && errors.Is(err, fs.ErrPermission) && within(s.dir, failed.Path):
+		return fmt.Errorf("%w; if %s belongs to another user, run as that user or change its owner", err, dir)
+	}
+	return err
+}
+
+// clearPending removes the pending directory, which ends the transaction.
+func (s *Store) clearPending() error {
+	dir := s.own(pendingDir)
+	entries, err := s.fsys.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	hadSecrets := false
+	for _, entry := range entries {
+		hadSecrets = hadSecrets || entry.Name() == secretsFile
+		if err := s.fsys.Remove(child(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	// If a power cut brings the directory back, the log says that it is over.
+	if err := s.fsys.Remove(dir); err != nil || !hadSecrets {
+		return err
+	}
+	return s.fsys.SyncDir(s.dir)
+}

@@ -1,0 +1,255 @@
+package txn
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+)
+
+const (
+	formatVersion = 1
+	idLength      = 12   // hexadecimal digits
+	maxName       = 4096 // bytes in a name or a link's target
+)
+
+// Each record starts with the format version and one of these.
+const (
+	recBegin  = 'B'
+	recChange = 'F'
+	recCommit = 'C'
+	recAbort  = 'A'
+	recDone   = 'D'
+)
+
+// A transaction is what the log says about one.
+type transaction struct {
+	id, label string
+	time      int64 // Unix nanoseconds
+	notes     []note
+	changes   []*change
+
+	digest    [sha256.Size]byte // of the Begin and Change records
+	stamp     string            // of the images file, as proof of authorship
+	committed bool
+	aborting  bool
+
+	outcome Outcome // zero until Done
+	dropped []string
+}
+
+// fields walks the fields of a record of the given type. For a Change, c is
+// the change.
+func (t *transaction) fields(k *codec, typ byte, c *change) {
+	switch typ {
+	case recBegin:
+		k.text(&t.id)
+		k.text(&t.label)
+		number(k, &t.time)
+		list(k, &t.notes, func(n *note) { k.text(&n.key); k.text(&n.value) })
+	case recChange:
+		k.text(&c.name)
+		number(k, &c.phase)
+		k.text(&c.group)
+		k.flag(&c.secret)
+		c.old.fields(k)
+		c.new.fields(k)
+		list(k, &c.splices, func(s *splice) { number(k, &s.at); k.text(&s.old); k.text(&s.new) })
+	case recCommit:
+		k.fixed(t.digest[:])
+		k.text(&t.stamp)
+	case recDone:
+		number(k, &t.outcome)
+		list(k, &t.dropped, k.text)
+	}
+}
+
+func (s *state) fields(k *codec) {
+	if number(k, &s.kind); s.kind == absent {
+		return
+	}
+	number(k, &s.Mode)
+	k.flag(&s.Fresh)
+	k.flag(&s.Owner.Known)
+	number(k, &s.Owner.UID)
+	number(k, &s.Owner.GID)
+	if s.hasContent() {
+		number(k, &s.size)
+		k.fixed(s.hash[:])
+	}
+}
+
+func (t *transaction) record(typ byte, c *change) []byte {
+	k := codec{data: append(make([]byte, 0, 160), formatVersion, typ)}
+	t.fields(&k, typ, c)
+	return k.data
+}
+
+// plan returns the Begin and Change records, and sets their digest.
+func (t *transaction) plan() [][]byte {
+	records := [][]byte{t.record(recBegin, nil)}
+	for _, c := range t.changes {
+		records = append(records, t.record(recChange, c))
+	}
+	t.digest = digest(records)
+	return records
+}
+
+func digest(records [][]byte) (sum [sha256.Size]byte) {
+	h := sha256.New()
+	for _, record := range records {
+		h.Write(record)
+	}
+	h.Sum(sum[:0])
+	return sum
+}
+
+var errMalformed = errors.New("malformed record")
+
+// splitLog divides records into transactions without decoding them.
+func splitLog(records [][]byte) ([][][]byte, error) {
+	var runs [][][]byte
+	start := 0
+	for i, record := range records {
+		if len(record) > 0 && record[0] > formatVersion {
+			return nil, fmt.Errorf("%w (format %d); upgrade to use it", ErrNewerFormat, record[0])
+		}
+		if len(record) < 2 || i == 0 && record[1] != recBegin {
+			return nil, errMalformed
+		}
+		if record[1] == recBegin {
+			start, runs = i, append(runs, nil)
+		}
+		runs[len(runs)-1] = records[start : i+1]
+	}
+	return runs, nil
+}
+
+// decode reads one run of splitLog.
+func decode(run [][]byte) (*transaction, error) {
+	t := new(transaction)
+	for i, record := range run {
+		typ, c := record[1], (*change)(nil)
+		if typ == recChange {
+			c = new(change)
+			t.changes = append(t.changes, c)
+		}
+		expected := t.outcome == 0 && t.expects(typ)
+		k := codec{data: record[2:], reading: true}
+		t.fields(&k, typ, c)
+		if !expected || k.failed || len(k.data) > 0 {
+			return nil, errMalformed
+		}
+		if typ == recCommit && t.digest != digest(run[:i]) {
+			return nil, fmt.Errorf("%w: the commit does not match the changes", errMalformed)
+		}
+		if typ == recDone && (t.outcome < Committed || t.outcome > Aborted) {
+			return nil, errMalformed
+		}
+		t.committed = t.committed || typ == recCommit
+		t.aborting = t.aborting || typ == recAbort
+	}
+	if !t.wellFormed() {
+		return nil, errMalformed
+	}
+	return t, nil
+}
+
+func (t *transaction) expects(typ byte) bool {
+	switch typ {
+	case recBegin, recChange, recCommit:
+		return !t.committed
+	case recAbort:
+		return t.committed
+	}
+	return typ == recDone
+}
+
+func validID(id string) bool {
+	_, err := hex.DecodeString(id)
+	return err == nil && len(id) == idLength
+}
+
+func (t *transaction) wellFormed() bool {
+	for i, c := range t.changes {
+		if !c.old.wellFormed() || !c.new.wellFormed() || i > 0 && t.changes[i-1].name >= c.name {
+			return false
+		}
+	}
+	return validID(t.id)
+}
+
+func (s state) wellFormed() bool {
+	const maxFile = 1 << 42 // keeps the sum of all sizes from overflowing
+	return s.kind < special && s.Mode&^modeBits == 0 && s.size >= 0 && s.size <= maxFile &&
+		(s.kind != symlink || s.size <= maxName)
+}
+
+// A codec reads or writes fields, so that one walk defines both directions.
+type codec struct {
+	data    []byte
+	reading bool
+	failed  bool
+}
+
+func number[T ~int | ~int8 | ~int64 | ~uint8 | ~uint32](k *codec, v *T) {
+	if !k.reading {
+		k.data = binary.AppendVarint(k.data, int64(*v))
+		return
+	}
+	x, n := binary.Varint(k.data)
+	if n <= 0 || int64(T(x)) != x {
+		k.failed = true
+		return
+	}
+	*v, k.data = T(x), k.data[n:]
+}
+
+// length codes a count of things that take at least a byte each.
+func (k *codec) length(n int) int {
+	if number(k, &n); k.reading && (n < 0 || n > len(k.data)) {
+		k.failed = true
+		return 0
+	}
+	return n
+}
+
+func (k *codec) flag(v *bool) {
+	n := 0
+	if *v {
+		n = 1
+	}
+	if number(k, &n); k.reading {
+		*v = n != 0
+	}
+}
+
+func (k *codec) text(s *string) {
+	if n := k.length(len(*s)); k.reading {
+		*s, k.data = string(k.data[:n]), k.data[n:]
+	} else {
+		k.data = append(k.data, *s...)
+	}
+}
+
+func (k *codec) fixed(b []byte) {
+	if !k.reading {
+		k.data = append(k.data, b...)
+		return
+	}
+	n := copy(b, k.data)
+	k.data, k.failed = k.data[n:], k.failed || n < len(b)
+}
+
+func list[T any](k *codec, items *[]T, fields func(*T)) {
+	for i := range k.length(len(*items)) {
+		if k.failed {
+			return
+		}
+		if k.reading {
+			*items = append(*items, *new(T))
+		}
+		fields(&(*items)[i])
+	}
+}
