@@ -39,13 +39,42 @@ func Read(fsys fs.FS, name string) (string, error) {
 	return "", problem.Fix("mend it or restore it from version control")
 }
 
-// Quote returns s as a JSON string, spelled as JavaScript would.
-func Quote(s string) string {
+// Decode is Read that also stores the object in v.
+func Decode(fsys fs.FS, name string, v any) (string, error) {
+	text, err := Read(fsys, name)
+	if err != nil {
+		return "", err
+	}
+	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, splice.BOM)), v); err != nil {
+		return "", diag.New("", "%s has the wrong shape: %w", name, err).Fix("mend it or restore it from version control")
+	}
+	return text, nil
+}
+
+// Encode returns v as indented JSON with a final newline, spelled as
+// JavaScript would.
+func Encode(v any) (string, error) {
 	var out strings.Builder
 	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(s) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	enc.SetIndent("", "  ")
+	err := enc.Encode(v)
+	return out.String(), err
+}
+
+// Put is Insert for a Go value. An equal value keeps its text.
+func Put(text, key string, v any, after string) (string, error) {
+	value, err := Encode(v)
+	if err != nil || Equal(Get(text, key), gjson.Parse(value)) {
+		return text, err
+	}
+	return Insert(text, key, strings.TrimSpace(value), after), nil
+}
+
+// Quote returns s as a JSON string.
+func Quote(s string) string {
+	quoted, _ := Encode(s) // a string always encodes
+	return strings.TrimSpace(quoted)
 }
 
 // Get returns the value at path; its Index is an offset in text. Of two equal

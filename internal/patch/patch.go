@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/socketpatch/socket-patch/internal/diag"
 )
 
 // A Record is a patch as the manifest and the ledgers store it.
@@ -72,17 +70,26 @@ func (r Record) Validate() error {
 	if !IsUUID(r.UUID) {
 		return fmt.Errorf("%q is not a patch uuid", r.UUID)
 	}
-	names := make(map[string]bool, len(r.Files))
-	for _, f := range r.List() {
-		switch {
-		case !IsLocal(f.Name):
-			return diag.New("unsafe_path", "patch %s names the file %q, which is not inside its package", r.UUID, f.Key)
-		case names[f.Name]:
-			return fmt.Errorf("patch %s names the file %q twice", r.UUID, f.Name)
-		case !IsHash(f.After), f.Before != "" && !IsHash(f.Before):
-			return fmt.Errorf("patch %s has a hash for %q that is not 64 lowercase hex digits", r.UUID, f.Key)
+	for key, c := range r.Files {
+		if !IsHash(c.After) || c.Before != "" && !IsHash(c.Before) {
+			return fmt.Errorf("patch %s has a hash for %q that is not 64 lowercase hex digits", r.UUID, key)
 		}
-		names[f.Name] = true
+	}
+	return r.CheckNames()
+}
+
+// CheckNames refuses a record that would write outside its package.
+func (r Record) CheckNames() error {
+	names := make(map[string]bool, len(r.Files))
+	for key := range r.Files {
+		name := FileName(key)
+		if !IsLocal(name) {
+			return fmt.Errorf("patch %s names the file %q, which is not inside its package", r.UUID, key)
+		}
+		if names[name] {
+			return fmt.Errorf("patch %s names the file %q twice", r.UUID, name)
+		}
+		names[name] = true
 	}
 	return nil
 }
