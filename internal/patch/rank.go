@@ -9,6 +9,9 @@ import (
 // Paid is the tier of patches that need a subscription.
 const Paid = "paid"
 
+// Local is the tier of patches that the user made. No service has them.
+const Local = "local"
+
 // SeverityRank orders severities: higher is worse, and 0 is unknown.
 func SeverityRank(severity string) int {
 	switch strings.ToLower(severity) {
