@@ -117,6 +117,14 @@ func (o *owners) sourceOf(f installed, home string) (string, bool) {
 			return source, true
 		}
 	}
+	// With no lock to ask, pnpm's and Bun's name for the entry has to do.
+	if modules, _ := installedAs(f.dir); strings.Contains(modules, "@file+") && o.lock()[f.pkg.Name] == nil {
+		_, source, _ := strings.Cut(path.Base(path.Dir(modules)), "@file+")
+		source = strings.ReplaceAll(source, "+", "/")
+		m, _ := readManifest(o.disk, o.from(".", source))
+		pkg, _ := m.release()
+		return source, pkg == f.pkg
+	}
 	return "", false
 }
 
