@@ -64,6 +64,16 @@ func (Disk) Remove(name string) error { return os.Remove(name) }
 // Truncate is [os.Truncate].
 func (Disk) Truncate(name string, size int64) error { return os.Truncate(name, size) }
 
+// Rewrite writes into an existing file, which must be the journal's own.
+func (Disk) Rewrite(name string, data []byte, offset int64) error {
+	f, err := os.OpenFile(name, os.O_WRONLY|noFollow, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteAt(data, offset)
+	return errors.Join(err, f.Close())
+}
+
 // Workers is high because the calls wait for the device, which merges the
 // flushes of syncs that overlap.
 func (Disk) Workers() int { return 32 }

@@ -18,12 +18,12 @@ import (
 // A committer takes one transaction through the protocol.
 type committer struct {
 	*Store
-	tx     *Tx
-	t      *transaction
-	moves  []*move
-	beside []string // directories of the project with staged files in them
-	log    *wal.Log
-	logged int64 // bytes that earlier transactions have left since the last checkpoint
+	tx      *Tx
+	t       *transaction
+	moves   []*move
+	beside  []string // directories of the project with staged files in them
+	log     *wal.Log
+	backlog backlog
 }
 
 func newID() string {
@@ -50,7 +50,9 @@ func (s *Store) commit(ctx context.Context, label string, tx *Tx) error {
 		return c.rollBack(err)
 	}
 	// The tree is new and durable. If the rest fails, recovery repeats it.
-	s.unsettled = c.retire() != nil
+	if s.unsettled = c.retire() != nil; !s.unsettled && c.backlog.due() {
+		s.checkpointAfterCommit(c.backlog)
+	}
 	return nil
 }
 
@@ -88,12 +90,14 @@ func (c *committer) setUp() error {
 func (c *committer) openLog() error {
 	log, records, err := wal.Open(c.base, c.own(logDir))
 	if err == nil {
+		c.backlog.add(records)
 		if _, err = splitLog(records); err != nil {
 			_ = log.Close() // nothing was appended
 		}
 	}
 	if damaged(err) {
-		if err = c.fsys.Rename(c.own(logDir), c.own(logDir+".damaged-"+c.t.id)); err == nil {
+		c.historyErr, c.backlog = c.historyDamaged(err), backlog{}
+		if _, err = c.setAside(logDir); err == nil {
 			log, _, err = wal.Open(c.base, c.own(logDir))
 		}
 	}
@@ -110,7 +114,9 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 	if c.beside, err = c.place(c.t, c.moves); err != nil {
 		return err
 	}
-	if err := c.log.Append(c.t.plan()...); err != nil {
+	records := c.t.plan()
+	c.backlog.add(records)
+	if err := c.log.Append(records...); err != nil {
 		return err
 	}
 	stage := func() error { return c.stage(ctx, c.t, c.moves) }

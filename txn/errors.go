@@ -25,6 +25,9 @@ var (
 	// ErrPending means that a commit failed and could not be undone. The next
 	// Open finishes or undoes it.
 	ErrPending = errors.New("the transaction is still pending")
+	// ErrHistoryDamaged means that finished transactions cannot be read back.
+	// It never stops a commit or a recovery; see [Store.SetHistoryAside].
+	ErrHistoryDamaged = errors.New("the history is damaged")
 )
 
 var (

@@ -104,7 +104,7 @@ func (s *Store) writeImages(t *transaction, secret bool) error {
 		return err
 	}
 	return fill(f, func(f io.Writer) (err error) {
-		w := bufio.NewWriterSize(f, int(min(t.imageSize()+1, 1<<20)))
+		w := bufio.NewWriterSize(f, int(min(t.size+1, 1<<20)))
 		t.images(secret, func(c *change, side *state) {
 			if err == nil {
 				err = s.view.copyOld(w, c.path, *side)
@@ -117,26 +117,21 @@ func (s *Store) writeImages(t *transaction, secret bool) error {
 	})
 }
 
-func (t *transaction) imageSize() (size int64) {
-	t.images(false, func(_ *change, side *state) { size += side.size })
-	return size
+// An imageFile reads a file of the journal, which it does not hold open.
+type imageFile struct {
+	fsys disk.FS
+	path string
 }
 
-// openImages puts the contents of a logged transaction at hand until release
-// is called. Those in a file that is gone fail when they are read.
-func (s *Store) openImages(t *transaction, secret bool) (release func(), err error) {
-	f, err := s.fsys.Open(s.imagesPath(t, secret))
-	if errors.Is(err, fs.ErrNotExist) {
-		return func() {}, nil
+func (i imageFile) ReadAt(p []byte, offset int64) (int, error) {
+	f, err := i.fsys.Open(i.path)
+	if disk.Gone(err) {
+		return 0, errMismatch
 	} else if err != nil {
-		return nil, err
+		return 0, err
 	}
-	offset := int64(0)
-	t.images(secret, func(_ *change, side *state) {
-		side.source, side.offset = f, offset
-		offset += side.size
-	})
-	return func() { _ = f.Close() }, nil
+	defer f.Close() //nolint:errcheck // nothing was written
+	return f.ReadAt(p, offset)
 }
 
 // stamp returns the value that ties a commit record to this user and place.
@@ -166,7 +161,7 @@ func (s *Store) vet(t *transaction) error {
 
 func (s state) setsID() bool { return s.kind == regular && s.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 }
 
-// load decodes a run of records and locates its changes.
+// load decodes a run of records and locates its changes and their images.
 func (s *Store) load(run [][]byte) (*transaction, error) {
 	t, err := decode(run)
 	if err != nil {
@@ -174,6 +169,13 @@ func (s *Store) load(run [][]byte) (*transaction, error) {
 	}
 	for _, c := range t.changes {
 		c.path = s.view.path(c.name)
+	}
+	for _, secret := range []bool{false, true} {
+		file, offset := &imageFile{s.fsys, s.imagesPath(t, secret)}, int64(0)
+		t.images(secret, func(_ *change, side *state) {
+			side.source, side.offset = file, offset
+			offset += side.size
+		})
 	}
 	return t, nil
 }

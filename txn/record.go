@@ -2,7 +2,6 @@ package txn
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -27,6 +26,7 @@ const (
 type transaction struct {
 	id, label string
 	time      int64 // Unix nanoseconds
+	size      int64 // of the images file
 	notes     []note
 	changes   []*change
 
@@ -47,6 +47,7 @@ func (t *transaction) fields(k *codec, typ byte, c *change) {
 		k.text(&t.id)
 		k.text(&t.label)
 		number(k, &t.time)
+		number(k, &t.size)
 		list(k, &t.notes, func(n *note) { k.text(&n.key); k.text(&n.value) })
 	case recChange:
 		k.text(&c.name)
@@ -88,6 +89,7 @@ func (t *transaction) record(typ byte, c *change) []byte {
 
 // plan returns the Begin and Change records, and sets their digest.
 func (t *transaction) plan() [][]byte {
+	t.images(false, func(_ *change, side *state) { t.size += side.size })
 	records := [][]byte{t.record(recBegin, nil)}
 	for _, c := range t.changes {
 		records = append(records, t.record(recChange, c))
@@ -184,72 +186,4 @@ func (s state) wellFormed() bool {
 	const maxFile = 1 << 42 // keeps the sum of all sizes from overflowing
 	return s.kind < special && s.Mode&^modeBits == 0 && s.size >= 0 && s.size <= maxFile &&
 		(s.kind != symlink || s.size <= maxName)
-}
-
-// A codec reads or writes fields, so that one walk defines both directions.
-type codec struct {
-	data    []byte
-	reading bool
-	failed  bool
-}
-
-func number[T ~int | ~int8 | ~int64 | ~uint8 | ~uint32](k *codec, v *T) {
-	if !k.reading {
-		k.data = binary.AppendVarint(k.data, int64(*v))
-		return
-	}
-	x, n := binary.Varint(k.data)
-	if n <= 0 || int64(T(x)) != x {
-		k.failed = true
-		return
-	}
-	*v, k.data = T(x), k.data[n:]
-}
-
-// length codes a count of things that take at least a byte each.
-func (k *codec) length(n int) int {
-	if number(k, &n); k.reading && (n < 0 || n > len(k.data)) {
-		k.failed = true
-		return 0
-	}
-	return n
-}
-
-func (k *codec) flag(v *bool) {
-	n := 0
-	if *v {
-		n = 1
-	}
-	if number(k, &n); k.reading {
-		*v = n != 0
-	}
-}
-
-func (k *codec) text(s *string) {
-	if n := k.length(len(*s)); k.reading {
-		*s, k.data = string(k.data[:n]), k.data[n:]
-	} else {
-		k.data = append(k.data, *s...)
-	}
-}
-
-func (k *codec) fixed(b []byte) {
-	if !k.reading {
-		k.data = append(k.data, b...)
-		return
-	}
-	n := copy(b, k.data)
-	k.data, k.failed = k.data[n:], k.failed || n < len(b)
-}
-
-func list[T any](k *codec, items *[]T, fields func(*T)) {
-	for i := range k.length(len(*items)) {
-		if k.failed {
-			return
-		}
-		if k.reading {
-			*items = append(*items, *new(T))
-		}
-		fields(&(*items)[i])
-	}
 }

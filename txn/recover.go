@@ -200,13 +200,6 @@ func (s *Store) carryOut(t *transaction, r *remedy) error {
 // replay stages anew from the images, which checks them all before any file
 // changes, and makes the moves.
 func (s *Store) replay(t *transaction, r *remedy, log *wal.Log) error {
-	for _, secret := range []bool{false, true} {
-		release, err := s.openImages(t, secret)
-		if err != nil {
-			return err
-		}
-		defer release()
-	}
 	// What was staged before is of no use, and may be what fills the disk.
 	if err := s.unstage(t, s.own(pendingDir)); err != nil {
 		return err

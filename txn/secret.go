@@ -2,8 +2,9 @@ package txn
 
 import (
 	"bytes"
+	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 const maxSecret = 1 << 20
@@ -16,24 +17,36 @@ type splice struct {
 
 // splicesBetween returns what differs between two texts, and nothing of what
 // they share. One range would not do: a token may lie between two edits.
-func splicesBetween(before, after string) []splice {
-	var list []splice
-	for _, edit := range udiff.Lines(before, after) {
-		s := splice{int64(edit.Start), before[edit.Start:edit.End], edit.New}
-		if last := len(list) - 1; last >= 0 && list[last].at+int64(len(list[last].old)) == s.at {
-			list[last].old += s.old
-			list[last].new += s.new
-		} else {
+func splicesBetween(before, after string) (list []splice) {
+	old, oldKeys := splitLines(before)
+	updated, newKeys := splitLines(after)
+	at, i, j := int64(0), 0, 0
+	advance := func(toOld, toNew int) {
+		s := splice{at, strings.Join(old[i:toOld], ""), strings.Join(updated[j:toNew], "")}
+		at, i, j = at+int64(len(s.old)), toOld, toNew
+		if s.trim(); s.old != s.new {
 			list = append(list, s)
 		}
 	}
-	for i := range list {
-		list[i].trim()
+	end := lcs.Diff{Start: len(old), End: len(old), ReplEnd: len(updated)}
+	for _, d := range append(lcs.DiffLines(oldKeys, newKeys), end) {
+		for i < d.Start {
+			advance(i+1, j+1)
+		}
+		advance(d.End, d.ReplEnd)
 	}
 	return list
 }
 
-// trim matters when a line ending is added to a last line with a token in it.
+// splitLines also returns the lines without their endings, so that a line still
+// matches when it gains one.
+func splitLines(text string) (lines, keys []string) {
+	for line := range strings.Lines(text) {
+		lines, keys = append(lines, line), append(keys, strings.TrimRight(line, "\r\n"))
+	}
+	return lines, keys
+}
+
 func (s *splice) trim() {
 	for s.old != "" && s.new != "" && s.old[0] == s.new[0] {
 		s.at, s.old, s.new = s.at+1, s.old[1:], s.new[1:]
@@ -55,4 +68,37 @@ func (v *View) findSplices(c *change) error {
 	}
 	c.splices = splicesBetween(texts[0].String(), texts[1].String())
 	return nil
+}
+
+// excerpt returns what a secret change added, or else what it removed.
+func (c *change) excerpt(added bool) (text []byte) {
+	for _, s := range c.splices {
+		part := s.old
+		if added {
+			part = s.new
+		}
+		if len(text) > 0 && part != "" && !bytes.HasSuffix(text, []byte("\n")) {
+			text = append(text, '\n')
+		}
+		text = append(text, part...)
+	}
+	return text
+}
+
+// unsplice rebuilds the old content of a secret change from the new.
+func (c *change) unsplice(after []byte) (content, error) {
+	var before []byte
+	for _, s := range c.splices {
+		same := s.at - int64(len(before))
+		if same < 0 || same > int64(len(after)-len(s.new)) {
+			return content{}, errMismatch
+		}
+		before = append(append(before, after[:same]...), s.old...)
+		after = after[int(same)+len(s.new):]
+	}
+	old := contentOf(append(before, after...))
+	if old.hash != c.old.hash {
+		return content{}, errMismatch
+	}
+	return old, nil
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Trust bool
 	// ReadOnly takes no lock, recovers nothing and creates nothing.
 	ReadOnly bool
+	// Retention bounds the history.
+	Retention Retention
 }
 
 // A Store is a directory tree that is changed in transactions. It is safe for
@@ -52,6 +54,9 @@ type Store struct {
 	cantWrite error    // why no update can commit
 	madeDirs  []string // made to hold the locks, and not yet synced
 	unsettled bool     // a transaction of ours may be pending
+
+	historyErr error        // what a commit found wrong with the history
+	historyMu  sync.RWMutex // held, after mu, to move or drop history
 }
 
 // Open locks the tree at root, then finishes or undoes an interrupted

@@ -53,10 +53,12 @@ type contents struct {
 	records [][]byte
 	size    int64  // in bytes
 	synced  uint64 // how many records are known to be durable
+	doubted []byte // the entries after those
 }
 
 func parse(data []byte) (contents, error) {
 	var c contents
+	whole, starts := data, []int64{0}
 	for len(data) > 0 {
 		length, n := binary.Uvarint(data)
 		if n <= 0 || length > uint64(len(data)-n) {
@@ -67,17 +69,18 @@ func parse(data []byte) (contents, error) {
 		if ok && h.version > version {
 			return contents{}, fmt.Errorf("%w: version %d", ErrNewerFormat, h.version)
 		}
-		if !ok || h.index != uint64(len(c.records)+1) || h.sum != checksum(entry[headerSize:]) {
+		if !ok || h.index != uint64(len(c.records)+1) || h.synced >= h.index || h.sum != checksum(entry[headerSize:]) {
 			break
 		}
 		c.records = append(c.records, entry[headerSize:])
 		c.size += int64(n + len(entry))
-		c.synced = h.synced
+		c.synced, starts = h.synced, append(starts, c.size)
 		data = data[n+len(entry):]
 	}
 	if next := uint64(len(c.records) + 1); wasSynced(data, next) {
 		return contents{}, fmt.Errorf("%w: record %d, at byte %d", ErrCorrupt, next, c.size)
 	}
+	c.doubted = whole[starts[c.synced]:c.size]
 	return c, nil
 }
 

@@ -122,6 +122,11 @@ func Open(ctx context.Context, dir string) (*Log, [][]byte, error) {
 			err = nil
 		}
 	}
+	// If an earlier writer's sync failed, these bytes may be in the cache only
+	// and marked clean, where no sync would look for them.
+	if err == nil && c.size > 0 {
+		err = fsys.Rewrite(l.segment(), c.doubted, c.size-int64(len(c.doubted)))
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -43,6 +43,8 @@ type FS interface {
 	Rename(from, to string) error
 	Remove(name string) error
 	Truncate(name string, size int64) error
+	// Rewrite writes bytes that a file already holds, so that they are dirty.
+	Rewrite(name string, data []byte, offset int64) error
 	SyncDir(name string) error
 
 	// TryLock takes an exclusive lock, or returns nil if another holds it.

@@ -1,0 +1,93 @@
+package fuzz
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/socketpatch/socket-patch/internal/simdisk"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+func TestCommitMatchesTheModel(t *testing.T) {
+	check(t, 150, func(t *rapid.T) {
+		tr := genTrial(t)
+		tr.must(tr.commit(tr.disk))
+		// An acknowledged commit needs no recovery, whatever is lost.
+		for _, d := range tr.aftermaths(tr.disk, 1) {
+			tr.noToken("after the commit", d)
+			if got := treeOf(d); !maps.Equal(got, tr.new) {
+				t.Fatalf("after the commit:%s", got.diff(tr.new))
+			}
+			tr.judge("after the commit", d, txn.Abort, tr.new)
+		}
+		d := tr.powerCut(tr.disk)
+		for _, want := range []tree{tr.old, tr.new} {
+			tr.must(undo(d))
+			tr.noToken("after an undo", d)
+			if got := treeOf(d); !maps.Equal(got, want) {
+				t.Fatalf("after an undo:%s", got.diff(want))
+			}
+		}
+	})
+}
+
+func TestCrashLeavesOldOrNew(t *testing.T) {
+	check(t, 15, func(t *rapid.T) {
+		tr := genTrial(t)
+		for step, killed := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
+			for i, d := range tr.aftermaths(killed, 2) {
+				tr.judge(fmt.Sprintf("step %d, aftermath %d", step, i), d, txn.Finish, tr.new, tr.old)
+			}
+		}
+	})
+}
+
+func TestCrashedRecoveryLeavesOldOrNew(t *testing.T) {
+	check(t, 2, func(t *rapid.T) {
+		tr := genTrial(t)
+		policy := rapid.SampledFrom([]txn.Policy{txn.Finish, txn.Abort}).Draw(t, "policy")
+		for step, killed := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
+			for _, d := range []*simdisk.Disk{tr.powerCut(killed), killed} {
+				for again, killed := range kills(d, func() { _, err := recoverWith(d, txn.Options{Recovery: policy}); tr.must(err) }) {
+					where := fmt.Sprintf("step %d, then step %d of recovery", step, again)
+					tr.judge(where+" and a power cut", tr.powerCut(killed), txn.Finish, tr.new, tr.old)
+					tr.judge(where, killed, txn.Finish, tr.new, tr.old)
+				}
+			}
+		}
+	})
+}
+
+func TestCrashedUndoLeavesOldOrNew(t *testing.T) {
+	check(t, 5, func(t *rapid.T) {
+		tr := genTrial(t)
+		tr.must(tr.commit(tr.disk))
+		// Undoing in reverse order passes through the same safe states.
+		for step, killed := range kills(tr.disk, func() { tr.must(undo(tr.disk)) }) {
+			for _, d := range tr.aftermaths(killed, 1) {
+				tr.judge(fmt.Sprintf("step %d", step), d, txn.Finish, tr.old, tr.new)
+			}
+		}
+	})
+}
+
+// A read-only store writes nothing and foretells what recovery does.
+func TestPreviewMatchesRecovery(t *testing.T) {
+	check(t, 5, func(t *rapid.T) {
+		tr := genTrial(t)
+		for step, killed := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
+			d := tr.powerCut(killed)
+			d.OnStep(func(s simdisk.Step) error { panic(fmt.Sprint("a read-only store made the call ", s)) })
+			foretold, err := recoverWith(d, txn.Options{ReadOnly: true})
+			tr.must(err)
+			d.OnStep(nil)
+			done, err := recoverWith(d, txn.Options{})
+			if err != nil || fmt.Sprint(foretold) != fmt.Sprint(done) {
+				t.Fatalf("step %d: foretold %+v, but did %+v, %v", step, foretold, done, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,274 @@
+package txn
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
+)
+
+// An archive is the Pebble store of finished transactions. Each has a number,
+// in the order of the log. The keys are:
+//
+//	v                     the format version
+//	t <number>            its records
+//	s <number>            its id, time and size, for retention
+//	i <id>                its number
+//	p <path> NUL <number> nothing
+type archive struct{ db *pebble.DB }
+
+func numbered(prefix string, n uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte(prefix), n)
+}
+
+func numberOf(b []byte) uint64 { return binary.BigEndian.Uint64(b[len(b)-8:]) }
+
+// withArchive opens the store for the length of fn. For reading, a store that
+// does not exist is no error, and fn is not called.
+func (s *Store) withArchive(write bool, fn func(archive) error) error {
+	entries, err := s.fsys.ReadDir(s.own(historyDir))
+	if errors.Is(err, fs.ErrNotExist) && !write {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() }) {
+		return errors.New("it holds a link or special file")
+	}
+	// Pebble meets a failed write by ending the process or by retrying for
+	// ever, so it runs in a goroutine that can be left behind.
+	result := make(alarm, 1)
+	go func() {
+		defer func() {
+			if r := recover(); r != nil {
+				result.raise(fmt.Errorf("%v", r))
+			}
+		}()
+		result.raise(s.runArchive(write, result, fn))
+	}()
+	return <-result
+}
+
+func (s *Store) runArchive(write bool, failure alarm, fn func(archive) error) error {
+	files := vfs.Default
+	if host, ok := s.fsys.(interface{ PebbleFS() vfs.FS }); ok {
+		files = host.PebbleFS()
+	}
+	db, err := pebble.Open(s.own(historyDir), &pebble.Options{
+		FS:                 unlocked{files},
+		ReadOnly:           !write,
+		FormatMajorVersion: pebble.FormatVirtualSSTables,
+		MaxOpenFiles:       100,
+		MemTableSize:       1 << 20,
+		Logger:             failure,
+		EventListener:      &pebble.EventListener{BackgroundError: failure.halt},
+	})
+	if errors.Is(err, pebble.ErrDBDoesNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a := archive{db}
+	version, err := a.get([]byte("v"))
+	if len(version) > 0 && version[0] > formatVersion {
+		err = fmt.Errorf("%w (format %d); upgrade to use it", ErrNewerFormat, version[0])
+	}
+	if err == nil {
+		err = fn(a)
+	}
+	return errors.Join(err, db.Close())
+}
+
+// An alarm carries the first result of a use of Pebble.
+type alarm chan error
+
+func (a alarm) raise(err error) {
+	select {
+	case a <- err:
+	default:
+	}
+}
+
+func (a alarm) halt(err error) {
+	a.raise(err)
+	select {}
+}
+
+func (a alarm) Infof(string, ...any)              {}
+func (a alarm) Fatalf(format string, args ...any) { a.halt(fmt.Errorf(format, args...)) }
+
+// unlocked does without Pebble's lock file: writers hold the store's lock, and
+// readers may create nothing.
+type unlocked struct{ vfs.FS }
+
+func (unlocked) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+// get returns nil for a key that is not there.
+func (a archive) get(key []byte) ([]byte, error) {
+	value, closer, err := a.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return slices.Clone(value), closer.Close()
+}
+
+// scan calls fn for each key with a prefix, last first, until it returns false.
+func (a archive) scan(prefix string, fn func(key, value []byte) bool) error {
+	end := []byte(prefix)
+	end[len(end)-1]++ // no prefix ends in 0xFF
+	iter, err := a.db.NewIter(&pebble.IterOptions{LowerBound: []byte(prefix), UpperBound: end})
+	if err != nil {
+		return err
+	}
+	for ok := iter.Last(); ok && fn(iter.Key(), iter.Value()); {
+		ok = iter.Prev()
+	}
+	return iter.Close()
+}
+
+// run returns the records of transaction n.
+func (a archive) run(n uint64) (run [][]byte, err error) {
+	value, err := a.get(numbered("t", n))
+	if err != nil {
+		return nil, err
+	}
+	k := codec{data: value, reading: true}
+	list(&k, &run, k.blob)
+	if runs, err := splitLog(run); err != nil || k.failed || len(runs) != 1 {
+		return nil, errors.Join(errMalformed, err)
+	}
+	return run, nil
+}
+
+// A summary is what retention needs to know of a transaction.
+type summary struct {
+	number     uint64
+	id         string
+	time, size int64
+}
+
+func (s *summary) fields(k *codec) {
+	k.text(&s.id)
+	number(k, &s.time)
+	number(k, &s.size)
+}
+
+func summarize(t *transaction, run [][]byte) summary {
+	s := summary{id: t.id, time: t.time}
+	if t.ending() != Aborted {
+		s.size = t.size
+	}
+	for _, record := range run {
+		s.size += int64(len(record))
+	}
+	return s
+}
+
+// summaries lists the transactions, newest first.
+func (a archive) summaries() (all []summary, err error) {
+	k := codec{reading: true}
+	err = a.scan("s", func(key, value []byte) bool {
+		s := summary{number: numberOf(key)}
+		k.data = value
+		s.fields(&k)
+		all = append(all, s)
+		return true
+	})
+	if k.failed {
+		return nil, errMalformed
+	}
+	return all, err
+}
+
+// keys calls fn with each key and value that stand for transaction n.
+func keys(n uint64, run [][]byte, t *transaction, fn func(key, value []byte, _ *pebble.WriteOptions) error) error {
+	var records, brief codec
+	list(&records, &run, records.blob)
+	s := summarize(t, run)
+	s.fields(&brief)
+	err := errors.Join(
+		fn(numbered("t", n), records.data, nil),
+		fn(numbered("s", n), brief.data, nil),
+		fn([]byte("i"+t.id), numbered("", n), nil),
+	)
+	for _, c := range t.changes {
+		if err == nil {
+			err = fn(numbered("p"+c.name+"\x00", n), nil, nil)
+		}
+	}
+	return err
+}
+
+// add stores runs in one synced batch. It skips those that are there already,
+// as after a crash between the batch and the clearing of the log.
+func (a archive) add(runs [][][]byte) error {
+	last := uint64(0)
+	if err := a.scan("s", func(key, _ []byte) bool { last = numberOf(key); return false }); err != nil {
+		return err
+	}
+	batch := a.db.NewBatch()
+	for _, run := range runs {
+		t, err := decode(run)
+		if err != nil {
+			return err
+		}
+		known, err := a.get([]byte("i" + t.id))
+		if known == nil && err == nil {
+			last++
+			err = keys(last, run, t, batch.Set)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := batch.Set([]byte("v"), []byte{formatVersion}, nil); err != nil {
+		return err
+	}
+	return batch.Commit(pebble.Sync)
+}
+
+// drop removes transactions in one synced batch.
+func (a archive) drop(expired []summary) error {
+	batch := a.db.NewBatch()
+	remove := func(key, _ []byte, _ *pebble.WriteOptions) error { return batch.Delete(key, nil) }
+	for _, s := range expired {
+		run, err := a.run(s.number)
+		if err != nil {
+			return err
+		}
+		t, err := decode(run)
+		if err == nil {
+			err = keys(s.number, run, t, remove)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return batch.Commit(pebble.Sync)
+}
+
+// find returns the numbers of the transactions that may match q, newest first.
+func (a archive) find(q Query, limit int) (numbers []uint64, err error) {
+	fromKey := func(key, _ []byte) bool {
+		numbers = append(numbers, numberOf(key))
+		return true
+	}
+	switch {
+	case q.ID != "":
+		err = a.scan("i"+q.ID, func(_, value []byte) bool { return fromKey(value, nil) })
+	case q.Path != "":
+		err = errors.Join(a.scan("p"+q.Path+"\x00", fromKey), a.scan("p"+q.Path+"/", fromKey))
+	default:
+		err = a.scan("s", func(key, _ []byte) bool { return fromKey(key, nil) && len(numbers) < limit })
+	}
+	slices.Sort(numbers)
+	slices.Reverse(numbers)
+	return slices.Compact(numbers), err
+}
