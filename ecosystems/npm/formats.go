@@ -2,12 +2,16 @@ package npm
 
 import (
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/bun"
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/packagelock"
+	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/pnpm"
 )
 
 // Formats is in the order in which vendoring prefers one lock to another.
 func (eco) Formats() []ecosystems.Format {
 	return []ecosystems.Format{
+		bun.Format{},
+		pnpm.Format{},
 		packagelock.Format{},
 	}
 }
