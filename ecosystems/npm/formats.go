@@ -2,9 +2,11 @@ package npm
 
 import (
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/berry"
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/bun"
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/packagelock"
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/pnpm"
+	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/yarn"
 )
 
 // Formats is in the order in which vendoring prefers one lock to another.
@@ -12,6 +14,8 @@ func (eco) Formats() []ecosystems.Format {
 	return []ecosystems.Format{
 		bun.Format{},
 		pnpm.Format{},
+		berry.Format{},
+		yarn.Format{},
 		packagelock.Format{},
 	}
 }
