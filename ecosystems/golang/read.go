@@ -1,0 +1,57 @@
+package golang
+
+import (
+	"golang.org/x/mod/module"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+)
+
+// format is go.mod with go.sum.
+type format struct{}
+
+// Flavor is empty, as the reference client needs it to be.
+func (format) Flavor() string { return "" }
+
+func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
+	root := ""
+	if rooted, ok := fsys.(ecosystems.Rooted); ok {
+		root = rooted.Root()
+	}
+	b, err := load(fsys, root)
+	if b == nil || err != nil {
+		return nil, err
+	}
+	lock := &ecosystems.Lock{Files: []string{b.main.name}}
+	if _, err := fsys.Stat(b.main.sumName()); err == nil {
+		lock.Files = append(lock.Files, b.main.sumName())
+	}
+	pinned := map[module.Version]bool{}
+	for _, r := range b.main.directives {
+		if !r.isOurs() || r.isAgent() {
+			continue
+		}
+		e := b.entry(r.Old)
+		e.Origin, e.UUID = r.pin()
+		e.Location, e.Integrity, e.Stale = r.dir(), b.hashes[r.New], b.stale(r)
+		lock.Entries, pinned[r.Old] = append(lock.Entries, e), true
+	}
+	for _, m := range b.modules() {
+		e := b.entry(m)
+		switch r, replaced := b.theirs(m); {
+		case replaced && r.dir() != "":
+			e.Origin, e.Location = ecosystems.Local, r.dir()
+		case replaced:
+			e.Origin = ecosystems.Foreign
+		case pinned[m]:
+			continue
+		default:
+			e.Integrity = b.hashes[m]
+		}
+		lock.Entries = append(lock.Entries, e)
+	}
+	return lock, nil
+}
+
+func (b *build) entry(m module.Version) ecosystems.Entry {
+	return ecosystems.Entry{Package: packageOf(m), File: b.main.name, Key: m.Path}
+}

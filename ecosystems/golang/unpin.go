@@ -1,0 +1,106 @@
+package golang
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/mod/module"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+)
+
+func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+	return edit(d, ecosystems.After, func(e editor) error {
+		for _, pin := range pins {
+			if err := e.unpin(pin); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (e editor) unpin(pin *ecosystems.Pin) error {
+	m := moduleOf(pin.Package)
+	removed, err := e.drop(m, pin.Mode)
+	if err != nil {
+		return err
+	}
+	if pin.Mode == ecosystems.Vendored {
+		edits := e.d.Ledger.Edits(pin)
+		*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool { return edit.Kind == kindVendored })
+		if gjson.ParseBytes(e.d.Ledger.Vendored[pin.Package].Extra[extraTookOver]).Bool() {
+			pin.Warn(diag.New("takeover_not_restored", "the copy of %s that vendoring took from %s does not come back by itself", m, agentRoot).
+				Fix("if the module is now unpatched, run `socket-patch apply`"))
+		}
+	}
+	// The reference client vendors a hosted module without restoring its sums.
+	e.restoreSums(m)
+	if problem := e.missingSums(m); removed && problem != nil {
+		pin.Warn(problem)
+	}
+	return nil
+}
+
+// drop removes our directive for m if it is in the given mode, which for an
+// agent directive is Registry.
+func (e editor) drop(m module.Version, mode ecosystems.Origin) (bool, error) {
+	r, ok := e.find(func(r directive) bool {
+		origin, _ := r.pin()
+		return r.Old == m && r.isOurs() && origin == mode
+	})
+	if !ok {
+		return false, nil
+	}
+	e.advise()
+	if err := r.remove(e.d); err != nil {
+		return false, err
+	}
+	return true, e.release(r)
+}
+
+// release takes away what only the former directive r needed.
+func (e editor) release(r directive) error {
+	if r.isAgent() {
+		return removeCopy(e.d, r.dir())
+	}
+	if origin, _ := r.pin(); origin == ecosystems.Hosted {
+		e.sums.remove(r.New)
+		e.restoreSums(r.Old)
+	}
+	return nil
+}
+
+// restoreSums undoes the hosted edits of m to go.sum, for every revision of
+// its patch, and drops all of m's edits from the ledger.
+func (e editor) restoreSums(m module.Version) {
+	targets := map[string]bool{}
+	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool {
+		switch edit.Kind {
+		case kindHosted:
+			target, ok := strings.CutPrefix(gjson.ParseBytes(edit.New).Str, "replace "+spell(m)+" => ")
+			if name, version, _ := strings.Cut(target, " "); ok && hostedUUID(name) != "" {
+				e.sums.remove(module.Version{Path: name, Version: version})
+				targets[name+"@"+version] = true
+			}
+			return ok
+		case kindPruned:
+			if edit.Key == m.String() && e.selected[m.Path] == m.Version {
+				e.sums.add(gjson.ParseBytes(edit.Original).Str)
+			}
+			return edit.Key == m.String()
+		}
+		return edit.Kind == kindSums && targets[edit.Key]
+	})
+}
+
+// missingSums warns if the build will need hashes that are gone, as they are
+// once `go mod tidy` has seen a module replaced.
+func (e editor) missingSums(m module.Version) *ecosystems.Problem {
+	if e.selected[m.Path] != m.Version || e.hashes[m] != "" || e.sums.of(m) != "" {
+		return nil
+	}
+	return diag.New(ecosystems.OriginalUnknown, "%s no longer has the hashes of %s", e.sums.name, m).Fix("run `go mod download %s`", m.Path)
+}
