@@ -113,7 +113,8 @@ func (d *document) settle() error {
 
 // appendLines adds top-level lines after the last one that is not empty.
 func (d *document) appendLines(lines string) {
-	if end := len(strings.TrimRight(d.text, "\r\n")); strings.TrimPrefix(d.text[:end], splice.BOM) == "" {
+	content := strings.TrimSuffix(strings.TrimRight(d.text, "\r\n"), "\n...") // nothing may follow that marker
+	if end := len(strings.TrimRight(content, "\r\n")); strings.TrimPrefix(d.text[:end], splice.BOM) == "" {
 		d.replace(end, end, lines+"\n")
 	} else {
 		d.replace(end, end, "\n"+lines)

@@ -179,7 +179,7 @@ func (l *lock) readPackage(n, resolution *node) pkg {
 	p.id, _ = l.cutSuffix(n.key)
 	name, version := l.splitID(p.id)
 	if l.legacy {
-		name = cmp.Or(n.get("name").str(), name)
+		name, version = cmp.Or(n.get("name").str(), name), cmp.Or(n.get("version").str(), version)
 	}
 	published := isVersion(version) && (!l.legacy || strings.HasSuffix(p.id, l.registryID(name, version)))
 	if !published {

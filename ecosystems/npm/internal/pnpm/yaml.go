@@ -78,7 +78,7 @@ type scanner struct {
 func (s *scanner) line(line string, offset int) bool {
 	content := strings.TrimLeft(line, " \t")
 	indent, newest := len(line)-len(content), s.open[len(s.open)-1]
-	if content == "" || content[0] == '#' {
+	if content == "" || content[0] == '#' || line == "..." {
 		return true
 	}
 	content, end := uncomment(content), offset+len(line)
