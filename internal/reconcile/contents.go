@@ -1,0 +1,154 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/manifest"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
+
+// contents finds the bytes that one patch's hashes stand for: in memory, then
+// beside the manifest, then at the service. It returns only bytes that have
+// the hash asked for.
+type contents struct {
+	*planner
+	ctx                    context.Context
+	job                    *job
+	found                  map[string][]byte
+	packed, diffs, fetched func() map[string][]byte
+}
+
+func (p *planner) contents(ctx context.Context, j *job) *contents {
+	// An archive is only a short cut, so one that cannot be had is passed over.
+	archive := func(read func() ([]byte, error)) func() map[string][]byte {
+		return sync.OnceValue(func() (files map[string][]byte) {
+			if !patch.IsUUID(j.Patch.UUID) {
+				return nil
+			}
+			if data, err := read(); err == nil {
+				files, _ = patch.ReadArchive(data)
+			}
+			return files
+		})
+	}
+	stored := func(dir string) func() map[string][]byte {
+		return archive(func() ([]byte, error) { return p.Env.Disk.ReadFile(p.Manifest.Beside(dir, j.Patch.UUID+".tar.gz")) })
+	}
+	return &contents{
+		planner: p, ctx: ctx, job: j, found: map[string][]byte{},
+		packed:  stored(manifest.Packages),
+		diffs:   stored(manifest.Diffs),
+		fetched: archive(func() ([]byte, error) { return p.Service.Diff(ctx, j.Patch.UUID) }),
+	}
+}
+
+// patched returns a file's new contents and where they came from. A diff can
+// be used only on the published file.
+func (c *contents) patched(f patch.File, current string, old []byte) (data []byte, via string, err error) {
+	if data, err := c.local(f.After); err == nil {
+		return data, "blob", nil
+	}
+	if data, ok := c.packed()[f.Name]; ok && patch.Hash(data) == f.After {
+		return append([]byte{}, data...), "package", nil
+	}
+	sources := []func() map[string][]byte{c.diffs}
+	switch c.DownloadMode {
+	case "", "diff":
+		if !c.job.local() {
+			sources = append(sources, c.fetched)
+		}
+	case "file", "blob":
+	default:
+		return nil, "", diag.New("", "%q is not a download mode", c.DownloadMode).Fix("use diff or file")
+	}
+	for _, deltas := range sources {
+		if current != f.Before || f.Before == "" {
+			break
+		}
+		if data, err := patch.ApplyDelta(old, deltas()[f.Name]); err == nil && patch.Hash(data) == f.After {
+			return append([]byte{}, data...), "diff", nil
+		}
+	}
+	data, err = c.blob(f.After)
+	return data, "blob", err
+}
+
+// blob never returns nil with a nil error, as nil stands for no file.
+func (c *contents) blob(hash string) ([]byte, error) {
+	data, local := c.local(hash)
+	if local == nil {
+		return data, nil
+	}
+	if c.job.local() {
+		return nil, diag.New("", "%w", local).Fix("restore it from version control")
+	}
+	data, err := c.Service.Blob(c.ctx, hash)
+	if err != nil {
+		return nil, diag.New("", "%w, and it cannot be downloaded (%w)", local, err).
+			Fix("restore it from version control, or run `socket-patch repair` online")
+	}
+	c.found[hash] = append([]byte{}, data...)
+	return c.found[hash], nil
+}
+
+func (c *contents) local(hash string) ([]byte, error) {
+	if data, ok := c.found[hash]; ok {
+		return data, nil
+	}
+	if !patch.IsHash(hash) {
+		return nil, fmt.Errorf("%s has %q for a hash", c.Manifest.Path, hash)
+	}
+	data, ok := c.job.Patch.Blobs[hash]
+	if !ok {
+		name := c.Manifest.Beside(manifest.Blobs, hash)
+		var err error
+		switch data, err = c.Env.Disk.ReadFile(name); {
+		case absent(err):
+			return nil, fmt.Errorf("%s is missing", name)
+		case err != nil:
+			return nil, err
+		case patch.Hash(data) != hash:
+			return nil, fmt.Errorf("%s is corrupt", name)
+		}
+	}
+	if data == nil {
+		data = []byte{}
+	}
+	c.found[hash] = data
+	return data, nil
+}
+
+// fetchBlobs gathers both sides of each file to store with a new record, so
+// that apply and rollback work offline.
+func (p *planner) fetchBlobs(ctx context.Context, j *job) error {
+	if p.Manifest.Patches[j.Patch.PURL].UUID == j.Patch.UUID && j.Patch.Blobs == nil {
+		return nil
+	}
+	c := p.contents(ctx, j)
+	for _, f := range j.Patch.List() {
+		if _, err := c.blob(f.After); err != nil {
+			return err
+		}
+		if f.Before == "" {
+			continue
+		}
+		if _, err := c.blob(f.Before); err != nil {
+			j.warn(diag.New("download_failed", "rolling back %s will need the network: %w", j.pkg, err))
+		}
+	}
+	j.Patch.Blobs = c.found
+	return nil
+}
+
+// salvage takes the patched files out of an artifact that is about to go.
+func (p *planner) salvage(j *job) {
+	if a, err := p.storedArtifact(j.pkg, j.Patch.Record); err == nil && j.Patch.Blobs == nil {
+		j.Patch.Blobs = map[string][]byte{}
+		for _, f := range j.Patch.List() {
+			j.Patch.Blobs[f.After] = a.Files[f.Name].Data
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package reconcile
+
+import (
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
+
+// A Goal is what should become of one package, in three independent places.
+// A zero field leaves its place as it is.
+type Goal struct {
+	// Patch is fetched if it has a PURL and a UUID but nil Files.
+	Patch  patch.Patch
+	Record RecordGoal
+	Files  FilesGoal
+	Pin    PinGoal
+	// IfInstalled saves the record only if there is a copy to patch in place.
+	IfInstalled bool
+}
+
+// A RecordGoal concerns the manifest. A vendored patch that the manifest lacks
+// is detached: its record stays in the ledger.
+type RecordGoal int
+
+// The goals for the manifest.
+const (
+	Save RecordGoal = iota + 1
+	Forget
+)
+
+// A FilesGoal concerns the installed copies.
+type FilesGoal int
+
+// The goals for installed copies.
+const (
+	Patched FilesGoal = iota + 1
+	Original
+)
+
+// A PinGoal concerns the lockfiles.
+type PinGoal int
+
+// The goals for lockfiles.
+const (
+	Unpinned PinGoal = iota + 1
+	PinVendored
+	PinHosted
+)
+
+// Options tune a plan.
+type Options struct {
+	// Strict refuses to overwrite a file that was edited locally.
+	Strict bool
+	// Force passes over files that the package lacks.
+	Force bool
+	// Unshare gives the project its own copy of a shared package.
+	Unshare bool
+	// DownloadMode is "diff", "file" or "blob"; empty is "diff".
+	DownloadMode string
+	// VendorSource is "auto", "service" or "build"; empty is "auto".
+	VendorSource      string
+	KeepTrustSettings bool
+	// Sweep deletes the stored contents that no record needs.
+	Sweep bool
+	// SweepOrphans deletes the vendored artifacts that no lock names.
+	SweepOrphans bool
+	// Progress, if set, is called as each package's reads and downloads end.
+	Progress func()
+}
+
+// A Result is what a plan has staged.
+type Result struct {
+	// Outcomes has one value for each goal, in order.
+	Outcomes []*Outcome
+	// Warnings concern the project as a whole.
+	Warnings []*diag.Error
+	Swept    Swept
+	// Orphans are the artifacts that no lock will name.
+	Orphans []Orphan
+}
+
+// Failed counts the outcomes with an error.
+func (r *Result) Failed() int {
+	return len(filter(r.Outcomes, func(o *Outcome) bool { return o.Err != nil }))
+}
+
+// An Outcome is what became of a Goal.
+type Outcome struct {
+	Goal
+	// Was is the package's patch before the plan.
+	Was Known
+	// Err means that the package's files and pins stay as they were.
+	Err error
+	// Skip says why nothing needed doing, or could be done.
+	Skip     *diag.Error
+	Warnings []*diag.Error
+	// Copies tells of the installed copies, for a FilesGoal.
+	Copies []*CopyOutcome
+	// Saved is set if the record is new to the manifest; Replaced is the uuid
+	// that it took the place of.
+	Saved    bool
+	Replaced string
+	// Forgotten is set if the record left the manifest.
+	Forgotten bool
+	// Rewired is set if the package's pins or artifact changed.
+	Rewired bool
+	// Artifact is the path of the vendored artifact.
+	Artifact string
+}
+
+// Wrote reports whether an installed file changed.
+func (o *Outcome) Wrote() bool {
+	return o.Err == nil && len(filter(o.Copies, (*CopyOutcome).Changes)) > 0
+}
+
+func (o *Outcome) warn(w *diag.Error) { o.Warnings = append(o.Warnings, w) }
+
+// A CopyOutcome is what became of one installed copy.
+type CopyOutcome struct {
+	ecosystems.Copy
+	Files   []*FileOutcome
+	Sidecar ecosystems.Sidecar
+	Err     error
+
+	unshare, reshare bool
+	staged           ecosystems.Copy // the one written: after unshare, the new one
+}
+
+// Changes reports whether the plan writes to this copy.
+func (c *CopyOutcome) Changes() bool {
+	return c.unshare || c.reshare || len(filter(c.Files, func(f *FileOutcome) bool { return f.Status == Ready })) > 0
+}
+
+// A FileOutcome is what became of one file of a copy.
+type FileOutcome struct {
+	patch.File
+	Status FileStatus
+	// Current is the hash that the file had, or "" if it was absent.
+	Current string
+	// Via is where the new contents came from: "blob", "diff" or "package".
+	Via string
+
+	path    string // real, so no write follows a link
+	data    []byte // nil deletes the file
+	link    string // to put back instead of data
+	receipt *receiptEntry
+}
+
+// A FileStatus is spelled as in the JSON of rollback.
+type FileStatus string
+
+// The states of a file.
+const (
+	Ready       FileStatus = "ready"
+	Done        FileStatus = "already_original"
+	Mismatch    FileStatus = "hash_mismatch"
+	NotFound    FileStatus = "not_found"
+	MissingBlob FileStatus = "missing_blob"
+)

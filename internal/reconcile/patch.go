@@ -1,0 +1,228 @@
+package reconcile
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
+
+// The codes of skips that commands tell apart.
+const (
+	NotInstalled   = "package_not_installed"
+	AlreadyPatched = "already_patched"
+)
+
+// preparePatch works out the new contents of every installed copy.
+func (p *planner) preparePatch(ctx context.Context, j *job) error {
+	copies, source := p.writable(j)
+	switch {
+	case j.Pin == 0 && j.Was.Pinned && !mayPatchUnderPin(j, copies):
+		j.Skip = diag.New(string(j.Was.Mode), "%s is %s, so its next install is patched", j.pkg, j.Was.Mode)
+		return nil
+	case j.site.sealed != nil:
+		return j.site.sealed
+	case len(copies) == 0 && source != nil:
+		j.Skip = source
+		return nil
+	case len(copies) == 0:
+		j.Skip = diag.New(NotInstalled, "%s is not installed", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`")
+		return nil
+	case len(j.Patch.Files) == 0:
+		return diag.New("no_files", "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
+	}
+	contents := p.contents(ctx, j)
+	remade := slices.ContainsFunc(copies, func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Cached })
+	for _, c := range copies {
+		if c.Stale != "" && remade { // unsharing the cache's copy replaces this one
+			continue
+		}
+		out := &CopyOutcome{Copy: c}
+		j.Copies = append(j.Copies, out)
+		if out.Err = p.patchCopy(j, out, contents); out.Err != nil {
+			return out.Err
+		}
+	}
+	if !j.Wrote() {
+		j.Skip = diag.New(AlreadyPatched, "%s is already patched", j.pkg)
+	}
+	return nil
+}
+
+// mayPatchUnderPin lets agent mode catch up an install with its hosted pin,
+// and reach the bundled copies that no pin can.
+func mayPatchUnderPin(j *job, copies []ecosystems.Copy) bool {
+	return j.Was.Mode == Hosted && j.Was.UUID == j.Patch.UUID && len(copies) > 0 &&
+		!slices.ContainsFunc(copies, func(c ecosystems.Copy) bool { return c.Owner != ecosystems.Private })
+}
+
+// writable returns the copies that a patch is meant for. It warns of the
+// user's own source, which is also the second result if there is no other copy.
+func (p *planner) writable(j *job) (copies []ecosystems.Copy, source *diag.Error) {
+	var sources []*diag.Error
+	for _, c := range p.copies(j.pkg) {
+		switch c.Owner {
+		case ecosystems.Source:
+			sources = append(sources, firstParty(c))
+		case ecosystems.Unused:
+		default:
+			copies = append(copies, c)
+		}
+	}
+	if len(copies) == 0 && len(sources) > 0 {
+		source, sources = sources[0], sources[1:]
+	}
+	j.Warnings = append(j.Warnings, sources...)
+	return copies, source
+}
+
+// FirstParty is the code for the user's own source under a package's name.
+const FirstParty = "first_party_source"
+
+func firstParty(c ecosystems.Copy) *diag.Error {
+	if c.Why != nil {
+		return c.Why
+	}
+	return diag.New(FirstParty, "%s at %s is your own source and is left alone", c.Package, c.Dir)
+}
+
+func shared(c ecosystems.Copy) error {
+	if c.Why != nil {
+		return diag.New("", "%w", c.Why)
+	}
+	return diag.New("", "%s is in %s, which is not this project's own", c.Package, c.Dir).
+		Fix("install a private copy, or use --mode vendored or --mode hosted")
+}
+
+func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error {
+	_, canUnshare := j.site.Ecosystem.(ecosystems.Unsharer)
+	switch {
+	case out.Stale != "":
+		return diag.New("go_redirect_drift", "the patch for %s no longer applies: %s", j.pkg, out.Stale).Fix("remove it, and scan for one that does")
+	case canUnshare && (out.Owner == ecosystems.Cached || out.Owner == ecosystems.Shared && p.Unshare):
+		out.unshare = true
+	case out.Owner != ecosystems.Private && out.Owner != ecosystems.Unshared:
+		return shared(out.Copy)
+	}
+	earlier, err := p.earlier(j, out.Copy)
+	if err != nil {
+		return err
+	}
+	for _, file := range j.Patch.List() {
+		f, old, err := p.inspect(out, file)
+		if err != nil {
+			return err
+		}
+		prior := earlier.match(f)
+		delete(earlier, f.Name)
+		if err := p.patchFile(j, f, old, prior, contents); err != nil {
+			return err
+		}
+	}
+	p.dropLeftovers(j, out, earlier, contents)
+	return nil
+}
+
+// patchFile decides one file. prior is set if an earlier revision wrote it.
+func (p *planner) patchFile(j *job, f *FileOutcome, old []byte, prior *receiptEntry, contents *contents) (err error) {
+	f.receipt = &receiptEntry{Published: f.Before, Patched: f.After}
+	switch {
+	case f.Current == f.After:
+		f.Status, f.receipt = Done, prior
+		return nil
+	case f.Current == f.Before:
+	case prior != nil:
+		f.receipt.Displaced, f.receipt.Link = prior.Displaced, prior.Link
+	case f.Current == "" && p.Force:
+		f.Status, f.receipt = NotFound, nil
+		j.warn(diag.New("file_not_found", "%s is missing, so %s is only partly patched", f.path, j.pkg).Fix("reinstall the package"))
+		return nil
+	case f.Current == "":
+		return diag.New("", "%s is missing", f.path).Fix("reinstall the package, or pass over the file with --force")
+	default:
+		if err := p.mayOverwrite(j, f); err != nil {
+			return err
+		}
+		f.receipt.Displaced = &old
+		j.warn(diag.New("content_mismatch_overwritten", "%s is not the published file and gives way to the patched one", f.path).
+			Fix("`rollback` brings your version back"))
+	}
+	if info, err := p.tx.Lstat(f.path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if f.receipt.Link, err = p.tx.ReadLink(f.path); err != nil {
+			return err
+		}
+	}
+	f.Status = Ready
+	f.data, f.Via, err = contents.patched(f.File, f.Current, old)
+	return err
+}
+
+func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
+	switch {
+	case p.Force:
+		return nil
+	case strings.Contains(j.Patch.PURL, "?") && !slices.ContainsFunc(p.copies(j.pkg), func(c ecosystems.Copy) bool { return p.fits(c, j.Patch.Record) }):
+		return diag.New("", "%s is not from the release that %s patches", f.path, j.Patch.PURL).Fix("reinstall the package and scan again")
+	case slices.ContainsFunc(p.entries(j.pkg), func(e ecosystems.Entry) bool { return e.SelfPatched }):
+		return diag.New("", "%s holds a patch that your package manager applies, which this one would undo", f.path).
+			Fix("merge the fix into your own patch, or overwrite it with --force")
+	case p.Strict:
+		return diag.New("", "%s is neither the published file nor the patched one", f.path).Fix("reinstall the package, or leave out --strict")
+	}
+	return nil
+}
+
+// inspect reads one file of a copy and adds it to the outcome.
+func (p *planner) inspect(out *CopyOutcome, file patch.File) (f *FileOutcome, data []byte, err error) {
+	f = &FileOutcome{File: file, path: path.Join(out.Dir, file.Name)}
+	out.Files = append(out.Files, f)
+	if out.Owner == ecosystems.Private || out.Owner == ecosystems.Unshared {
+		if f.path, err = p.ownPath(out.Copy, file.Name); err != nil {
+			return nil, nil, err
+		}
+	}
+	data, err = p.tx.ReadFile(f.path)
+	if absent(err) {
+		return f, nil, nil
+	}
+	f.Current = patch.Hash(data)
+	return f, data, err
+}
+
+// ownPath resolves the directories between a copy's root and a file, and
+// refuses a link that leads out of the copy.
+func (s *State) ownPath(c ecosystems.Copy, name string) (string, error) {
+	dir, parts := c.Dir, strings.Split(name, "/")
+	for _, part := range parts[:len(parts)-1] {
+		link := path.Join(dir, part)
+		info, err := s.fsys.Lstat(link)
+		if err != nil && !absent(err) {
+			return "", err
+		}
+		if dir = link; err != nil || info.IsDir() {
+			continue
+		}
+		if dir, err = s.fsys.RealPath(link); err != nil {
+			return "", err
+		}
+		if !strings.HasPrefix(dir+"/", c.Dir+"/") {
+			return "", diag.New("", "%s leads to %s, outside this project's own copy of %s", link, dir, c.Package).
+				Fix("install a private copy, or use --mode vendored or --mode hosted")
+		}
+	}
+	return path.Join(dir, parts[len(parts)-1]), nil
+}
+
+// hashOf returns "" for a file that the copy lacks.
+func (s *State) hashOf(c ecosystems.Copy, name string) (string, error) {
+	data, err := s.Env.Disk.ReadFile(path.Join(c.Dir, name))
+	if absent(err) {
+		return "", nil
+	}
+	return patch.Hash(data), err
+}
