@@ -1,0 +1,21 @@
+// Command socket-patch applies security patches to a project's dependencies.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/socketpatch/socket-patch/internal/cli"
+)
+
+func main() {
+	// A signal only cancels: the transaction decides whether that aborts it.
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() { cancel(cli.Interrupt{Signal: (<-signals).(syscall.Signal)}) }()
+
+	os.Exit(cli.Run(ctx, os.Args[1:], cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+// adoptFlags are what scan and get share: how to take chosen patches in.
+type adoptFlags struct {
+	modeName                    string
+	mode                        reconcile.Mode
+	allReleases, unpin, unshare bool
+	detached, saveOnly, prune   bool
+	ifInstalled                 bool
+}
+
+func (f *adoptFlags) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&f.modeName, "mode", "", "`how` to patch: agent (in place), vendored (committed archives) or hosted (a patch server)")
+	flags.BoolVar(&f.allReleases, "all-releases", false, "keep the patches of every release variant, not only the installed one")
+	flags.BoolVar(&f.unpin, "unpin", false, "agent mode: take over from vendored and hosted pins")
+	flags.BoolVar(&f.unshare, "unshare", false, "agent mode: give this project its own copy of packages in a shared store")
+	fromEnv(flags, "all-releases")
+}
+
+// settleMode reads --mode and the older flags that imply one.
+func (f *adoptFlags) settleMode(implied ...reconcile.Mode) error {
+	switch f.modeName {
+	case "":
+	case "agent":
+		implied = append(implied, reconcile.Agent)
+	case "vendored", "vendor":
+		implied = append(implied, reconcile.Vendored)
+	case "hosted", "host", "redirect":
+		implied = append(implied, reconcile.Hosted)
+	default:
+		return fmt.Errorf("%q is not a mode; choose agent, vendored or hosted", f.modeName)
+	}
+	for _, mode := range implied {
+		if f.mode != "" && f.mode != mode {
+			return fmt.Errorf("the flags ask for both %s and %s mode; choose one", f.mode, mode)
+		}
+		f.mode = mode
+	}
+	return nil
+}
+
+// adopt brings chosen patches into the mode, in one transaction.
+func (a *app) adopt(ctx context.Context, label string, seen *reconcile.State, patches []patch.Patch, f adoptFlags) (*outcome, error) {
+	if seen.Env.Global && f.mode != reconcile.Agent {
+		return nil, diag.New("invalid_args", "global installs have no lockfile to pin").Fix("use --mode agent")
+	}
+	if err := a.fetchVariants(ctx, seen, patches); err != nil {
+		return nil, err
+	}
+	if !f.allReleases && !f.saveOnly {
+		patches = seen.Fit(patches)
+	}
+	c := change{label: label + " --mode " + string(f.mode), options: reconcile.Options{Unshare: f.unshare, Sweep: f.prune, SweepOrphans: f.prune}}
+	c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) {
+		goals := s.AdoptGoals(patches, f.mode, f.detached)
+		for i := range goals {
+			g := &goals[i]
+			g.Patch, g.IfInstalled = s.Recall(g.Patch), f.ifInstalled
+			if f.saveOnly {
+				g.Files = 0
+			}
+			if f.unpin && g.Files != 0 && s.Lookup(reconcile.PackageOf(g.Patch.PURL)).Mode != reconcile.Agent {
+				g.Pin = reconcile.Unpinned
+			}
+		}
+		if f.prune {
+			goals = append(goals, s.PruneGoals()...)
+		}
+		return goals, nil
+	}
+	return a.reconcile(ctx, c)
+}
+
+// fetchVariants gets the records of patches that compete for one package,
+// since only their hashes tell which fits.
+func (a *app) fetchVariants(ctx context.Context, s *reconcile.State, patches []patch.Patch) error {
+	rivals := map[string]int{}
+	for _, p := range patches {
+		rivals[reconcile.PackageOf(p.PURL).String()]++
+	}
+	errs := make([]error, len(patches))
+	var wg sync.WaitGroup
+	for i := range patches {
+		if patches[i] = s.Recall(patches[i]); patches[i].Files == nil && rivals[reconcile.PackageOf(patches[i].PURL).String()] > 1 {
+			wg.Go(func() { errs[i] = s.Fetch(ctx, &patches[i]) })
+		}
+	}
+	wg.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return errs[i]
+	}
+	return nil
+}
+
+func errOffline(command string) error {
+	return diag.New("offline", "%s asks the patch service, and --offline forbids that", command).Fix("use `apply` or `vendor` for the patches that the project has")
+}

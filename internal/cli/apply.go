@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+type applyFlags struct {
+	options      reconcile.Options
+	check, unpin bool
+	vex          vexFlags
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var f applyFlags
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Patch the installed packages from the manifest",
+		Example: `  socket-patch apply --offline    # after an install, from committed .socket/
+  socket-patch apply --unshare    # under a global store: patch a private copy`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r := report.NewEnvelope("apply", a.dryRun)
+			if f.check {
+				return a.finish(cmd, r, a.audit(cmd.Context(), r, reconcile.Agent))
+			}
+			err := a.apply(cmd.Context(), r, f)
+			return a.finish(cmd, r, a.attestAfter(cmd.Context(), f.vex, r, err, &r.VEX))
+		},
+	}
+	cmd.Flags().BoolVarP(&f.options.Force, "force", "f", false, "pass over files that a package lacks")
+	cmd.Flags().BoolVar(&f.options.Unshare, "unshare", false, "give this project its own copy of packages in a shared store")
+	cmd.Flags().BoolVar(&f.unpin, "unpin", false, "move vendored and hosted patches to agent mode")
+	cmd.Flags().BoolVar(&f.check, "check", false, "write nothing, and fail if a patch is not applied")
+	fromEnv(cmd.Flags(), "force")
+	f.vex.bindAfter(cmd.Flags())
+	return cmd
+}
+
+func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error {
+	c := change{label: "apply", scope: reconcile.Recorded, options: f.options}
+	c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) { return s.ApplyGoals(), nil }
+	if f.unpin {
+		c.scope = reconcile.Everything
+		c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) { return s.UnpinGoals(), nil }
+	}
+	out, err := a.reconcile(ctx, c)
+	if err != nil {
+		return err
+	}
+	r.AddApplied(out.Result)
+	switch {
+	case len(out.Outcomes) > 0:
+	case out.before.Manifest.Exists():
+		r.Closing = "There is no patch to apply."
+	default:
+		r.Status, r.Closing = "noManifest", "There is no "+out.before.Manifest.Path+", so there is no patch to apply."
+	}
+	return unappliable(out)
+}
+
+// unappliable returns an error if no package could be patched in place.
+func unappliable(out *outcome) error {
+	for _, o := range out.Outcomes {
+		switch {
+		case strings.HasSuffix(diag.Code(o.Err, ""), "_pnp_unsupported"):
+			return o.Err
+		case o.Skip != nil && o.Skip.Code == reconcile.NotInstalled && out.before.NothingInstalled():
+			return errNothingInstalled()
+		}
+	}
+	return nil
+}
+
+func errNothingInstalled() *diag.Error {
+	return diag.New("apply_failed", "no package is installed here, so nothing is patched").Fix("install first, or name the project's root with --cwd")
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/vex"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// A change is what a command wants done.
+type change struct {
+	label   string
+	scope   reconcile.Scope
+	options reconcile.Options
+	// choose may run twice, and must not print.
+	choose func(*reconcile.State) ([]reconcile.Goal, error)
+	// then may stage more once the goals are planned.
+	then func(*txn.Tx, *reconcile.State, *reconcile.Result) error
+}
+
+// An outcome is a change that was committed or, in a dry run, planned.
+type outcome struct {
+	*reconcile.Result
+	// before is the project as the change found it.
+	before  *reconcile.State
+	changed []string
+}
+
+// reconcile takes the one path of every command that writes.
+func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
+	out := &outcome{Result: &reconcile.Result{}}
+	// A project that has no .socket does not get one for nothing.
+	if _, err := os.Stat(filepath.Join(a.cwd, stateDir)); errors.Is(err, fs.ErrNotExist) {
+		if out.before, err = a.observe(ctx, a.openToAudit, c.scope); err != nil {
+			return nil, err
+		}
+		if goals, err := c.choose(out.before); err != nil || len(goals) == 0 {
+			return out, err
+		}
+	}
+	opts := c.options
+	opts.Strict, opts.DownloadMode, opts.VendorSource, opts.KeepTrustSettings = a.strict, a.downloadMode, a.vendorSource, a.keepTrustSettings
+	var err error
+	out.changed, err = a.transact(ctx, c.label, func(tx *txn.Tx) (err error) {
+		if out.before, err = a.project.Observe(tx, c.scope); err != nil {
+			return err
+		}
+		goals, err := c.choose(out.before)
+		if err != nil {
+			return err
+		}
+		if out.Result, err = out.before.Plan(ctx, tx, goals, opts); err != nil || c.then == nil {
+			return err
+		}
+		return c.then(tx, out.before, out.Result)
+	})
+	if err == nil && a.committed {
+		a.warnIfIgnored(out.Result)
+	}
+	return out, err
+}
+
+// warnIfIgnored catches an ignore rule above the artifacts, such as .socket/,
+// which their own .gitignore cannot lift.
+func (a *app) warnIfIgnored(result *reconcile.Result) {
+	var artifacts []string
+	for _, o := range result.Outcomes {
+		if o.Rewired && o.Artifact != "" {
+			artifacts = append(artifacts, o.Artifact)
+		}
+	}
+	if len(artifacts) == 0 || !vex.InRepository(a.project.Env) {
+		return
+	}
+	// git exits 1 when it ignores none of them.
+	if ignored, _ := a.project.Env.Ask("git", append([]string{"check-ignore", "--"}, artifacts...)...); ignored != "" {
+		first, _, _ := strings.Cut(ignored, "\n")
+		result.Warnings = append(result.Warnings, diag.New("vendor_artifact_ignored", "git ignores %s, so other checkouts cannot install", first).
+			Fix("drop the ignore rule that covers .socket/vendor"))
+	}
+}
+
+func noManifest(s *reconcile.State) error {
+	return diag.New("manifest_not_found", "there is no %s, and no lockfile pins a patch", s.Manifest.Path).
+		Fix("run `socket-patch scan`, or name the project's root with --cwd")
+}
+
+// match returns the patches that id names, or all if it is empty.
+func match(s *reconcile.State, id string) ([]reconcile.Known, error) {
+	known := s.Known()
+	switch {
+	case len(known) == 0 && !s.Manifest.Exists():
+		return nil, noManifest(s)
+	case id == "":
+		return known, nil
+	}
+	if known = s.Match(id); len(known) == 0 {
+		return nil, diag.New("not_found", "the project has no patch %s", id).Fix("give a purl with its version, or a uuid, as `socket-patch list` shows them")
+	}
+	return known, nil
+}

@@ -1,0 +1,163 @@
+// Package cli is the command line. A command parses its flags, chooses goals,
+// hands them to package reconcile inside one transaction, and fills a report.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/ecosystems/npm"
+	"github.com/socketpatch/socket-patch/internal/api"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+// Version is this release.
+const Version = "0.1.0"
+
+func builtEcosystems() []ecosystems.Ecosystem {
+	return []ecosystems.Ecosystem{
+		npm.New(),
+	}
+}
+
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.scanCommand(),
+		a.getCommand(),
+		a.applyCommand(),
+		a.vendorCommand(),
+		a.rollbackCommand(),
+		a.removeCommand(),
+		a.listCommand(),
+		a.statusCommand(),
+		a.vexCommand(),
+		a.recoverCommand(),
+	}
+}
+
+// Env is the process as a command sees it.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// An Interrupt is the cause of a context that a signal cancelled.
+type Interrupt struct{ Signal syscall.Signal }
+
+func (i Interrupt) Error() string { return fmt.Sprintf("stopped by a signal (%s)", i.Signal) }
+
+// app is one run of one command.
+type app struct {
+	Env
+	globals
+	printer *report.Printer
+	api     *api.Client
+	project *reconcile.Project
+	// committed is set once a transaction of this run has changed files.
+	committed bool
+	exit      int
+}
+
+// Run runs a command line and returns its exit code.
+func Run(ctx context.Context, args []string, env Env) int {
+	a := &app{Env: env, printer: &report.Printer{Out: env.Stdout, Err: env.Stderr}}
+	if len(args) > 0 && patch.IsUUID(args[0]) {
+		args = append([]string{"get"}, args...)
+	}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	cmd, err := root, checkBooleans(root, args)
+	if err == nil {
+		cmd, err = root.ExecuteContextC(ctx)
+	}
+	if err != nil {
+		return a.usageError(cmd, err, a.json || slices.Contains(args, "--json") || slices.Contains(args, "-j"))
+	}
+	if stop, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok {
+		outcome := "nothing was changed"
+		if a.committed {
+			outcome = "the change was past its commit and is complete"
+		}
+		a.printer.Error("%v; %s", stop, outcome)
+		return 128 + int(stop.Signal)
+	}
+	return a.exit
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "socket-patch",
+		Short:   "Apply security patches to a project's dependencies, all or nothing",
+		Version: Version,
+		Example: `  socket-patch scan                    # see what can be patched
+  socket-patch scan --mode vendored    # commit patched archives
+  socket-patch status                  # fail if anything is unpatched`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.configure(cmd) },
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetVersionTemplate("socket-patch {{.Version}}\n")
+	root.Flags().BoolP("version", "V", false, "print the version")
+	a.globals.bind(root.PersistentFlags())
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// usageError reports a command line that makes no sense.
+func (a *app) usageError(cmd *cobra.Command, err error, asJSON bool) int {
+	a.printer.Error("%v", err)
+	a.printer.Note("See `%s --help`.", cmd.CommandPath())
+	if asJSON {
+		r := report.NewEnvelope(cmd.Name(), a.dryRun)
+		r.Fail(diag.New("invalid_args", "%w", err))
+		a.printJSON(r)
+	}
+	return 2
+}
+
+// finish prints a command's report, with the error that ended it if one did,
+// and sets the exit code. It returns nil, as only usage errors go to cobra.
+func (a *app) finish(cmd *cobra.Command, r report.Report, err error) error {
+	if err != nil {
+		err = explain(err)
+		if code := diag.Code(err, ""); code == "lock_held" || code == "lock_io" {
+			r = report.NewEnvelope(cmd.Name(), a.dryRun)
+		}
+		r.Fail(err)
+	}
+	if a.json {
+		a.printJSON(r)
+	} else if r.Print(a.printer); err != nil && !errors.As(err, new(Interrupt)) {
+		a.printer.Error("%v", err)
+	}
+	if r.Failed() {
+		a.exit = max(a.exit, 1)
+	}
+	return nil
+}
+
+func (a *app) printJSON(v any) {
+	text, err := jsonedit.Encode(v)
+	if err == nil {
+		_, err = io.WriteString(a.Stdout, text)
+	}
+	if err != nil {
+		a.printer.Error("write the report: %v", err)
+		a.exit = 1
+	}
+}

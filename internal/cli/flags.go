@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/socketpatch/socket-patch/internal/manifest"
+)
+
+// globals are the flags that every command takes, whether it needs them or not.
+type globals struct {
+	cwd, manifestPath, globalPrefix string
+	apiURL, proxyURL, token, org    string
+	vendorURL, patchServerURL       string
+	downloadMode, vendorSource      string
+	only                            []string
+	lockTimeout                     uint
+	offline, strict, global         bool
+	json, verbose, silent, debug    bool
+	dryRun, yes, keepTrustSettings  bool
+	batchSize                       int
+}
+
+func (g *globals) bind(f *pflag.FlagSet) {
+	f.StringVar(&g.cwd, "cwd", ".", "the project's `directory`")
+	f.StringVar(&g.manifestPath, "manifest-path", manifest.DefaultPath, "the manifest's `path`, from the project")
+	f.StringVar(&g.apiURL, "api-url", "", "`URL` of the authenticated patch API")
+	f.StringVar(&g.token, "api-token", "", "API `token`; without one, only free patches are offered")
+	f.StringVarP(&g.org, "org", "o", "", "organization `slug` (default: the token's)")
+	f.StringVar(&g.proxyURL, "proxy-url", "", "`URL` of the public patch API")
+	f.StringSliceVarP(&g.only, "ecosystems", "e", nil, "only these ecosystems, as a comma-separated `list`")
+	f.StringVar(&g.downloadMode, "download-mode", "diff", "`how` to download missing contents: diff or file")
+	f.StringVar(&g.vendorSource, "vendor-source", "auto", "`where` archives come from: auto, service or build")
+	f.StringVar(&g.vendorURL, "vendor-url", "", "`URL` to ask for patched archives")
+	f.StringVar(&g.patchServerURL, "patch-server-url", "", "`URL` to download patched archives from")
+	f.BoolVar(&g.offline, "offline", false, "use no network")
+	f.BoolVar(&g.strict, "strict", false, "refuse to overwrite an installed file that was edited")
+	f.BoolVarP(&g.global, "global", "g", false, "work on global installs")
+	f.StringVar(&g.globalPrefix, "global-prefix", "", "work on the global installs in this `directory`")
+	f.BoolVarP(&g.json, "json", "j", false, "print one JSON document")
+	f.BoolVarP(&g.verbose, "verbose", "v", false, "say more")
+	f.BoolVarP(&g.silent, "silent", "s", false, "print only errors")
+	f.BoolVar(&g.dryRun, "dry-run", false, "show what would change, and write nothing")
+	f.BoolVarP(&g.yes, "yes", "y", false, "do not ask")
+	f.UintVar(&g.lockTimeout, "lock-timeout", 0, "`seconds` to wait for another run on this project")
+	f.BoolVar(&g.debug, "debug", false, "log requests")
+	f.Bool("no-telemetry", false, "accepted and ignored: there is no telemetry")
+	f.BoolVar(&g.keepTrustSettings, "no-trust-lockfile-config", false, "hosted pnpm: do not write trustLockfile: true")
+
+	f.VisitAll(func(flag *pflag.Flag) { fromEnv(f, flag.Name) })
+	fromEnv(f, "api-url", "SOCKET_API_URL", "SOCKET_CLI_API_BASE_URL")
+	fromEnv(f, "api-token", "SOCKET_API_TOKEN", "SOCKET_CLI_API_TOKEN")
+	fromEnv(f, "org", "SOCKET_ORG_SLUG", "SOCKET_CLI_ORG_SLUG")
+	fromEnv(f, "proxy-url", "SOCKET_PROXY_URL", "SOCKET_PATCH_PROXY_URL")
+	fromEnv(f, "debug", "SOCKET_DEBUG", "SOCKET_PATCH_DEBUG")
+	fromEnv(f, "no-telemetry", "SOCKET_TELEMETRY_DISABLED", "SOCKET_PATCH_TELEMETRY_DISABLED")
+}
+
+const envAnnotation = "env"
+
+// fromEnv names the variables that stand in for a flag, the first set winning.
+// With none given, --some-flag has SOCKET_SOME_FLAG.
+func fromEnv(f *pflag.FlagSet, flag string, variables ...string) {
+	if len(variables) == 0 {
+		variables = []string{"SOCKET_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
+	}
+	f.Lookup(flag).Annotations = map[string][]string{envAnnotation: variables}
+}
+
+// configure fills in the flags that were not given, and checks their values.
+func (a *app) configure(cmd *cobra.Command) (err error) {
+	tokenGiven := cmd.Flags().Changed("api-token")
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { err = cmp.Or(err, a.readEnv(flag)) })
+	if err != nil {
+		return err
+	}
+	a.printer.Silent, a.printer.Verbose = a.silent, a.verbose
+	known := []string{"npm", "pypi", "cargo", "gem", "golang", "maven", "composer", "nuget", "deno"}
+	for i, name := range a.only {
+		if a.only[i] = strings.TrimSpace(name); !slices.Contains(known, a.only[i]) {
+			return fmt.Errorf("%q is not an ecosystem; choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	if slices.Contains(a.only, "deno") {
+		a.only = append(a.only, "jsr") // its purl type
+	}
+	if !slices.Contains([]string{"auto", "service", "build"}, a.vendorSource) {
+		return fmt.Errorf("%q is not a vendor source; choose auto, service or build", a.vendorSource)
+	}
+	return a.configureAPI(tokenGiven)
+}
+
+func (a *app) readEnv(flag *pflag.Flag) error {
+	for _, name := range flag.Annotations[envAnnotation] {
+		value := a.Getenv(name)
+		if flag.Changed || value == "" {
+			continue
+		}
+		if strings.HasPrefix(name, "SOCKET_PATCH_") && name != "SOCKET_PATCH_SERVER_URL" {
+			a.printer.Warn("%s is an old name; use %s", name, flag.Annotations[envAnnotation][0])
+		}
+		if flag.Value.Type() == "bool" {
+			on, err := a.envBool(name)
+			if err != nil {
+				return err
+			}
+			value = fmt.Sprint(on)
+		}
+		if err := flag.Value.Set(value); err != nil {
+			return fmt.Errorf("%s has an invalid value: %w", name, err)
+		}
+		break
+	}
+	return nil
+}
+
+func (a *app) envBool(name string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(a.Getenv(name))) {
+	case "1", "true", "t", "yes", "y", "on":
+		return true, nil
+	case "", "0", "false", "f", "no", "n", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s is %q; set it to true or false", name, a.Getenv(name))
+}
+
+// checkBooleans refuses --json=true and its like, which cobra would take.
+func checkBooleans(root *cobra.Command, args []string) error {
+	cmd, _, err := root.Find(args)
+	if err != nil {
+		return nil //nolint:nilerr // running the command reports it, with suggestions
+	}
+	for _, arg := range args {
+		name, _, hasValue := strings.Cut(arg, "=")
+		if name, long := strings.CutPrefix(name, "--"); long && hasValue {
+			if flag := cmd.Flag(name); flag != nil && flag.Value.Type() == "bool" {
+				return fmt.Errorf("--%s takes no value", name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/ledger"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "Show the project's patches and what they fix",
+		Example: "  socket-patch list --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r := report.NewEnvelope("list", a.dryRun)
+			return a.finish(cmd, r, a.list(cmd.Context(), r))
+		},
+	}
+}
+
+func (a *app) list(ctx context.Context, r *report.Envelope) error {
+	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	if err != nil {
+		return err
+	}
+	known, err := match(s, "")
+	if err != nil {
+		return err
+	}
+	if !a.offline {
+		s.Complete(ctx, known) // a pin whose record cannot be had is still listed
+	}
+	r.Table = [][]string{{"PACKAGE", "MODE", "SEVERITY", "FIXES", "PATCH"}}
+	for _, k := range known {
+		listed := false
+		for _, purl := range s.ManifestKeys(k.Package) {
+			saved := patch.Patch{PURL: purl, Record: s.Manifest.Patches[purl]}
+			addListed(r, saved, k, "")
+			listed = listed || saved.UUID == k.UUID
+		}
+		if k.Mode == reconcile.Hosted {
+			addListed(r, k.Patch, k, ledger.HostedPath)
+		} else if !listed {
+			addListed(r, k.Patch, k, ledger.VendoredPath)
+		}
+		if !s.Supports(k.Package.Type) {
+			r.Warnings = append(r.Warnings, report.Warnings(reconcile.Unsupported(k.Package))...)
+		}
+	}
+	if len(known) == 0 {
+		r.Table, r.Closing = nil, "The project has no patch."
+	}
+	return nil
+}
+
+// addListed names the ledger that holds the record, unless the manifest does.
+func addListed(r *report.Envelope, p patch.Patch, k reconcile.Known, ledger string) {
+	details := struct {
+		*report.Details
+		Mode   reconcile.Mode `json:"mode,omitempty"`
+		Ledger string         `json:"ledger,omitempty"`
+	}{Details: report.Describe(p.Record), Ledger: ledger}
+	if ledger != "" {
+		details.Mode = k.Mode
+	}
+	event := report.Event{Action: report.Discovered, PURL: p.PURL, UUID: p.UUID, Details: details}
+	for _, f := range p.List() {
+		event.Files = append(event.Files, report.EventFile{Path: f.Key})
+	}
+	r.Add(event)
+	fixes := strings.Join(slices.Sorted(maps.Keys(p.Vulnerabilities)), ", ")
+	row := []string{k.Package.String(), string(k.Mode), strings.ToLower(p.Severity()), fixes, p.UUID}
+	if !slices.Equal(row, r.Table[len(r.Table)-1]) {
+		r.Table = append(r.Table, row)
+	}
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	var abort, force, trust bool
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Finish or undo an interrupted run",
+		Long: `Finish an interrupted run that had committed, or undo one that had not.
+It needs no network. Every command that may write does this first.`,
+		Example: `  socket-patch recover --dry-run    # see what is pending
+  socket-patch recover --abort      # undo it, keeping your edits since`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opts := txn.Options{Trust: trust}
+			if abort {
+				opts.Recovery = txn.Abort
+			} else if force {
+				opts.Recovery = txn.Force
+			}
+			r := &report.Recover{Envelope: report.NewEnvelope("recover", a.dryRun)}
+			return a.finish(cmd, r, a.recover(cmd.Context(), r, opts))
+		},
+	}
+	cmd.Flags().BoolVar(&abort, "abort", false, "undo the run, even if it had committed")
+	cmd.Flags().BoolVar(&force, "force", false, "finish the run, after saving files that were edited since")
+	cmd.Flags().BoolVar(&trust, "trust", false, "allow writes outside the project from a journal that was moved or copied")
+	cmd.MarkFlagsMutuallyExclusive("abort", "force")
+	return cmd
+}
+
+func (a *app) recover(ctx context.Context, r *report.Recover, opts txn.Options) error {
+	_, err := os.Lstat(filepath.Join(a.cwd, journalDir))
+	opts.ReadOnly = a.dryRun || errors.Is(err, fs.ErrNotExist)
+	store, err := a.open(ctx, opts)
+	if err != nil {
+		return err
+	}
+	found := store.Recovered()
+	switch r.SetRecovery(found); {
+	case found == nil:
+		r.Closing = "There is nothing to recover."
+	case a.dryRun:
+		r.Aside(report.Event{Action: report.Verified, Text: report.DescribeRecovery(found, true)})
+		err = pending(found)
+	default:
+		r.Closing, a.committed = report.DescribeRecovery(found, false), true
+	}
+	return errors.Join(err, store.Close())
+}

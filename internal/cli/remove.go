@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+func (a *app) removeCommand() *cobra.Command {
+	var recordsOnly bool
+	cmd := &cobra.Command{
+		Use:     "remove PURL | UUID",
+		Short:   "Undo a patch in any mode, and forget it",
+		Example: "  socket-patch remove pkg:npm/minimist@1.2.5",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r := report.NewEnvelope("remove", a.dryRun)
+			return a.finish(cmd, r, a.remove(cmd.Context(), r, args[0], recordsOnly))
+		},
+	}
+	cmd.Flags().BoolVar(&recordsOnly, "skip-rollback", false, "drop the record, and leave files and pins as they are")
+	fromEnv(cmd.Flags(), "skip-rollback")
+	return cmd
+}
+
+func (a *app) remove(ctx context.Context, r *report.Envelope, id string, recordsOnly bool) error {
+	if !a.confirm(ctx, "Remove this patch, and leave its package vulnerable?") {
+		return nil
+	}
+	out, err := a.reconcile(ctx, change{label: "remove", options: reconcile.Options{Sweep: true},
+		choose: func(s *reconcile.State) ([]reconcile.Goal, error) {
+			if id == "" {
+				id = `""`
+			}
+			_, err := match(s, id)
+			return s.RemoveGoals(id, recordsOnly), err
+		}})
+	if err != nil {
+		return err
+	}
+	return r.AddRemoved(out.Result)
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+func (a *app) rollbackCommand() *cobra.Command {
+	var oneOff bool
+	cmd := &cobra.Command{
+		Use:   "rollback [PURL | UUID]",
+		Short: "Restore installed files and undo hosted pins, and keep the manifest",
+		Example: `  socket-patch rollback
+  socket-patch rollback pkg:npm/minimist@1.2.5`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r := report.NewRollback(a.dryRun)
+			if oneOff {
+				return a.finish(cmd, r, errOneOff())
+			}
+			return a.finish(cmd, r, a.rollback(cmd.Context(), r, strings.Join(args, "")))
+		},
+	}
+	bindOneOff(cmd, &oneOff)
+	return cmd
+}
+
+func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error {
+	var known []reconcile.Known
+	out, err := a.reconcile(ctx, change{label: "rollback", choose: func(s *reconcile.State) (_ []reconcile.Goal, err error) {
+		known, err = match(s, id)
+		return reconcile.RollbackGoals(known), err
+	}})
+	if err != nil {
+		return err
+	}
+	for _, k := range known {
+		if k.Mode == reconcile.Vendored {
+			r.Vendored = append(r.Vendored, k.PURL)
+		}
+	}
+	r.Add(out.Result)
+	return nil
+}
+
+// bindOneOff adds a flag that the reference client parses and then refuses.
+func bindOneOff(cmd *cobra.Command, oneOff *bool) {
+	cmd.Flags().BoolVar(oneOff, "one-off", false, "not implemented")
+	cmd.Flags().Lookup("one-off").Hidden = true
+	fromEnv(cmd.Flags(), "one-off")
+}
+
+func errOneOff() error {
+	return diag.New("invalid_args", "--one-off is not implemented").Fix("leave it out")
+}

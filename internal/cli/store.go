@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+const (
+	stateDir   = ".socket"
+	journalDir = stateDir + "/txn"
+	lockName   = "apply.lock" // shared with the reference client
+)
+
+// open opens the project's store and, unless it is read-only, locks it and
+// recovers. It sets a.project.
+func (a *app) open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
+	if a.project == nil {
+		if err := a.locate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	opts.Dir, opts.LockTimeout = journalDir, time.Duration(a.lockTimeout)*time.Second
+	opts.Locks = slices.Compact([]string{path.Join(stateDir, lockName), path.Join(path.Dir(a.project.ManifestPath), lockName)})
+	store, err := txn.Open(ctx, a.project.Env.Root, opts)
+	if err != nil {
+		return nil, err
+	}
+	a.project.Env.Disk = store.Disk()
+	return store, nil
+}
+
+func (a *app) locate(ctx context.Context) error {
+	root, err := filepath.Abs(a.cwd)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err != nil {
+		return diag.New("invalid_args", "find the project: %w", err).Fix("check --cwd")
+	}
+	manifest := a.manifestPath
+	if !filepath.IsAbs(manifest) {
+		manifest = filepath.Join(root, manifest)
+	}
+	if inside, err := filepath.Rel(root, manifest); err == nil && filepath.IsLocal(inside) {
+		manifest = inside
+	}
+	env := ecosystems.Project{Root: filepath.ToSlash(root), Global: a.global || a.globalPrefix != "", Getenv: a.Getenv}
+	if a.globalPrefix != "" {
+		prefix, err := filepath.Abs(a.globalPrefix)
+		if err != nil {
+			return err
+		}
+		env.GlobalPrefix = filepath.ToSlash(prefix)
+	}
+	env.Ask = func(program string, args ...string) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, program, args...)
+		cmd.Dir = root
+		out, err := cmd.Output()
+		return strings.TrimSpace(string(out)), err
+	}
+	a.project = &reconcile.Project{
+		Env: env, Ecosystems: builtEcosystems(), Only: a.only,
+		ManifestPath: filepath.ToSlash(filepath.Clean(manifest)), Service: a.api, Now: time.Now,
+	}
+	return nil
+}
+
+// openToWrite locks the project and recovers, saying so if there was anything
+// to recover. A dry run gets a read-only store.
+func (a *app) openToWrite(ctx context.Context) (*txn.Store, error) {
+	if a.dryRun {
+		return a.openToAudit(ctx)
+	}
+	store, err := a.open(ctx, txn.Options{})
+	if err == nil && store.Recovered() != nil {
+		a.printer.Note("%s", report.DescribeRecovery(store.Recovered(), false))
+	}
+	return store, err
+}
+
+// openToRead takes the lock only if there is something to recover.
+func (a *app) openToRead(ctx context.Context) (*txn.Store, error) {
+	store, err := a.openToAudit(ctx)
+	if diag.Code(err, "") == recoveryPending {
+		return a.openToWrite(ctx)
+	}
+	return store, err
+}
+
+const recoveryPending = "recovery_pending"
+
+// openToAudit writes nothing, so an interrupted transaction is an error.
+func (a *app) openToAudit(ctx context.Context) (*txn.Store, error) {
+	store, err := a.open(ctx, txn.Options{ReadOnly: true})
+	if err != nil || store.Recovered() == nil {
+		return store, err
+	}
+	return nil, errors.Join(pending(store.Recovered()), store.Close())
+}
+
+func pending(r *txn.Recovery) error {
+	return diag.New(recoveryPending, "%s is unfinished", report.NameTransaction(r)).Fix("if it is not still running, run `socket-patch recover`")
+}
+
+// observe reads the project as it is, with the store that open gives.
+func (a *app) observe(ctx context.Context, open func(context.Context) (*txn.Store, error), scope reconcile.Scope) (*reconcile.State, error) {
+	store, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state, err := a.project.Observe(store.Disk(), scope)
+	return state, errors.Join(err, store.Close())
+}
+
+// transact runs fn in one transaction, and commits it unless this is a dry
+// run. It returns the files outside .socket that change.
+func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error) (changed []string, err error) {
+	store, err := a.openToWrite(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var changes []txn.Change
+	plan := func(tx *txn.Tx) error {
+		if err := fn(tx); err != nil {
+			return err
+		}
+		changes = tx.Changes()
+		return nil
+	}
+	if a.dryRun {
+		err = store.Plan(plan)
+	} else if err = store.Update(ctx, label, plan); err == nil {
+		a.committed = len(changes) > 0
+	}
+	for _, c := range changes {
+		if !strings.HasPrefix(c.Path, stateDir+"/") && !c.Old.Mode.IsDir() && !c.New.Mode.IsDir() {
+			changed = append(changed, c.Path)
+		}
+	}
+	if err != nil && ctx.Err() != nil && !errors.Is(err, txn.ErrPending) {
+		err = context.Cause(ctx)
+	}
+	return changed, errors.Join(err, store.Close())
+}
+
+// explain gives the engine's errors their codes and this program's remedies.
+func explain(err error) error {
+	_, conflict := errors.AsType[*txn.ConflictError](err)
+	switch {
+	case errors.Is(err, txn.ErrLocked):
+		return diag.New("lock_held", "%w, or pass --lock-timeout", err)
+	case errors.Is(err, txn.ErrPending):
+		return diag.New(recoveryPending, "%w", err).Fix("mend the cause and run `socket-patch recover`")
+	case conflict:
+		return diag.New("recovery_conflict", "%w", err).
+			Fix("`socket-patch recover --abort` undoes the interrupted run, and `recover --force` saves your version and finishes it")
+	case errors.Is(err, txn.ErrUntrusted):
+		return diag.New("recovery_untrusted", "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", journalDir)
+	case errors.Is(err, txn.ErrCorrupt):
+		return diag.New("journal_corrupt", "%w", err)
+	case errors.Is(err, txn.ErrNewerFormat):
+		return diag.New("state_too_new", "%w", err)
+	case errors.Is(err, txn.ErrChanged):
+		return diag.New("project_changed", "%w", err)
+	case errors.Is(err, syscall.ENOSPC):
+		return diag.New("", "%w", err).Fix("nothing was changed, so free some space and run this again")
+	case errors.As(err, new(Interrupt)):
+		return diag.New("interrupted", "%w", err)
+	}
+	return err
+}

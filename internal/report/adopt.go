@@ -1,0 +1,186 @@
+package report
+
+import (
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+// Intake is what scan and get did with the patches that they chose.
+type Intake struct {
+	Found      int     `json:"found"`
+	Downloaded int     `json:"downloaded"`
+	Skipped    int     `json:"skipped"`
+	Failures   int     `json:"failed"`
+	Applied    *int    `json:"applied,omitempty"`
+	Updated    int     `json:"updated"`
+	Added      *int    `json:"added,omitempty"`
+	DryRun     bool    `json:"dryRun,omitempty"`
+	Patches    []taken `json:"patches"`
+}
+
+type taken struct {
+	PURL      string `json:"purl"`
+	UUID      string `json:"uuid"`
+	Action    string `json:"action"`
+	OldUUID   string `json:"oldUuid,omitempty"`
+	ErrorCode string `json:"errorCode,omitempty"`
+	Error     string `json:"error,omitempty"`
+	*Details
+}
+
+func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) Intake {
+	in := Intake{Found: len(outcomes), DryRun: dryRun, Patches: []taken{}}
+	applied, added := 0, 0
+	for _, o := range outcomes {
+		t := taken{PURL: o.Patch.PURL, UUID: o.Patch.UUID, Action: Skipped, OldUUID: o.Replaced}
+		detached := o.Record == 0 && o.Rewired && o.Was.UUID != o.Patch.UUID
+		if detached {
+			t.OldUUID = o.Was.UUID
+		}
+		switch {
+		case o.Err != nil:
+			t.Action, t.ErrorCode, t.Error = Failed, diag.Code(o.Err, "apply_failed"), o.Err.Error()
+			in.Failures++
+		case (o.Saved || detached) && t.OldUUID != "":
+			t.Action, t.Details = "updated", Describe(o.Patch.Record)
+			in.Updated++
+		case o.Saved || detached:
+			t.Action, t.Details = "added", Describe(o.Patch.Record)
+			added++
+		default:
+			in.Skipped++
+		}
+		if o.Skip != nil && o.Skip.Code != reconcile.AlreadyPatched {
+			t.ErrorCode = o.Skip.Code
+		}
+		if o.Wrote() && !dryRun {
+			applied++
+		}
+		in.Patches = append(in.Patches, t)
+	}
+	if in.Downloaded = added + in.Updated; dryRun {
+		in.Added, in.Downloaded = &added, 0
+	}
+	if mode == reconcile.Agent {
+		in.Applied = &applied
+	}
+	return in
+}
+
+// Redirect is the result of pinning hosted patches.
+type Redirect struct {
+	Mode       string     `json:"mode"`
+	Redirected int        `json:"redirected"`
+	Rewritten  []string   `json:"rewrittenFiles"`
+	Skipped    []unhosted `json:"skipped"`
+	Warnings   []Warning  `json:"warnings"`
+	DryRun     bool       `json:"dryRun"`
+}
+
+type unhosted struct {
+	PURL   string `json:"purl"`
+	UUID   string `json:"uuid"`
+	Reason string `json:"reason"`
+	Error  string `json:"error,omitempty"`
+}
+
+// An Adoption is the part that scan and get share: patches brought into a mode.
+type Adoption struct {
+	Vendor   any       `json:"vendor,omitempty"`
+	Redirect *Redirect `json:"redirect,omitempty"`
+
+	intake   Intake
+	warnings []Warning
+	// text has the events to print, in every mode.
+	text *Envelope
+}
+
+// Adopt reports a plan made of AdoptGoals, and of PruneGoals after them.
+func Adopt(result *reconcile.Result, mode reconcile.Mode, rewritten []string, dryRun bool) Adoption {
+	adopted := &reconcile.Result{Warnings: result.Warnings}
+	for _, o := range result.Outcomes {
+		if o.Record != reconcile.Forget {
+			adopted.Outcomes = append(adopted.Outcomes, o)
+		}
+	}
+	a := Adoption{intake: newIntake(adopted.Outcomes, mode, dryRun), text: NewEnvelope("vendor", dryRun)}
+	switch mode {
+	case reconcile.Agent:
+		a.text.AddApplied(adopted)
+		for _, o := range adopted.Outcomes {
+			if a.warnings = append(a.warnings, Warnings(o.Warnings...)...); o.Saved && o.Files == 0 {
+				a.text.Aside(Event{Text: a.text.did("Saved the patch for", "Would save the patch for", o)})
+			}
+			if o.Skip != nil && o.Skip.Code == reconcile.FirstParty {
+				a.warnings = append(a.warnings, Warnings(o.Skip)...)
+			}
+		}
+	case reconcile.Vendored:
+		a.text.AddVendored(adopted, "")
+		if a.Vendor = a.text; dryRun {
+			a.Vendor = vendorPreview(a.text, adopted.Outcomes)
+		}
+	case reconcile.Hosted:
+		a.host(adopted, rewritten)
+	}
+	return a
+}
+
+func vendorPreview(e *Envelope, outcomes []*reconcile.Outcome) any {
+	patches := []taken{}
+	for _, o := range outcomes {
+		t := taken{PURL: o.Patch.PURL, UUID: o.Patch.UUID, Action: "would_vendor"}
+		switch {
+		case o.Err != nil || o.Skip != nil || o.Pin == 0:
+			continue
+		case !o.Rewired:
+			t.Action = alreadyVendored
+		case o.Was.Mode == reconcile.Vendored && o.Was.UUID != o.Patch.UUID:
+			t.Action, t.OldUUID = "would_revendor", o.Was.UUID
+		}
+		patches = append(patches, t)
+	}
+	return struct {
+		*Envelope
+		Patches []taken `json:"patches"`
+	}{e, patches}
+}
+
+func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
+	r := &Redirect{Mode: string(reconcile.Hosted), Rewritten: append([]string{}, rewritten...), Skipped: []unhosted{}, DryRun: a.text.DryRun}
+	var warnings []*diag.Error
+	for _, o := range result.Outcomes {
+		purl := o.Patch.PURL
+		warnings = append(warnings, o.Warnings...)
+		switch {
+		case o.Pin == 0:
+		case o.Err != nil:
+			r.Skipped = append(r.Skipped, unhosted{purl, o.Patch.UUID, diag.Code(o.Err, "failed"), o.Err.Error()})
+			a.text.Add(Failure(purl, o.Err, ""))
+		case o.Skip != nil:
+			if a.text.Add(Skip(purl, o.Skip)); o.Skip.Code != reconcile.NotPinned {
+				r.Skipped = append(r.Skipped, unhosted{PURL: purl, UUID: o.Patch.UUID, Reason: o.Skip.Code})
+			}
+		case len(rewritten) == 0:
+			r.Redirected++
+			a.text.Aside(Event{Text: reconcile.PackageOf(purl).String() + " is already pinned"})
+		default:
+			r.Redirected++
+			a.text.Aside(Event{Text: a.text.did("Pinned", "Would pin", o)})
+			a.text.Closing = tense(r.DryRun, "Commit .socket/ with the changed files, then install again.", "")
+		}
+		if o.Rewired && o.Was.Mode == reconcile.Vendored {
+			warnings = append(warnings, diag.New("redirect_takeover_reverted_vendored", "%s is no longer vendored", o.Was.Package))
+		}
+	}
+	r.Warnings = Warnings(append(warnings, result.Warnings...)...)
+	a.Redirect, a.text.Warnings = r, r.Warnings
+}
+
+func (a Adoption) failed() bool { return a.text != nil && a.text.Failed() }
+
+func (a Adoption) print(p *Printer) {
+	if a.text != nil {
+		a.text.Print(p)
+	}
+}

@@ -1,0 +1,138 @@
+package report
+
+import (
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+// An Envelope is the result of most commands: a list of events.
+type Envelope struct {
+	Command  string         `json:"command"`
+	Status   string         `json:"status"`
+	DryRun   bool           `json:"dryRun"`
+	Events   []Event        `json:"events"`
+	Summary  map[string]int `json:"summary"`
+	Error    *Problem       `json:"error,omitempty"`
+	Sidecars []Sidecar      `json:"sidecars,omitempty"`
+	Warnings []Warning      `json:"warnings,omitempty"`
+	VEX      *VEX           `json:"vex,omitempty"`
+
+	// Table and Closing frame the events in the text form.
+	Table   [][]string `json:"-"`
+	Closing string     `json:"-"`
+}
+
+// The actions of events.
+const (
+	Discovered = "discovered"
+	Downloaded = "downloaded"
+	Applied    = "applied"
+	Skipped    = "skipped"
+	Failed     = "failed"
+	Removed    = "removed"
+	Verified   = "verified"
+	Rebuilt    = "rebuilt"
+)
+
+// An Event is one thing that happened, most often to one package.
+type Event struct {
+	Action    string      `json:"action"`
+	PURL      string      `json:"purl,omitempty"`
+	UUID      string      `json:"uuid,omitempty"`
+	OldUUID   string      `json:"oldUuid,omitempty"`
+	Files     []EventFile `json:"files,omitempty"`
+	Reason    string      `json:"reason,omitempty"`
+	ErrorCode string      `json:"errorCode,omitempty"`
+	Error     string      `json:"error,omitempty"`
+	Details   any         `json:"details,omitempty"`
+
+	// Text is the event for people. Skips and failures speak for themselves.
+	Text string `json:"-"`
+}
+
+// An EventFile is a file of a patch.
+type EventFile struct {
+	Path       string `json:"path"`
+	Verified   bool   `json:"verified"`
+	AppliedVia string `json:"appliedVia,omitempty"`
+}
+
+// NewEnvelope starts a command's report.
+func NewEnvelope(command string, dryRun bool) *Envelope {
+	summary := map[string]int{Discovered: 0, Downloaded: 0, Applied: 0, "updated": 0, Skipped: 0, Failed: 0, Removed: 0, Verified: 0}
+	return &Envelope{Command: command, Status: "success", DryRun: dryRun, Events: []Event{}, Summary: summary}
+}
+
+// Add counts an event. In a dry run, a change is only verified.
+func (e *Envelope) Add(event Event) {
+	e.Aside(event)
+	e.Summary[e.Events[len(e.Events)-1].Action]++
+	if event.Action == Failed && e.Error == nil {
+		e.Status = "partialFailure"
+	}
+}
+
+// Aside adds an event that the summary does not count.
+func (e *Envelope) Aside(event Event) {
+	if e.DryRun && (event.Action == Applied || event.Action == Removed || event.Action == Downloaded || event.Action == Rebuilt) {
+		event.Action = Verified
+	}
+	e.Events = append(e.Events, event)
+}
+
+// Skip returns the event for a package that was passed over, or for a warning.
+func Skip(purl string, why *diag.Error) Event {
+	return Event{Action: Skipped, PURL: purl, Reason: why.Error(), ErrorCode: why.Code}
+}
+
+// Failure returns the event for a package's error, with code if it has none.
+func Failure(purl string, err error, code string) Event {
+	return Event{Action: Failed, PURL: purl, Error: err.Error(), ErrorCode: diag.Code(err, code)}
+}
+
+// Fail implements Report.
+func (e *Envelope) Fail(err error) {
+	e.Status, e.Error = "error", &Problem{diag.Code(err, e.Command+"_failed"), err.Error()}
+	if e.Error.Code == "not_found" {
+		e.Status = "notFound"
+	}
+}
+
+// Failed implements Report.
+func (e *Envelope) Failed() bool { return e.Error != nil || e.Summary[Failed] > 0 }
+
+// Print implements Report.
+func (e *Envelope) Print(p *Printer) {
+	p.Table(e.Table)
+	for _, event := range e.Events {
+		switch {
+		case event.Text != "":
+			p.Say("%s", event.Text)
+		case event.Error != "" && (e.Error == nil || e.Error.Message != event.Error):
+			p.Error("%s", event.Error)
+		case event.Reason != "":
+			printSkip(p, event.ErrorCode, event.Reason)
+		}
+	}
+	for _, s := range e.Sidecars {
+		s.print(p)
+	}
+	p.Warnings(e.Warnings)
+	if e.Closing != "" && e.Error == nil {
+		p.Say("%s", e.Closing)
+	}
+	e.VEX.print(p)
+}
+
+func printSkip(p *Printer, code, reason string) {
+	switch code {
+	case reconcile.Downloaded, takeover:
+		if p.Verbose {
+			p.Note("%s", reason)
+		}
+	case reconcile.AlreadyPatched, alreadyVendored, string(reconcile.Vendored), string(reconcile.Hosted):
+		p.Say("%s", reason)
+	default:
+		p.Warn("%s", reason)
+	}
+}

@@ -1,0 +1,214 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+const (
+	alreadyVendored = "already_vendored"
+	takeover        = "vendor_takeover_reverted_redirect"
+)
+
+// AddApplied reports the outcomes of patching in place.
+func (e *Envelope) AddApplied(result *reconcile.Result) {
+	for _, o := range result.Outcomes {
+		switch {
+		case o.Err != nil:
+			e.Add(Failure(o.Patch.PURL, o.Err, "apply_failed"))
+		case o.Wrote():
+			event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: e.did("Patched", "Would patch", o)}
+			for _, c := range o.Copies {
+				for _, f := range c.Files {
+					file := EventFile{f.Key, true, tense(e.DryRun, f.Via, "")}
+					if f.Status == reconcile.Ready && !slices.Contains(event.Files, file) {
+						event.Files = append(event.Files, file)
+					}
+				}
+				if s := sidecar(o, c); s != nil {
+					e.Sidecars = append(e.Sidecars, *s)
+				}
+			}
+			e.Add(event)
+		case o.Skip != nil:
+			e.Add(Skip(o.Patch.PURL, o.Skip))
+		}
+		e.addWarnings(o)
+	}
+	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+}
+
+func (e *Envelope) did(did, would string, o *reconcile.Outcome) string {
+	return tense(e.DryRun, did, would) + " " + reconcile.PackageOf(o.Patch.PURL).String()
+}
+
+func (e *Envelope) addWarnings(o *reconcile.Outcome) {
+	for _, w := range o.Warnings {
+		// What a failed package would have overwritten is still there.
+		if o.Err == nil || w.Code != "content_mismatch_overwritten" {
+			e.Aside(Skip(o.Patch.PURL, w))
+		}
+	}
+}
+
+// AddVendored reports the outcomes of vendoring and of reverting it.
+// Reverts get the code revertCode.
+func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
+	for _, o := range result.Outcomes {
+		purl := o.Patch.PURL
+		switch {
+		case o.Pin == 0:
+		case diag.Code(o.Err, "") == reconcile.UnsupportedCode:
+			e.Add(Skip(purl, diag.New("vendor_unsupported_ecosystem", "%w", o.Err)))
+		case o.Err != nil && o.Pin == reconcile.Unpinned:
+			e.Add(Failure(purl, o.Err, "revert_failed"))
+		case o.Err != nil:
+			e.Add(Failure(purl, o.Err, "apply_failed"))
+		case o.Skip != nil:
+			e.Add(Skip(purl, o.Skip))
+		case o.Pin == reconcile.Unpinned:
+			e.Add(Event{Action: Removed, PURL: purl, ErrorCode: revertCode, Text: e.did("Unvendored", "Would unvendor", o)})
+		case o.Rewired:
+			e.addVendored(o)
+		default:
+			e.Add(Skip(purl, diag.New(alreadyVendored, "%s is already vendored", reconcile.PackageOf(purl))))
+		}
+		e.addWarnings(o)
+	}
+	for _, o := range result.Swept.Orphans {
+		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: "vendor_orphan_removed", Text: tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir})
+	}
+	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+}
+
+func (e *Envelope) addVendored(o *reconcile.Outcome) {
+	event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: e.did("Vendored", "Would vendor", o)}
+	for _, f := range o.Patch.List() {
+		event.Files = append(event.Files, EventFile{Path: f.Key, Verified: true})
+	}
+	e.Add(event)
+	switch {
+	case o.Was.Mode == reconcile.Hosted:
+		e.Aside(Skip(o.Patch.PURL, diag.New(takeover, "%s is no longer hosted", o.Was.Package)))
+	case o.Was.Mode == reconcile.Vendored && o.Was.UUID != o.Patch.UUID:
+		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: "vendor_stale_artifact_removed"})
+	}
+	if !e.DryRun {
+		e.Closing = "Commit .socket/ with the lockfile, then install again."
+	}
+}
+
+// AddStanding reports a vendored patch that vendor had no goal for. If it is
+// one of the orphans, AddOrphans tells of it.
+func (e *Envelope) AddStanding(v reconcile.Verdict, orphans []reconcile.Orphan) {
+	switch {
+	case slices.ContainsFunc(orphans, func(o reconcile.Orphan) bool { return o.UUID == v.UUID }):
+	case v.Lock != nil && v.Lock.Code == reconcile.UnsupportedCode:
+		e.Add(Skip(v.PURL, diag.New("vendor_unsupported_ecosystem", "%w", v.Lock)))
+	case v.Lock != nil || v.Artifact != nil:
+		e.Add(Failure(v.PURL, cmp.Or(v.Lock, v.Artifact), ""))
+	default:
+		e.Add(Skip(v.PURL, diag.New(alreadyVendored, "%s is already vendored", v.Package)))
+	}
+}
+
+// AddOrphans reports artifacts that no lock pins as failures.
+func (e *Envelope) AddOrphans(orphans []reconcile.Orphan) {
+	for _, o := range orphans {
+		event := Failure(o.PURL, o.Problem(), "")
+		event.UUID = o.UUID
+		e.Add(event)
+	}
+}
+
+// AddRemoved reports the outcomes of removing patches, and returns the first
+// failure.
+func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
+	rolledBack := 0
+	for _, o := range result.Outcomes {
+		purl := o.Patch.PURL
+		if o.Forgotten || o.Rewired {
+			e.Add(Event{Action: Removed, PURL: purl, UUID: o.Patch.UUID, Text: e.did("Removed the patch for", "Would remove the patch for", o)})
+		}
+		switch {
+		case o.Err != nil:
+			code := "rollback_failed"
+			if o.Was.Mode == reconcile.Vendored {
+				code = "vendor_revert_failed"
+			}
+			e.Add(Failure(purl, o.Err, code))
+			failed = cmp.Or(failed, error(diag.New(code, "%w", o.Err)))
+		case o.Rewired && o.Was.Mode == reconcile.Vendored:
+			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: "vendor_reverted"})
+		case o.Pin == 0 && o.Was.Mode == reconcile.Vendored:
+			e.Aside(Skip(purl, diag.New("vendor_state_retained", "%s stays vendored", o.Was.Package).Fix("the next `vendor` reverts it")))
+		}
+		if o.Wrote() {
+			rolledBack++
+		}
+		e.addWarnings(o)
+	}
+	if result.Swept.Blobs > 0 || rolledBack > 0 {
+		e.Aside(Event{Action: Removed, Details: map[string]int{"blobsRemoved": result.Swept.Blobs, "rolledBack": rolledBack}})
+	}
+	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+	return failed
+}
+
+// AddVerdict reports whether a patch is in effect.
+func (e *Envelope) AddVerdict(v reconcile.Verdict, problem *diag.Error) {
+	event := Event{Action: Verified, PURL: v.PURL}
+	state := "patched"
+	switch {
+	case problem != nil:
+		event, state = Failure(v.PURL, problem, ""), "needs attention"
+	case v.Copies == 0 && v.Source != nil:
+		event, state = Skip(v.PURL, v.Source), "your own source"
+	case v.Copies == 0 && v.Mode == reconcile.Agent:
+		event, state = Event{Action: Skipped, PURL: v.PURL, ErrorCode: reconcile.NotInstalled}, "not installed"
+	case v.PatchedCopies < v.Copies || v.Copies == 0:
+		state = "pinned"
+	}
+	event.UUID = v.UUID
+	event.Details = map[string]any{"mode": v.Mode, "pinned": v.Pinned, "copies": v.Copies, "patchedCopies": v.PatchedCopies}
+	e.Add(event)
+	if e.Table == nil {
+		e.Table = [][]string{{"PACKAGE", "MODE", "COPIES", "STATE"}}
+	}
+	e.Table = append(e.Table, []string{v.Package.String(), string(v.Mode), fmt.Sprintf("%d/%d", v.PatchedCopies, v.Copies), state})
+}
+
+// A Sidecar lists the bookkeeping files that changed with a package.
+type Sidecar struct {
+	PURL      string              `json:"purl"`
+	Ecosystem string              `json:"ecosystem"`
+	Files     []map[string]string `json:"files"`
+	Advisory  map[string]string   `json:"advisory,omitempty"`
+}
+
+func sidecar(o *reconcile.Outcome, c *reconcile.CopyOutcome) *Sidecar {
+	s := &Sidecar{PURL: o.Patch.PURL, Ecosystem: c.Package.Type, Files: []map[string]string{}}
+	for _, name := range c.Sidecar.Rewritten {
+		s.Files = append(s.Files, map[string]string{"path": name, "action": "rewritten"})
+	}
+	for _, name := range c.Sidecar.Deleted {
+		s.Files = append(s.Files, map[string]string{"path": name, "action": "deleted"})
+	}
+	if advice := c.Sidecar.Advice; advice != nil {
+		s.Advisory = map[string]string{"code": advice.Code, "severity": "warning", "message": advice.Error()}
+	}
+	if len(s.Files) == 0 && s.Advisory == nil {
+		return nil
+	}
+	return s
+}
+
+func (s *Sidecar) print(p *Printer) {
+	if s != nil && s.Advisory != nil {
+		p.Warn("%s", s.Advisory["message"])
+	}
+}

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"encoding/json"
+	"path"
+
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+// Rollback is the result of rollback.
+type Rollback struct {
+	ownStatus
+	RolledBack      int        `json:"rolledBack"`
+	AlreadyOriginal int        `json:"alreadyOriginal"`
+	FailedCopies    int        `json:"failed"`
+	DryRun          bool       `json:"dryRun"`
+	Warnings        []Warning  `json:"warnings"`
+	Vendored        []string   `json:"vendored"`
+	Unpinned        []string   `json:"unpinned"`
+	Results         []restored `json:"results"`
+}
+
+type restored struct {
+	PURL       string         `json:"purl"`
+	Path       *string        `json:"path"`
+	Success    bool           `json:"success"`
+	Error      *string        `json:"error"`
+	RolledBack []string       `json:"filesRolledBack"`
+	Sidecar    *Sidecar       `json:"sidecar"`
+	Verified   []restoredFile `json:"filesVerified"`
+	skipped    string
+	changed    bool
+}
+
+type restoredFile struct {
+	File     string               `json:"file"`
+	Status   reconcile.FileStatus `json:"status"`
+	Message  *string              `json:"message"`
+	Current  *string              `json:"currentHash"`
+	Expected *string              `json:"expectedHash"`
+	Target   *string              `json:"targetHash"`
+}
+
+func (r restored) MarshalJSON() ([]byte, error) {
+	if r.skipped != "" {
+		return json.Marshal(map[string]any{"purl": r.PURL, "path": nil, "skipped": r.skipped})
+	}
+	type fields restored
+	return json.Marshal(fields(r))
+}
+
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+// NewRollback starts the report.
+func NewRollback(dryRun bool) *Rollback {
+	return &Rollback{ownStatus: ownStatus{Status: "success"}, DryRun: dryRun,
+		Warnings: []Warning{}, Vendored: []string{}, Unpinned: []string{}, Results: []restored{}}
+}
+
+// Add reports the outcomes.
+func (r *Rollback) Add(result *reconcile.Result) {
+	for _, o := range result.Outcomes {
+		purl := o.Patch.PURL
+		if o.Rewired {
+			r.Unpinned = append(r.Unpinned, purl)
+		}
+		r.Warnings = append(r.Warnings, Warnings(o.Warnings...)...)
+		switch {
+		case len(o.Copies) > 0:
+		case o.Err != nil:
+			r.count(restored{PURL: purl, Error: orNull(o.Err.Error()), RolledBack: []string{}, Verified: []restoredFile{}})
+		case o.Skip != nil:
+			if r.Results = append(r.Results, restored{PURL: purl, skipped: o.Skip.Code}); o.Skip.Code != reconcile.NotInstalled {
+				r.Warnings = append(r.Warnings, Warnings(o.Skip)...)
+			}
+		}
+		for _, c := range o.Copies {
+			r.count(r.describe(o, c))
+		}
+	}
+	r.Warnings = append(r.Warnings, Warnings(result.Warnings...)...)
+	r.failIf(r.FailedCopies > 0)
+}
+
+func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) restored {
+	dir := c.Dir
+	if !path.IsAbs(dir) {
+		dir = "./" + dir
+	}
+	res := restored{PURL: o.Patch.PURL, Path: &dir, Success: o.Err == nil, changed: c.Changes(), RolledBack: []string{}, Verified: []restoredFile{}}
+	if res.Success {
+		res.Sidecar = sidecar(o, c)
+	} else {
+		res.Error = orNull(o.Err.Error())
+	}
+	for _, f := range c.Files {
+		file := restoredFile{File: f.Key, Status: f.Status, Current: orNull(f.Current), Target: orNull(f.Before)}
+		switch f.Status {
+		case reconcile.Ready:
+			if res.Success && !r.DryRun {
+				res.RolledBack = append(res.RolledBack, f.Key)
+			}
+		case reconcile.Done:
+		default:
+			file.Message, file.Expected = res.Error, &f.After
+		}
+		res.Verified = append(res.Verified, file)
+	}
+	return res
+}
+
+func (r *Rollback) count(res restored) {
+	r.Results = append(r.Results, res)
+	switch {
+	case !res.Success:
+		r.FailedCopies++
+	case !res.changed:
+		r.AlreadyOriginal++
+	case !r.DryRun:
+		r.RolledBack++
+	}
+}
+
+// Print implements Report.
+func (r *Rollback) Print(p *Printer) {
+	for _, purl := range r.Unpinned {
+		p.Say("%s %s", tense(r.DryRun, "Unpinned", "Would unpin"), reconcile.PackageOf(purl))
+	}
+	for _, res := range r.Results {
+		switch pkg := reconcile.PackageOf(res.PURL); {
+		case res.Error != nil:
+			p.Error("%s", *res.Error)
+		case res.changed:
+			p.Say("%s %s in %s", tense(r.DryRun, "Restored", "Would restore"), pkg, *res.Path)
+		case res.Success:
+			p.Say("%s is not patched in %s", pkg, *res.Path)
+		case res.skipped == reconcile.NotInstalled:
+			p.Say("%s is not installed", pkg)
+		}
+		res.Sidecar.print(p)
+	}
+	for _, purl := range r.Vendored {
+		p.Warn("%s stays vendored; undo that with `socket-patch vendor --revert`", reconcile.PackageOf(purl))
+	}
+	p.Warnings(r.Warnings)
+}
