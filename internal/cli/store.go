@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -65,19 +66,28 @@ func (a *app) locate(ctx context.Context) error {
 		}
 		env.GlobalPrefix = filepath.ToSlash(prefix)
 	}
-	env.Ask = func(program string, args ...string) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		cmd := exec.CommandContext(ctx, program, args...)
-		cmd.Dir = root
-		out, err := cmd.Output()
-		return strings.TrimSpace(string(out)), err
-	}
+	env.Ask = asker(ctx, root)
 	a.project = &reconcile.Project{
 		Env: env, Ecosystems: builtEcosystems(), Only: a.only,
 		ManifestPath: filepath.ToSlash(filepath.Clean(manifest)), Service: a.api, Now: time.Now,
 	}
 	return nil
+}
+
+// asker runs each distinct query once: a package manager is slow to start.
+func asker(ctx context.Context, dir string) func(string, ...string) (string, error) {
+	var answers sync.Map
+	return func(program string, args ...string) (string, error) {
+		answer, _ := answers.LoadOrStore(program+"\x00"+strings.Join(args, "\x00"), sync.OnceValues(func() (string, error) {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, program, args...)
+			cmd.Dir = dir
+			out, err := cmd.Output()
+			return strings.TrimSpace(string(out)), err
+		}))
+		return answer.(func() (string, error))()
+	}
 }
 
 // openToWrite locks the project and recovers, saying so if there was anything

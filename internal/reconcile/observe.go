@@ -92,6 +92,8 @@ type install struct {
 	copies map[ecosystems.Package][]ecosystems.Copy
 	// sealed says why packages cannot be patched in place, if they cannot.
 	sealed *diag.Error
+	// unsearched names a directory of the project that may not be listed.
+	unsearched *diag.Error
 }
 
 // keys are the purls that the stored files use for one package.
@@ -242,6 +244,8 @@ func discover(eco ecosystems.Ecosystem, env ecosystems.Project) (*install, error
 	found := &install{copies: make(map[ecosystems.Package][]ecosystems.Copy, len(copies))}
 	if problem, ok := errors.AsType[*diag.Error](err); ok && strings.HasSuffix(problem.Code, "_pnp_unsupported") {
 		found.sealed = problem
+	} else if ok && problem.Code == "directory_unsearched" {
+		found.unsearched = problem
 	} else if err != nil {
 		return nil, err
 	}

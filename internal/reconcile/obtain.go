@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/api"
@@ -56,6 +57,9 @@ func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, e
 	served := &ecosystems.Artifact{}
 	if served.Name, served.Archive, err = p.Service.Download(ctx, ref); err != nil {
 		return nil, err
+	}
+	if want := ref.Digests.DirhashH1; want != "" && patch.DirHash(served.Archive) != want {
+		return nil, diag.New("", "the archive of %s: %w", j.pkg, api.ErrIntegrity).Fix("use --vendor-source build")
 	}
 	if served.Files, err = j.site.Unpack(j.pkg, served.Archive); err != nil {
 		return nil, err
@@ -132,7 +136,7 @@ func (p *planner) baseFiles(ctx context.Context, j *job) (ecosystems.Tree, revis
 		}
 	}
 	i := slices.IndexFunc(entries, func(e ecosystems.Entry) bool {
-		return e.Integrity != "" && (isRegistry(e) || e.Origin == ecosystems.Hosted && e.UUID == j.Patch.UUID)
+		return e.Integrity != "" && (isRegistry(e) || strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID)
 	})
 	if i < 0 {
 		return nil, nil, diag.New("vendor_fetch_unverifiable", "%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")

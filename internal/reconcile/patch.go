@@ -93,7 +93,7 @@ func firstParty(c ecosystems.Copy) *diag.Error {
 
 func shared(c ecosystems.Copy) error {
 	if c.Why != nil {
-		return diag.New("", "%w", c.Why)
+		return diag.New("", "%w", c.Why) // scripts expect the command's own code
 	}
 	return diag.New("", "%s is in %s, which is not this project's own", c.Package, c.Dir).
 		Fix("install a private copy, or use --mode vendored or --mode hosted")
@@ -103,7 +103,7 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 	_, canUnshare := j.site.Ecosystem.(ecosystems.Unsharer)
 	switch {
 	case out.Stale != "":
-		return diag.New("go_redirect_drift", "the patch for %s no longer applies: %s", j.pkg, out.Stale).Fix("remove it, and scan for one that does")
+		return stale("", j.pkg, out.Stale)
 	case canUnshare && (out.Owner == ecosystems.Cached || out.Owner == ecosystems.Shared && p.Unshare):
 		out.unshare = true
 	case out.Owner != ecosystems.Private && out.Owner != ecosystems.Unshared:

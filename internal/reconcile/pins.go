@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -70,11 +71,15 @@ func (p *planner) isSettled(j *job) bool {
 
 // names reports whether an entry is exactly this pin.
 func names(e ecosystems.Entry, pin *ecosystems.Pin) bool {
+	locations, digests := []string{pin.Location}, []string{pin.Digests.SHA512, pin.Digests.SHA256, pin.Digests.DirhashH1}
+	if o := pin.Override; o != nil {
+		locations, digests = append(locations, "", o.IndexURL), slices.AppendSeq(digests, maps.Values(o.Identifiers))
+	}
 	location, _, _ := strings.Cut(e.Location, "#")
 	digest := e.Integrity == "" || slices.ContainsFunc(strings.Fields(e.Integrity), func(d string) bool {
-		return d == pin.Digests.SHA512 || d == "sha256:"+pin.Digests.SHA256
+		return slices.Contains(digests, strings.TrimPrefix(d, "sha256:"))
 	})
-	return e.Origin == pin.Mode && strings.EqualFold(e.UUID, pin.UUID) && location == pin.Location && digest && e.Stale == ""
+	return e.Origin == pin.Mode && strings.EqualFold(e.UUID, pin.UUID) && slices.Contains(locations, location) && digest && e.Stale == ""
 }
 
 // rewire stages one ecosystem's pins and artifacts, and returns its locks as
@@ -90,7 +95,6 @@ func (p *planner) rewire(d *ecosystems.Draft, site *site, jobs []*job) ([]lock, 
 	}
 	pinning := filter(jobs, (*job).pinning)
 	for _, j := range pinning {
-		j.fail(p.makeWay(d, j))
 		j.fail(p.stageArtifact(j))
 	}
 	if err := p.pin(d, site, pinning); err != nil {
@@ -183,18 +187,6 @@ func (p *planner) checkFlavor(j *job) error {
 	return diag.New("revert_failed", "%s was vendored into an unknown kind of lockfile, %q", j.pkg, entry.Flavor).Fix("revert it with the tool that vendored it")
 }
 
-// makeWay removes an agent-mode copy that is part of the project, not of an
-// install, since it holds the place that the pin needs.
-func (p *planner) makeWay(d *ecosystems.Draft, j *job) error {
-	for _, c := range p.copies(j.pkg) {
-		if unsharer, ok := j.site.Ecosystem.(ecosystems.Unsharer); ok && c.Owner == ecosystems.Unshared && c.Home == "" {
-			j.notes = append(j.notes, diag.New("vendor_takeover", "the pin takes the place of the patched copy in %s", c.Dir))
-			return unsharer.Reshare(d, c)
-		}
-	}
-	return nil
-}
-
 func (p *planner) pin(d *ecosystems.Draft, site *site, jobs []*job) error {
 	for i, l := range site.locks {
 		for _, mode := range []PinGoal{PinHosted, PinVendored} {
@@ -241,6 +233,11 @@ func (p *planner) confirm(j *job, after []ecosystems.Entry) {
 	}
 	if i := slices.IndexFunc(pins, func(e ecosystems.Entry) bool { return e.Stale != "" }); i >= 0 {
 		j.notes = append(j.notes, diag.New("pin_not_in_effect", "the pin of %s is not in effect yet: %s", j.pkg, pins[i].Stale))
+	}
+	for _, c := range p.copies(j.pkg) {
+		if _, err := p.tx.Lstat(c.Dir); c.Owner == ecosystems.Unshared && absent(err) {
+			j.notes = append(j.notes, diag.New("vendor_takeover", "the pin takes the place of the patched copy in %s", c.Dir))
+		}
 	}
 	j.Rewired = !j.settled || j.Pin == PinVendored && !j.stored
 	if i := slices.IndexFunc(after, isRegistry); i >= 0 && j.Pin == PinVendored {

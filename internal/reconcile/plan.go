@@ -230,6 +230,9 @@ func (p *planner) attempt(jobs []*job, result *Result) error {
 			continue
 		}
 		d := p.draft(site, book)
+		if site.unsearched != nil {
+			d.Warn(site.unsearched)
+		}
 		after, err := p.rewire(d, site, groups[site])
 		if err != nil {
 			return err

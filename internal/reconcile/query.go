@@ -263,16 +263,13 @@ func (s *State) Packages() []ecosystems.Package {
 // BlindSpots tells of locks and installs that could not be looked into.
 func (s *State) BlindSpots() (warnings []*diag.Error) {
 	for _, typ := range slices.Sorted(maps.Keys(s.sites)) {
-		if sealed := s.sites[typ].sealed; sealed != nil {
-			warnings = append(warnings, sealed)
-		}
-		for _, l := range s.sites[typ].locks {
-			if l.Opaque != nil {
-				warnings = append(warnings, l.Opaque)
-			}
+		site := s.sites[typ]
+		warnings = append(warnings, site.sealed, site.unsearched)
+		for _, l := range site.locks {
+			warnings = append(warnings, l.Opaque)
 		}
 	}
-	return warnings
+	return filter(warnings, func(w *diag.Error) bool { return w != nil })
 }
 
 func filter[T any](list []T, keep func(T) bool) (kept []T) {

@@ -71,7 +71,7 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 // restoreFile decides one file. prior is set if any revision wrote it.
 func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEntry, contents *contents) (err error) {
 	switch {
-	case f.Current == f.Before:
+	case f.Current == f.Before, f.Current == "" && out.reshare:
 		f.Status = Done
 		return nil
 	case f.Current == "":

@@ -57,7 +57,7 @@ func (s *State) verifyLock(k Known) *diag.Error {
 		switch {
 		case e.Origin == ecosystems.Local:
 		case e.Stale != "":
-			return diag.New(NotPinned, "the patch for %s no longer applies: %s", k.Package, e.Stale).Fix("scan again")
+			return stale(NotPinned, k.Package, e.Stale)
 		case e.Origin == ecosystems.Bundled || e.Origin == ecosystems.Foreign:
 			return diag.New(NotPinned, "%s gets %s at %s from an archive that cannot be pinned", e.File, k.Package, e.Key).Fix("use --mode agent --unpin")
 		case e.Origin != k.Mode.origin() || !strings.EqualFold(e.UUID, k.UUID):
@@ -121,7 +121,7 @@ func (s *State) verifyCopy(k Known, c ecosystems.Copy) *diag.Error {
 	}
 	switch {
 	case c.Stale != "":
-		return diag.New(NotApplied, "the patch for %s no longer applies: %s", k.Package, c.Stale).Fix("remove it, and scan for one that does")
+		return stale(NotApplied, k.Package, c.Stale)
 	case k.Files == nil:
 		return diag.New("record_missing", "%s cannot be checked, as the project has no record of patch %s", k.Package, k.UUID).
 			Fix("run `socket-patch get %s --mode %s` to record it", k.UUID, k.Mode)
@@ -147,3 +147,9 @@ func (s *State) verifyCopy(k Known, c ecosystems.Copy) *diag.Error {
 
 // Problem returns the first thing that is wrong, or nil.
 func (v Verdict) Problem() *diag.Error { return cmp.Or(v.Lock, v.Artifact, v.Install) }
+
+// stale words an ecosystem's reason, which may end in a remedy of its own.
+func stale(code string, pkg ecosystems.Package, why string) *diag.Error {
+	why, remedy, _ := strings.Cut(why, "; ")
+	return diag.New(code, "the patch for %s no longer applies: %s", pkg, why).Fix("%s", cmp.Or(remedy, "scan again, or remove it"))
+}

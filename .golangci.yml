@@ -1,0 +1,62 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - misspell
+    - nilerr
+    - nolintlint
+    - unconvert
+  settings:
+    # A file changes only as a record of a transaction.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^os\.(Chmod|Chown|Chtimes|CopyFS|Create|CreateTemp|Lchown|Link|Mkdir|MkdirAll|MkdirTemp|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|WriteFile)$
+          msg: change files through a txn.Tx
+        - pattern: ^os\.(Root|File)\.(Chmod|Chown|Chtimes|Create|Lchown|Link|Mkdir|MkdirAll|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|WriteFile)$
+          msg: change files through a txn.Tx
+        - pattern: ^(syscall|unix|windows)\.(Creat|Open|F?[Cc]hmod|[FL]?[Cc]hown|F?[Tt]runcate|Link|Mkdir|Mknod|MoveFile|Rename|Rmdir|Symlink|Unlink|Write|Pwrite|CreateFile|DeleteFile)
+          msg: change files through a txn.Tx
+    depguard:
+      rules:
+        writers:
+          files: ["$all", "!$test", "!**/fsops/**", "!**/wal/**", "!**/txn/**"]
+          deny:
+            - pkg: io/ioutil
+              desc: change files through a txn.Tx
+            - pkg: github.com/google/renameio
+              desc: change files through a txn.Tx
+        planners:
+          files: ["**/ecosystems/**", "**/internal/reconcile/**", "!$test", "!**/contract/**"]
+          deny:
+            - pkg: github.com/socketpatch/socket-patch/fsops
+              desc: a planner stages edits in a transaction
+            - pkg: os/exec
+              desc: a planner asks through Project.Ask
+            - pkg: net/http
+              desc: a planner does not fetch
+        engine:
+          files: ["**/txn/**", "**/wal/**", "**/fsops/**", "!$test"]
+          deny:
+            - pkg: github.com/socketpatch/socket-patch/ecosystems
+              desc: the engine knows nothing of packages
+            - pkg: github.com/socketpatch/socket-patch/internal/patch
+              desc: the engine knows nothing of patches
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # The packages that do the writing, and programs that are not the product.
+      - linters: [forbidigo]
+        path: ^(fsops|wal|examples|internal/(testkit|mutants|tools))/|_test\.go$
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
