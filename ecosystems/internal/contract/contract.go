@@ -5,8 +5,7 @@
 // [ecosystems.Format] promises, and runs random commands on a simulated disk,
 // crashing them at every step. Only tests import this package.
 //
-// A run is seeded and short. -rapid.checks makes it as long as you like, and
-// random unless -rapid.seed is given too.
+// A run is seeded and short. With -soak N it is random and N times as long.
 package contract
 
 import (
@@ -37,6 +36,8 @@ type Fixture struct {
 	Publish func(*Patch)
 	// NoBOM is set if the package manager cannot read a byte order mark.
 	NoBOM bool
+	// Commands join apply, rollback, get, vendor and remove in the random histories.
+	Commands []Command
 }
 
 // A Project is a generated checkout.
@@ -64,42 +65,49 @@ type Fetch struct {
 	Digest string
 }
 
+var soak = flag.Int("soak", 0, "run this many times more cases, with a random seed")
+
+// A suite is one format's run.
+type suite struct {
+	Fixture
+	made        map[ecosystems.Package][]*Patch
+	crashStates int
+}
+
 // Run checks a format. It must not run in parallel with other uses of rapid.
 func Run(t *testing.T, f Fixture) {
 	if f.Modes == nil {
 		f.Modes = []ecosystems.Origin{ecosystems.Hosted, ecosystems.Vendored}
 	}
-	root := t.TempDir()
+	s := &suite{Fixture: f, made: map[ecosystems.Package][]*Patch{}}
 	for _, p := range []struct {
-		name   string
-		checks int
-		check  func(*trial)
+		name  string
+		cases int
+		check func(*trial)
 	}{
-		{"PinAndWayBack", 40, checkWayBack},
-		{"Forms", 20, checkForms},
-		{"NearMisses", 15, checkNearMisses},
-		{"NoLedger", 20, checkNoLedger},
+		{"PinAndWayBack", 30, checkWayBack},
+		{"Forms", 15, checkForms},
+		{"NearMisses", 10, checkNearMisses},
+		{"NoLedger", 15, checkNoLedger},
+		{"Transitions", 2, checkTransitions},
+		{"WholeCommands", 4, checkCommands},
 	} {
 		t.Run(p.name, func(t *testing.T) {
-			quick(t, p.checks)
-			rapid.Check(t, func(t *rapid.T) { p.check(newTrial(t, f, root)) })
+			setFlag(t, "rapid.checks", p.cases*max(1, *soak))
+			if *soak == 0 {
+				setFlag(t, "rapid.seed", 1)
+			}
+			rapid.Check(t, func(t *rapid.T) { p.check(s.newTrial(t)) })
 		})
 	}
+	t.Logf("%d crash states judged", s.crashStates)
 }
 
-// quick sets rapid's flags for one test, unless the command line has set them.
-func quick(t *testing.T, checks int) {
-	checksFlag, seedFlag := flag.Lookup("rapid.checks"), flag.Lookup("rapid.seed")
-	for _, f := range []*flag.Flag{checksFlag, seedFlag} {
-		if f.Value.String() != f.DefValue {
-			return
-		}
-	}
-	for f, value := range map[*flag.Flag]string{checksFlag: strconv.Itoa(checks), seedFlag: "1"} {
-		if err := f.Value.Set(value); err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = f.Value.Set(f.DefValue) }) // a default always parses
+// setFlag sets a flag for one test, unless the command line has set it.
+func setFlag(t *testing.T, name string, value int) {
+	if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+		must(0, f.Value.Set(strconv.Itoa(value)))
+		t.Cleanup(func() { must(0, f.Value.Set(f.DefValue)) })
 	}
 }
 

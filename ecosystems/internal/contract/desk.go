@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
-	"testing"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -22,7 +21,6 @@ type Desk struct {
 
 	t      reporter
 	format ecosystems.Format
-	root   string // an empty directory, under the edits that hold Files
 }
 
 type reporter interface {
@@ -31,8 +29,8 @@ type reporter interface {
 }
 
 // NewDesk returns a desk with a copy of files and an empty ledger.
-func NewDesk(t testing.TB, format ecosystems.Format, files Files) *Desk {
-	return &Desk{Files: maps.Clone(files), Ledger: emptyLedger(), t: t, format: format, root: t.TempDir()}
+func NewDesk(t reporter, format ecosystems.Format, files Files) *Desk {
+	return &Desk{Files: maps.Clone(files), Ledger: emptyLedger(), t: t, format: format}
 }
 
 func emptyLedger() *ecosystems.Ledger {
@@ -45,11 +43,15 @@ func (d *Desk) LoseLedger() { d.Ledger = emptyLedger() }
 // Read returns what the format makes of the files.
 func (d *Desk) Read() (lock *ecosystems.Lock, err error) {
 	err = d.plan(func(draft *ecosystems.Draft) error {
-		lock, err = d.format.Read(draft.Tx)
+		lock, err = d.format.Read(rooted{draft.Tx})
 		return err
 	})
 	return lock, err
 }
+
+type rooted struct{ ecosystems.FS }
+
+func (rooted) Root() string { return root }
 
 // Pin calls Format.Pin, and keeps its edits unless it refuses a pin.
 func (d *Desk) Pin(pins ...*ecosystems.Pin) { d.t.Helper(); d.edit(d.format.Pin, pins) }
@@ -79,23 +81,23 @@ func (d *Desk) edit(call func(*ecosystems.Draft, []*ecosystems.Pin) error, pins 
 }
 
 func (d *Desk) plan(use func(*ecosystems.Draft) error) error {
-	store, err := txn.Open(context.Background(), d.root, txn.Options{ReadOnly: true})
+	disk := simdisk.New()
+	disk.Put(root, simdisk.Dir())
+	for name, text := range d.Files {
+		disk.Put(root+"/"+name, simdisk.File(text))
+	}
+	store, err := txn.Open(disk.Context(context.Background()), root, txn.Options{ReadOnly: true})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = store.Close() }() // it holds no lock
 	return store.Plan(func(tx *txn.Tx) error {
-		for name, text := range d.Files {
-			if err := tx.WriteFile(name, []byte(text)); err != nil {
-				return err
-			}
-		}
-		return use(&ecosystems.Draft{Tx: tx, Project: environment(tx, filepath.ToSlash(d.root)), Ledger: stored(d.Ledger)})
+		return use(&ecosystems.Draft{Tx: tx, Project: environment(store.Disk()), Ledger: stored(d.Ledger)})
 	})
 }
 
 // environment is a machine with no settings and no package manager.
-func environment(fsys ecosystems.FS, root string) ecosystems.Project {
+func environment(fsys ecosystems.FS) ecosystems.Project {
 	return ecosystems.Project{
 		Disk: fsys, Root: root,
 		Entries: func() []ecosystems.Entry { return nil },

@@ -19,7 +19,7 @@ type bench struct {
 }
 
 func (t *trial) bench(files Files) *bench {
-	b := &bench{t, &Desk{Files: maps.Clone(files), Ledger: emptyLedger(), t: t, format: t.Format, root: t.root}, sources{}}
+	b := &bench{t, &Desk{Files: maps.Clone(files), Ledger: emptyLedger(), t: t, format: t.Format}, sources{}}
 	b.verify("at the start")
 	return b
 }
@@ -30,8 +30,10 @@ type move struct {
 	To       source
 }
 
+func (t *trial) drawRevision() int { return rapid.IntRange(1, revisions).Draw(t.T, "revision") }
+
 func (t *trial) drawPinning() move {
-	to := source{rapid.IntRange(1, revisions).Draw(t.T, "revision"), rapid.SampledFrom(t.Modes).Draw(t.T, "mode")}
+	to := source{t.drawRevision(), rapid.SampledFrom(t.Modes).Draw(t.T, "mode")}
 	return move{some(t.T, "pinned", t.Packages), to}
 }
 

@@ -37,17 +37,19 @@ func formOf(text string) form {
 // ofAll leaves out files too short to show their line endings.
 func (f form) ofAll(files Files) Files {
 	return mapped(files, func(_, text string) string {
-		if strings.Count(strings.TrimRight(text, "\n"), "\n") == 0 {
+		if !showsForm(text) {
 			return text
 		}
 		return f.of(text)
 	})
 }
 
+func showsForm(text string) bool { return strings.Contains(strings.TrimRight(text, "\n"), "\n") }
+
 // plain returns the project's text files with LF, a final newline and no BOM.
 func plain(files Files) Files {
 	return mapped(files, func(name, text string) string {
-		if strings.HasPrefix(name, ".socket/") || text == "" {
+		if !isOwn(name) || text == "" {
 			return text
 		}
 		return strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(text, bom), "\r\n", "\n"), "\n") + "\n"

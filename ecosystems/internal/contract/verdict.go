@@ -20,18 +20,18 @@ const revisions = 2
 // A trial is one generated project with the patches on offer for it.
 type trial struct {
 	*rapid.T
-	Fixture
+	*suite
 	Project
 	patches map[ecosystems.Package][]*Patch
-	root    string
 }
 
-func newTrial(t *rapid.T, f Fixture, root string) *trial {
-	tr := &trial{T: t, Fixture: f, Project: f.Generate(t), patches: map[ecosystems.Package][]*Patch{}, root: root}
+func (s *suite) newTrial(t *rapid.T) *trial {
+	tr := &trial{T: t, suite: s, Project: s.Generate(t), patches: map[ecosystems.Package][]*Patch{}}
 	for _, pkg := range tr.Packages {
-		for revision := 1; revision <= revisions; revision++ {
-			tr.patches[pkg] = append(tr.patches[pkg], NewPatch(pkg, revision, f.Publish))
+		for len(s.made[pkg]) < revisions {
+			s.made[pkg] = append(s.made[pkg], NewPatch(pkg, len(s.made[pkg])+1, s.Publish))
 		}
+		tr.patches[pkg] = s.made[pkg]
 	}
 	return tr
 }
@@ -114,7 +114,7 @@ func (t *trial) expect(files Files, want sources, when string) {
 func (files Files) String() string {
 	var out strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !strings.HasPrefix(name, ".socket/") {
+		if isOwn(name) {
 			fmt.Fprintf(&out, "-- %s --\n%s\n", name, files[name])
 		}
 	}
