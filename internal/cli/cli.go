@@ -43,6 +43,9 @@ func (a *app) commands() []*cobra.Command {
 		a.statusCommand(),
 		a.vexCommand(),
 		a.recoverCommand(),
+		a.createCommand(),
+		a.importCommand(),
+		a.serveCommand(),
 	}
 }
 

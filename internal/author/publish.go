@@ -1,0 +1,112 @@
+package author
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/feed"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+)
+
+// Publish returns the project's patches as a feed offers them. A patch that
+// cannot be had whole is an error, since a client would take its absence for
+// a clean bill. One with no archive is a warning: agent mode can still use it.
+func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
+	known := a.State.Known()
+	if err := errors.Join(slices.Collect(maps.Values(a.State.Complete(ctx, known)))...); err != nil {
+		return nil, err
+	}
+	var unbuilt []ecosystems.Package
+	for _, k := range known {
+		if k.Mode != reconcile.Vendored && archived(k.Package) && a.State.Has(k.Package) {
+			unbuilt = append(unbuilt, k.Package)
+		}
+	}
+	trees, _ := a.published(ctx, unbuilt...) // without one, the installed copy serves
+	published := map[ecosystems.Package]ecosystems.Tree{}
+	for i, pkg := range unbuilt {
+		published[pkg] = trees[i]
+	}
+	entries := make([]feed.Entry, len(known))
+	for i, k := range known {
+		var err error
+		if entries[i], err = a.offer(ctx, k, published[k.Package]); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosystems.Tree) (e feed.Entry, err error) {
+	if err := k.Validate(); err != nil {
+		return e, diag.New("manifest_invalid", "%s: %w", k.Package, err).Fix("remove that patch and get it again")
+	}
+	var artifact ecosystems.Artifact
+	if k.Mode == reconcile.Vendored && a.State.Supports(k.Package.Type) {
+		if artifact, err = a.State.Stored(k); err != nil {
+			return e, err
+		}
+	}
+	k.Blobs = map[string][]byte{}
+	for _, f := range k.List() {
+		for _, data := range [][]byte{published[f.Name].Data, artifact.Files[f.Name].Data} {
+			k.Blobs[patch.Hash(data)] = data
+		}
+	}
+	if k.Blobs, err = a.State.Contents(ctx, k); err != nil {
+		return e, err
+	}
+	if e.Patch = k.Patch; e.Tier == patch.Local {
+		e.Tier = "free"
+	}
+	if artifact.Files == nil && archived(k.Package) {
+		artifact, err = a.pack(ctx, k, published)
+	}
+	switch {
+	case err != nil:
+		a.warn(diag.New("archive_unavailable", "%s is offered without an archive, so not in hosted mode: %w", k.Package, err))
+	case artifact.Archive != nil:
+		e.Archive = a.archive(k.Package, artifact)
+	}
+	return e, nil
+}
+
+// pack prefers the published files to an installed copy: other projects pin
+// the archive's digest, so it must not change with what happens to be installed.
+func (a *Author) pack(ctx context.Context, k reconcile.Known, published ecosystems.Tree) (_ ecosystems.Artifact, err error) {
+	if !a.State.Has(k.Package) {
+		return ecosystems.Artifact{}, diag.New("", "it is neither installed nor locked").Fix("install it")
+	}
+	files := maps.Clone(published)
+	if files == nil {
+		if files, err = a.State.Rebuild(ctx, k); err != nil {
+			return ecosystems.Artifact{}, err
+		}
+		a.warn(diag.New("archive_from_install", "the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
+			Fix("vendor it, so that its digest stays the same"))
+	}
+	for _, f := range k.List() {
+		files[f.Name] = ecosystems.File{Data: k.Blobs[f.After], Executable: files[f.Name].Executable}
+	}
+	return a.State.Ecosystem(k.Package).Pack(k.Package, files, nil)
+}
+
+// A berryHasher knows the digest that Yarn Berry keeps of an archive.
+type berryHasher interface {
+	BerryChecksum(pkg ecosystems.Package, archive []byte) (string, error)
+}
+
+func (a *Author) archive(pkg ecosystems.Package, artifact ecosystems.Artifact) *feed.Archive {
+	archive := feed.NewArchive(path.Base(artifact.Name), artifact.Archive)
+	if hasher, ok := a.State.Ecosystem(pkg).(berryHasher); ok {
+		// A Berry project is told if the digest is missing; no other needs it.
+		archive.Digests.YarnBerry10c0, _ = hasher.BerryChecksum(pkg, artifact.Archive)
+	}
+	return archive
+}
