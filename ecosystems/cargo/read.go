@@ -165,7 +165,7 @@ func (w *workspace) candidates(c declaration, name string) (versions []string) {
 func (w *workspace) userOverride(name string, more settings) string {
 	for _, doc := range slices.Concat(w.manifests[:min(1, len(w.manifests))], settings{w.config}, more) {
 		for _, entry := range overrides(doc) {
-			if crateName(entry) == name && (doc != w.config || ourPath(entry) == "") {
+			if crateName(entry) == name && (doc.Name == manifestName || ourPath(entry) == "") {
 				return doc.Name
 			}
 		}

@@ -224,7 +224,7 @@ func FuzzSumFile(f *testing.F) {
 		if err != nil || strings.Contains(text, "patch.example") || strings.Count(text, "\r") != strings.Count(text, "\r\n") {
 			return
 		}
-		sums.add("patch.example/p v1.0.0 h1:p")
+		sums.add("patch.example/p v1.0.0 h1:p\npatch.example/p v1.0.0/go.mod h1:q")
 		pruned := sums.prune(module.Version{Path: "a.example/a", Version: "v1.0.0"})
 		if sums, err = parseSumFile("go.sum", sums.String()); err != nil {
 			t.Fatal(err)

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/ecosystems/cargo"
+	"github.com/socketpatch/socket-patch/ecosystems/golang"
 	"github.com/socketpatch/socket-patch/ecosystems/npm"
 	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -28,6 +30,8 @@ const Version = "0.1.0"
 func builtEcosystems() []ecosystems.Ecosystem {
 	return []ecosystems.Ecosystem{
 		npm.New(),
+		golang.New(),
+		cargo.New(),
 	}
 }
 
