@@ -74,7 +74,7 @@ func genTrial(t *rapid.T) *trial {
 		earlier := genPlan(t, treeOf(tr.disk))
 		killed := kills(tr.disk, func() { tr.must(update(tr.disk, "earlier", earlier.run)) })
 		if past == "killed" {
-			tr.disk = rapid.SampledFrom(killed).Draw(t, "killed at")
+			tr.disk = killed[rapid.IntRange(0, len(killed)-1).Draw(t, "killed at")]
 			_, err := recoverWith(tr.disk, txn.Options{})
 			tr.must(err)
 		}

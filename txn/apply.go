@@ -1,14 +1,11 @@
 package txn
 
 import (
-	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -64,107 +61,6 @@ func (s *Store) syncDirs(dirs []string) error {
 		}
 		return nil
 	})
-}
-
-// anchors returns a function that finds the nearest directory above a path
-// that t neither makes nor removes.
-func (t *transaction) anchors() func(path string) string {
-	reshaped := map[string]bool{}
-	for _, c := range t.changes {
-		if c.reshapes() {
-			reshaped[c.path] = true
-		}
-	}
-	return func(path string) string {
-		dir := filepath.Dir(path)
-		for reshaped[dir] {
-			dir = filepath.Dir(dir)
-		}
-		return dir
-	}
-}
-
-// place chooses where each move is staged: in the pending directory if a file
-// can come from there, and otherwise beside the target. It returns the
-// directories of the second kind.
-func (s *Store) place(t *transaction, moves []*move) (beside []string, err error) {
-	pending := s.own(pendingDir)
-	home, err := s.fsys.Domain(pending)
-	if err != nil {
-		return nil, err
-	}
-	anchor, chosen := t.anchors(), map[string]string{}
-	for _, m := range moves {
-		if !m.needed || !m.to.hasContent() {
-			continue
-		}
-		dir := anchor(m.path)
-		if chosen[dir] == "" {
-			domain, err := s.fsys.Domain(dir)
-			if err != nil && !disk.Gone(err) {
-				return nil, err
-			}
-			if chosen[dir] = pending; domain != home && err == nil {
-				chosen[dir], beside = dir, append(beside, dir)
-			}
-		}
-		m.stageDir = chosen[dir]
-	}
-	return beside, nil
-}
-
-// stagePrefix follows the dot in the names of t's staged files.
-func (t *transaction) stagePrefix() string { return "txn-" + t.id + "-" }
-
-// stage makes each new file, durable and under a temporary name.
-func (s *Store) stage(ctx context.Context, t *transaction, moves []*move) error {
-	return s.each(len(moves), func(i int) error {
-		m := moves[i]
-		if err := context.Cause(ctx); err != nil || m.stageDir == "" {
-			return err
-		}
-		if m.to.kind == symlink {
-			target, err := m.to.linkTarget()
-			if err != nil {
-				return err
-			}
-			m.staged = child(m.stageDir, "."+t.stagePrefix()+rand.Text())
-			return s.fsys.Symlink(target, m.staged, m.to.Owner)
-		}
-		f, err := s.fsys.Stage(m.stageDir, t.stagePrefix(), m.to.Attrs)
-		if err != nil {
-			return err
-		}
-		m.staged = f.Name()
-		return fill(f, m.to.writeTo)
-	})
-}
-
-// sweep durably removes the files that t staged beside their targets.
-func (s *Store) sweep(t *transaction) error {
-	anchor, dirs := t.anchors(), map[string]bool{}
-	for _, c := range t.changes {
-		if s.checkTarget(c.name) == nil {
-			dirs[anchor(c.path)] = true
-		}
-	}
-	list := slices.Sorted(maps.Keys(dirs))
-	for _, dir := range list {
-		if err := s.unstage(t, dir); err != nil && !noDir(err) {
-			return err
-		}
-	}
-	return s.syncDirs(list)
-}
-
-func (s *Store) unstage(t *transaction, dir string) error {
-	entries, err := s.fsys.ReadDir(dir)
-	for _, entry := range entries {
-		if err == nil && strings.HasPrefix(entry.Name(), "."+t.stagePrefix()) {
-			err = s.fsys.Remove(child(dir, entry.Name()))
-		}
-	}
-	return err
 }
 
 // noDir reports whether err says that there is no directory by some name.

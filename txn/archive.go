@@ -3,13 +3,9 @@ package txn
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/cockroachdb/pebble"
-	"github.com/cockroachdb/pebble/vfs"
 )
 
 // An archive is the Pebble store of finished transactions. Each has a number,
@@ -27,86 +23,6 @@ func numbered(prefix string, n uint64) []byte {
 }
 
 func numberOf(b []byte) uint64 { return binary.BigEndian.Uint64(b[len(b)-8:]) }
-
-// withArchive opens the store for the length of fn. For reading, a store that
-// does not exist is no error, and fn is not called.
-func (s *Store) withArchive(write bool, fn func(archive) error) error {
-	entries, err := s.fsys.ReadDir(s.own(historyDir))
-	if errors.Is(err, fs.ErrNotExist) && !write {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() }) {
-		return errors.New("it holds a link or special file")
-	}
-	// Pebble meets a failed write by ending the process or by retrying for
-	// ever, so it runs in a goroutine that can be left behind.
-	result := make(alarm, 1)
-	go func() {
-		defer func() {
-			if r := recover(); r != nil {
-				result.raise(fmt.Errorf("%v", r))
-			}
-		}()
-		result.raise(s.runArchive(write, result, fn))
-	}()
-	return <-result
-}
-
-func (s *Store) runArchive(write bool, failure alarm, fn func(archive) error) error {
-	files := vfs.Default
-	if host, ok := s.fsys.(interface{ PebbleFS() vfs.FS }); ok {
-		files = host.PebbleFS()
-	}
-	db, err := pebble.Open(s.own(historyDir), &pebble.Options{
-		FS:                 unlocked{files},
-		ReadOnly:           !write,
-		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		MaxOpenFiles:       100,
-		MemTableSize:       1 << 20,
-		Logger:             failure,
-		EventListener:      &pebble.EventListener{BackgroundError: failure.halt},
-	})
-	if errors.Is(err, pebble.ErrDBDoesNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	a := archive{db}
-	version, err := a.get([]byte("v"))
-	if len(version) > 0 && version[0] > formatVersion {
-		err = fmt.Errorf("%w (format %d); upgrade to use it", ErrNewerFormat, version[0])
-	}
-	if err == nil {
-		err = fn(a)
-	}
-	return errors.Join(err, db.Close())
-}
-
-// An alarm carries the first result of a use of Pebble.
-type alarm chan error
-
-func (a alarm) raise(err error) {
-	select {
-	case a <- err:
-	default:
-	}
-}
-
-func (a alarm) halt(err error) {
-	a.raise(err)
-	select {}
-}
-
-func (a alarm) Infof(string, ...any)              {}
-func (a alarm) Fatalf(format string, args ...any) { a.halt(fmt.Errorf(format, args...)) }
-
-// unlocked does without Pebble's lock file: writers hold the store's lock, and
-// readers may create nothing.
-type unlocked struct{ vfs.FS }
-
-func (unlocked) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 // get returns nil for a key that is not there.
 func (a archive) get(key []byte) ([]byte, error) {

@@ -72,7 +72,7 @@ func (s *Store) previewPrune() (Pruned, error) {
 	var all []summary
 	runs, err := s.loggedRuns()
 	if err == nil {
-		err = s.withArchive(false, func(a archive) (err error) {
+		err = s.readArchive(func(a archive) (err error) {
 			all, err = a.summaries()
 			return err
 		})
@@ -137,7 +137,7 @@ func (s *Store) checkpoint(atLeast int) (Pruned, error) {
 	if err != nil {
 		return Pruned{}, s.historyDamaged(err)
 	}
-	if err := s.mkPrivate(historyDir); err != nil {
+	if err := s.makeArchive(); err != nil {
 		return Pruned{}, s.explain(err)
 	}
 	// Also for the last pending directory, which must not outlast its log.
@@ -145,7 +145,7 @@ func (s *Store) checkpoint(atLeast int) (Pruned, error) {
 		return Pruned{}, err
 	}
 	var kept, expired []summary
-	err = s.withArchive(true, func(a archive) error {
+	err = s.writeArchive(func(a archive) error {
 		if err := s.moveLog(a, runs); err != nil {
 			return err
 		}

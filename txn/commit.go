@@ -65,7 +65,7 @@ func (c *committer) setUp() error {
 			}
 		}
 		// The parents of the state directory are about to exist in any case.
-		if within(ch.path, c.dir) && ch.reshapes() {
+		if within(ch.path, c.dir) && (ch.old.kind != directory || ch.new.kind != directory) {
 			if ch.old.kind != absent || ch.new.kind != directory {
 				return fmt.Errorf("%s holds the journal: %w", ch.name, fs.ErrPermission)
 			}

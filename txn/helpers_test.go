@@ -1,6 +1,7 @@
 package txn_test
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -104,3 +105,50 @@ func openWith(t testing.TB, root string, opts txn.Options) *txn.Store {
 func write(tx *txn.Tx, name, data string, opts ...txn.Option) error {
 	return tx.WriteFile(name, []byte(data), opts...)
 }
+
+func wantErr(t testing.TB, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got the error %v, want %v", err, want)
+	}
+}
+
+func wantConflict(t testing.TB, err error, paths string) {
+	t.Helper()
+	if conflict, ok := errors.AsType[*txn.ConflictError](err); !ok || strings.Join(conflict.Paths, " ") != paths {
+		t.Fatalf("got the error %v, want a conflict in %s", err, paths)
+	}
+}
+
+func wantBytes(t testing.TB, v txn.Version, want string) {
+	t.Helper()
+	if got, err := v.Bytes(); err != nil || string(got) != want {
+		t.Fatalf("got %.80q, %v; want %.80q", got, err, want)
+	}
+}
+
+func history(t testing.TB, store *txn.Store, q txn.Query) []txn.Entry {
+	t.Helper()
+	entries, err := store.History(q)
+	must(t, err)
+	return entries
+}
+
+// reopen opens and closes the project, and returns what was recovered.
+func reopen(t testing.TB, root string, adjust ...func(*txn.Options)) (*txn.Recovery, error) {
+	t.Helper()
+	opts := options()
+	for _, fn := range adjust {
+		fn(&opts)
+	}
+	store, err := txn.Open(t.Context(), root, opts)
+	if err != nil {
+		return nil, err
+	}
+	return store.Recovered(), store.Close()
+}
+
+func abort(o *txn.Options)    { o.Recovery = txn.Abort }
+func force(o *txn.Options)    { o.Recovery = txn.Force }
+func trust(o *txn.Options)    { o.Trust = true }
+func readOnly(o *txn.Options) { o.ReadOnly = true }

@@ -113,7 +113,7 @@ func (s *Store) search(q Query) ([]*transaction, error) {
 	if len(recent) == q.Limit || len(recent) > 0 && len(q.ID) == idLength {
 		return recent, s.historyDamaged(logErr)
 	}
-	if err := s.withArchive(false, search.inArchive); err != nil {
+	if err := s.readArchive(search.inArchive); err != nil {
 		return recent, s.historyDamaged(err)
 	}
 	return search.found, s.historyDamaged(logErr)
@@ -194,7 +194,7 @@ func (s *Store) SetHistoryAside() (moved []string, err error) {
 		if part == logDir {
 			err = all().inLog()
 		} else {
-			err = s.withArchive(false, all().inArchive)
+			err = s.readArchive(all().inArchive)
 		}
 		if err = s.historyDamaged(err); errors.Is(err, ErrHistoryDamaged) {
 			var name string

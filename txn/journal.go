@@ -203,21 +203,24 @@ func (s *Store) explain(err error) error {
 
 // clearPending removes the pending directory, which ends the transaction.
 func (s *Store) clearPending() error {
-	dir := s.own(pendingDir)
-	entries, err := s.fsys.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	hadSecrets := false
-	for _, entry := range entries {
-		hadSecrets = hadSecrets || entry.Name() == secretsFile
-		if err := s.fsys.Remove(child(dir, entry.Name())); err != nil {
-			return err
-		}
-	}
+	_, noSecrets := s.fsys.Lstat(s.own(pendingDir, secretsFile))
 	// If a power cut brings the directory back, the log says that it is over.
-	if err := s.fsys.Remove(dir); err != nil || !hadSecrets {
+	if err := s.removeFlat(s.own(pendingDir)); err != nil || disk.Gone(noSecrets) {
 		return err
 	}
 	return s.fsys.SyncDir(s.dir)
+}
+
+// removeFlat removes a directory of files.
+func (s *Store) removeFlat(dir string) error {
+	entries, err := s.fsys.ReadDir(dir)
+	for _, entry := range entries {
+		if err == nil {
+			err = s.fsys.Remove(child(dir, entry.Name()))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.fsys.Remove(dir)
 }

@@ -101,12 +101,16 @@ func (tx *Tx) restore(c *change, s state) error {
 // inverse returns the state to go back to, and whether c's result is in place.
 func (tx *Tx) inverse(c *change) (s state, ok bool, err error) {
 	path, _, err := tx.view.resolve(tx.look, c.path, false)
-	if err != nil || path != c.path {
+	if err != nil && !noDir(err) {
+		return s, false, err
+	}
+	if path != c.path {
 		// Below a file or link there is nothing, which may be what c left.
-		if ok = c.new.kind == absent; ok {
-			s, err = tx.oldState(c, state{})
+		if c.new.kind != absent {
+			return s, false, nil
 		}
-		return s, ok, err
+		s, err = tx.oldState(c, state{})
+		return s, true, err
 	}
 	now, err := tx.changeAt(c.path)
 	if err != nil {

@@ -47,7 +47,7 @@ func (p pebbleFS) Create(name string) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pebbleFile{Writer: w, sync: w.Sync}, nil
+	return &pebbleFile{Writer: w, sync: w.Sync}, nil
 }
 
 func (p pebbleFS) ReuseForWrite(old, name string) (vfs.File, error) {
@@ -62,14 +62,14 @@ func (p pebbleFS) Open(name string, _ ...vfs.OpenOption) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pebbleFile{Reader: r}, nil
+	return &pebbleFile{Reader: r}, nil
 }
 
 func (p pebbleFS) OpenDir(name string) (vfs.File, error) {
 	if _, err := p.d.Stat(name); err != nil {
 		return nil, err
 	}
-	return pebbleFile{sync: func() error { return p.d.SyncDir(name) }}, nil
+	return &pebbleFile{sync: func() error { return p.d.SyncDir(name) }}, nil
 }
 
 type pebbleFile struct {

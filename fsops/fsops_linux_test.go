@@ -1,0 +1,114 @@
+package fsops
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/socketpatch/socket-patch/internal/disk"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantFile(t *testing.T, name, want string, mode fs.FileMode) {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	must(t, err)
+	if info, _ := os.Lstat(name); string(data) != want || info.Mode() != mode {
+		t.Errorf("%s is %v %q, want %v %q", name, info.Mode(), data, mode, want)
+	}
+}
+
+func TestWriteFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(t, WriteFile("file", []byte("one"), 0o600), os.Link("file", "other"), os.Symlink("file", "link"))
+	must(t, WriteFile("link", []byte("two"), 0o644))
+	wantFile(t, "file", "two", 0o600)
+	wantFile(t, "other", "one", 0o600)
+	if entries, _ := os.ReadDir("."); len(entries) != 3 {
+		t.Errorf("left %v", entries)
+	}
+}
+
+func TestWriteFileToAPipe(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	must(t, syscall.Mkfifo(pipe, 0o600))
+	r, err := os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	must(t, err, WriteFile(pipe, []byte("data"), 0o644))
+	if got, err := io.ReadAll(r); err != nil || string(got) != "data" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	must(t, r.Close())
+}
+
+func TestScratchHasNoName(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	s, err := NewScratch()
+	must(t, err)
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Errorf("left %v", entries)
+	}
+	must(t, s.Close())
+}
+
+func TestReadFileDoesNotTrustTheSize(t *testing.T) {
+	got, err := Disk{}.ReadFile("/proc/self/cmdline") // whose size is 0
+	if want := strings.Join(os.Args, "\x00") + "\x00"; err != nil || string(got) != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestNothingIsWrittenThroughALink(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(t, os.WriteFile("victim", []byte("theirs"), 0o600), os.Symlink("victim", "link"))
+	_, created := Disk{}.Create("link", 0o600)
+	_, locked := Disk{}.TryLock("link")
+	if rewritten := (Disk{}).Rewrite("link", []byte("ours"), 0); created == nil || locked == nil || rewritten == nil {
+		t.Errorf("got %v, %v, %v", created, locked, rewritten)
+	}
+	wantFile(t, "victim", "theirs", 0o600)
+}
+
+func TestErrorsNameTheFile(t *testing.T) {
+	dir := t.TempDir()
+	missing := filepath.Join(dir, "missing")
+	t.Setenv("TMPDIR", missing)
+	second := func(_ any, err error) error { return err }
+	d := Disk{}
+	for i, err := range []error{
+		second(d.Open(missing)), second(d.Open(dir)), second(d.ReadFile(missing)), second(d.ReadFile(dir)),
+		second(d.Domain(missing)), second(d.Stage(missing, "x", disk.Attrs{})), second(NewScratch()),
+		d.Rename(missing, missing), d.SyncDir(missing), d.Symlink("x", dir, disk.Owner{}),
+		d.SetAttrs(missing, disk.Attrs{Owner: disk.Owner{Known: true}}), WriteFile(missing+"/file", nil, 0o644),
+	} {
+		if err == nil || !strings.Contains(err.Error(), dir) {
+			t.Errorf("case %d: %v", i, err)
+		}
+	}
+}
+
+func TestChownSetsWhatItMay(t *testing.T) {
+	var tried []int
+	err := chown(disk.Owner{Known: true, UID: 7, GID: 8}, func(uid, _ int) error {
+		tried = append(tried, uid)
+		return syscall.EPERM
+	})
+	if err != nil || len(tried) != 2 || tried[1] != -1 {
+		t.Errorf("tried %v, got %v", tried, err)
+	}
+}
+
+func TestFilesystemWithoutDirectorySync(t *testing.T) {
+	must(t, Disk{}.SyncDir("/proc/self"))
+}
