@@ -12,11 +12,11 @@ import (
 	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
-// Disk is the machine's filesystem as packages txn and wal use it. Its methods
-// serve those two and are not a stable interface.
-type Disk struct{}
+// System returns the machine's filesystem for packages txn and wal. Its type is
+// internal, and of no use to other modules.
+func System() disk.FS { return system{} }
 
-var _ disk.FS = Disk{}
+type system struct{}
 
 var errNotRegular = errors.New("not a regular file")
 
@@ -28,7 +28,7 @@ func notRegular(name string, isDir bool) error {
 }
 
 // Open opens a regular file. It does not wait for the writer of a named pipe.
-func (Disk) Open(name string) (disk.Reader, error) {
+func (system) Open(name string) (disk.Reader, error) {
 	f, err := os.OpenFile(name, os.O_RDONLY|noWait, 0)
 	if err != nil {
 		return nil, err
@@ -44,28 +44,28 @@ func (Disk) Open(name string) (disk.Reader, error) {
 }
 
 // ReadDir is [os.ReadDir].
-func (Disk) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+func (system) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 
 // Stat is [os.Stat].
-func (Disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+func (system) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 // Lstat is [os.Lstat].
-func (Disk) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
+func (system) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
 
 // ReadLink is [os.Readlink].
-func (Disk) ReadLink(name string) (string, error) { return os.Readlink(name) }
+func (system) ReadLink(name string) (string, error) { return os.Readlink(name) }
 
 // Mkdir is [os.Mkdir].
-func (Disk) Mkdir(name string, perm fs.FileMode) error { return os.Mkdir(name, perm) }
+func (system) Mkdir(name string, perm fs.FileMode) error { return os.Mkdir(name, perm) }
 
 // Remove is [os.Remove].
-func (Disk) Remove(name string) error { return os.Remove(name) }
+func (system) Remove(name string) error { return os.Remove(name) }
 
 // Truncate is [os.Truncate].
-func (Disk) Truncate(name string, size int64) error { return os.Truncate(name, size) }
+func (system) Truncate(name string, size int64) error { return os.Truncate(name, size) }
 
 // Rewrite writes into an existing file, which must be the journal's own.
-func (Disk) Rewrite(name string, data []byte, offset int64) error {
+func (system) Rewrite(name string, data []byte, offset int64) error {
 	f, err := os.OpenFile(name, os.O_WRONLY|noFollow, 0)
 	if err != nil {
 		return err
@@ -76,10 +76,10 @@ func (Disk) Rewrite(name string, data []byte, offset int64) error {
 
 // Workers is high because the calls wait for the device, which merges the
 // flushes of syncs that overlap.
-func (Disk) Workers() int { return 32 }
+func (system) Workers() int { return 32 }
 
 // Create makes a file that must not exist yet, not even as a link.
-func (Disk) Create(name string, perm fs.FileMode) (disk.Writer, error) {
+func (system) Create(name string, perm fs.FileMode) (disk.Writer, error) {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (Disk) Create(name string, perm fs.FileMode) (disk.Writer, error) {
 }
 
 // Symlink makes a symbolic link.
-func (Disk) Symlink(target, name string, owner disk.Owner) error {
+func (system) Symlink(target, name string, owner disk.Owner) error {
 	if err := os.Symlink(target, name); err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (Disk) Symlink(target, name string, owner disk.Owner) error {
 }
 
 // SetAttrs gives a directory an owner and an exact mode.
-func (Disk) SetAttrs(dir string, attrs disk.Attrs) error {
+func (system) SetAttrs(dir string, attrs disk.Attrs) error {
 	if err := chown(attrs.Owner, func(uid, gid int) error { return os.Lchown(dir, uid, gid) }); err != nil {
 		return err
 	}
@@ -120,10 +120,27 @@ func chown(owner disk.Owner, set func(uid, gid int) error) error {
 
 // TryLock takes an exclusive lock on a file, which it makes if need be. It
 // returns nil if another holds the lock.
-func (Disk) TryLock(name string) (io.Closer, error) {
+func (system) TryLock(name string) (io.Closer, error) {
 	lock := flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDONLY|noFollow|noWait), flock.SetPermissions(0o644))
 	if ok, err := lock.TryLock(); !ok {
 		return nil, err
 	}
 	return lock, nil
 }
+
+// Scratch makes a file in the system's temporary directory.
+func (system) Scratch() (disk.Scratch, error) {
+	f, err := os.CreateTemp("", "txn-")
+	if err != nil {
+		return nil, err
+	}
+	// Without a name, not even a kill leaves it behind. Windows refuses this.
+	if os.Remove(f.Name()) != nil {
+		return removedOnClose{f}, nil
+	}
+	return f, nil
+}
+
+type removedOnClose struct{ *os.File }
+
+func (f removedOnClose) Close() error { return errors.Join(f.File.Close(), os.Remove(f.Name())) }

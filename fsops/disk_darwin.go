@@ -9,7 +9,7 @@ import (
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctimespec.Nano() }
 
 // Domain describes a directory's device and the group it hands to new files.
-func (Disk) Domain(dir string) (string, error) {
+func (system) Domain(dir string) (string, error) {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return "", err

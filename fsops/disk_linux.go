@@ -12,7 +12,7 @@ func changeTime(st *syscall.Stat_t) int64 { return st.Ctim.Nano() }
 
 // Domain describes a directory's mount, and the group and default ACL that it
 // hands to new files.
-func (Disk) Domain(dir string) (string, error) {
+func (system) Domain(dir string) (string, error) {
 	var st unix.Stat_t
 	if err := unix.Stat(dir, &st); err != nil {
 		return "", &fs.PathError{Op: "stat", Path: dir, Err: err}

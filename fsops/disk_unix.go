@@ -33,7 +33,7 @@ func uninterrupted(call func() (int, error)) (int, error) {
 
 // ReadFile reads a regular file in four system calls, half of what
 // [os.ReadFile] makes.
-func (Disk) ReadFile(name string) ([]byte, error) {
+func (system) ReadFile(name string) ([]byte, error) {
 	fd, err := uninterrupted(func() (int, error) {
 		return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC|noWait, 0)
 	})
@@ -62,14 +62,14 @@ func (Disk) ReadFile(name string) ([]byte, error) {
 }
 
 // Owner returns the owner of the file that info describes.
-func (Disk) Owner(info fs.FileInfo) disk.Owner {
+func (system) Owner(info fs.FileInfo) disk.Owner {
 	st := info.Sys().(*syscall.Stat_t)
 	return disk.Owner{Known: true, UID: st.Uid, GID: st.Gid}
 }
 
 // Stamp identifies a file of this user by its inode and change time, neither
 // of which git or an archive can set.
-func (Disk) Stamp(info fs.FileInfo) string {
+func (system) Stamp(info fs.FileInfo) string {
 	st := info.Sys().(*syscall.Stat_t)
 	if int(st.Uid) != os.Geteuid() {
 		return ""
@@ -78,7 +78,7 @@ func (Disk) Stamp(info fs.FileInfo) string {
 }
 
 // Stage makes a file that a later Rename puts in place.
-func (d Disk) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
+func (d system) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
 	f, err := renameio.NewPendingFile(prefix, renameio.WithTempDir(dir), renameio.WithPermissions(attrs.Mode))
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (d Disk) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
 }
 
 // conform gives f its attributes. Most often it was born with them.
-func (d Disk) conform(f *os.File, attrs disk.Attrs) error {
+func (d system) conform(f *os.File, attrs disk.Attrs) error {
 	info, err := f.Stat()
 	if err == nil && d.Owner(info) != attrs.Owner {
 		err = chown(attrs.Owner, f.Chown)
@@ -116,7 +116,7 @@ type setID struct {
 func (f setID) Sync() error { return errors.Join(f.Chmod(f.mode), f.File.Sync()) }
 
 // Rename is [os.Rename] without its extra Lstat.
-func (Disk) Rename(from, to string) error {
+func (system) Rename(from, to string) error {
 	if _, err := uninterrupted(func() (int, error) { return 0, syscall.Rename(from, to) }); err != nil {
 		return &fs.PathError{Op: "replace", Path: to, Err: err}
 	}
@@ -124,7 +124,7 @@ func (Disk) Rename(from, to string) error {
 }
 
 // SyncDir makes a directory's entries durable.
-func (Disk) SyncDir(name string) error {
+func (system) SyncDir(name string) error {
 	dir, err := os.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return err

@@ -19,27 +19,27 @@ import (
 const noFollow, noWait = 0, 0
 
 // ReadFile is [os.ReadFile].
-func (Disk) ReadFile(name string) ([]byte, error) { return os.ReadFile(name) }
+func (system) ReadFile(name string) ([]byte, error) { return os.ReadFile(name) }
 
 // Owner is unknown: a file inherits its access from its directory.
-func (Disk) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
+func (system) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
 
 // Stamp is empty, since an archive can set every time that Stat reports.
-func (Disk) Stamp(fs.FileInfo) string { return "" }
+func (system) Stamp(fs.FileInfo) string { return "" }
 
 // Domain differs for every directory, since each has its own inheritable ACL.
-func (Disk) Domain(dir string) (string, error) { return dir, nil }
+func (system) Domain(dir string) (string, error) { return dir, nil }
 
 // SyncDir does nothing: Windows has no such call, so Rename writes through.
-func (Disk) SyncDir(string) error { return nil }
+func (system) SyncDir(string) error { return nil }
 
 // Stage makes a file that a later Rename puts in place.
-func (d Disk) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
+func (d system) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) {
 	return d.Create(filepath.Join(dir, "."+prefix+rand.Text()), attrs.Mode)
 }
 
 // Rename replaces to, waiting briefly for a virus scanner to let go of it.
-func (Disk) Rename(from, to string) error {
+func (system) Rename(from, to string) error {
 	source, err1 := windows.UTF16PtrFromString(from)
 	target, err2 := windows.UTF16PtrFromString(to)
 	if err := errors.Join(err1, err2); err != nil {
@@ -59,13 +59,13 @@ func (Disk) Rename(from, to string) error {
 }
 
 func replace(name string, r io.Reader, perm fs.FileMode) error {
-	f, err := Disk{}.Stage(filepath.Dir(name), filepath.Base(name), disk.Attrs{Mode: perm})
+	f, err := system{}.Stage(filepath.Dir(name), filepath.Base(name), disk.Attrs{Mode: perm})
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(f, r)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = Disk{}.Rename(f.Name(), name)
+		err = system{}.Rename(f.Name(), name)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))

@@ -54,7 +54,7 @@ func TestWriteFileToAPipe(t *testing.T) {
 func TestScratchHasNoName(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	s, err := NewScratch()
+	s, err := System().Scratch()
 	must(t, err)
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		t.Errorf("left %v", entries)
@@ -63,7 +63,7 @@ func TestScratchHasNoName(t *testing.T) {
 }
 
 func TestReadFileDoesNotTrustTheSize(t *testing.T) {
-	got, err := Disk{}.ReadFile("/proc/self/cmdline") // whose size is 0
+	got, err := system{}.ReadFile("/proc/self/cmdline") // whose size is 0
 	if want := strings.Join(os.Args, "\x00") + "\x00"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -72,9 +72,9 @@ func TestReadFileDoesNotTrustTheSize(t *testing.T) {
 func TestNothingIsWrittenThroughALink(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("victim", []byte("theirs"), 0o600), os.Symlink("victim", "link"))
-	_, created := Disk{}.Create("link", 0o600)
-	_, locked := Disk{}.TryLock("link")
-	if rewritten := (Disk{}).Rewrite("link", []byte("ours"), 0); created == nil || locked == nil || rewritten == nil {
+	_, created := system{}.Create("link", 0o600)
+	_, locked := system{}.TryLock("link")
+	if rewritten := (system{}).Rewrite("link", []byte("ours"), 0); created == nil || locked == nil || rewritten == nil {
 		t.Errorf("got %v, %v, %v", created, locked, rewritten)
 	}
 	wantFile(t, "victim", "theirs", 0o600)
@@ -85,10 +85,10 @@ func TestErrorsNameTheFile(t *testing.T) {
 	missing := filepath.Join(dir, "missing")
 	t.Setenv("TMPDIR", missing)
 	second := func(_ any, err error) error { return err }
-	d := Disk{}
+	d := system{}
 	for i, err := range []error{
 		second(d.Open(missing)), second(d.Open(dir)), second(d.ReadFile(missing)), second(d.ReadFile(dir)),
-		second(d.Domain(missing)), second(d.Stage(missing, "x", disk.Attrs{})), second(NewScratch()),
+		second(d.Domain(missing)), second(d.Stage(missing, "x", disk.Attrs{})), second(System().Scratch()),
 		d.Rename(missing, missing), d.SyncDir(missing), d.Symlink("x", dir, disk.Owner{}),
 		d.SetAttrs(missing, disk.Attrs{Owner: disk.Owner{Known: true}}), WriteFile(missing+"/file", nil, 0o644),
 	} {
@@ -110,5 +110,5 @@ func TestChownSetsWhatItMay(t *testing.T) {
 }
 
 func TestFilesystemWithoutDirectorySync(t *testing.T) {
-	must(t, Disk{}.SyncDir("/proc/self"))
+	must(t, system{}.SyncDir("/proc/self"))
 }

@@ -4,8 +4,8 @@ import "path/filepath"
 
 // Remove deletes the named file durably.
 func Remove(name string) error {
-	if err := (Disk{}).Remove(name); err != nil {
+	if err := (system{}).Remove(name); err != nil {
 		return err
 	}
-	return Disk{}.SyncDir(filepath.Dir(name))
+	return system{}.SyncDir(filepath.Dir(name))
 }

@@ -87,7 +87,7 @@ func (w *workload) floor(tb testing.TB) {
 		inGroup(len(batch), func(i int) error { return batch[i].CloseAtomicallyReplace() })
 	}
 	inGroup((len(w.names)+3)/4, func(i int) error {
-		return fsops.Disk{}.SyncDir(filepath.Dir(filepath.Join(w.root, w.names[4*i])))
+		return fsops.System().SyncDir(filepath.Dir(filepath.Join(w.root, w.names[4*i])))
 	})
 }
 

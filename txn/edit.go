@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/fsops"
 	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
@@ -271,7 +270,7 @@ func (tx *Tx) keep(r io.Reader) (content, error) {
 	tx.spoolMu.Lock()
 	defer tx.spoolMu.Unlock()
 	if tx.spool == nil {
-		spool, err := fsops.NewScratch()
+		spool, err := tx.view.fsys.Scratch()
 		if err != nil {
 			return content{}, err
 		}

@@ -15,13 +15,13 @@ import (
 // stalling is the real disk until it has made some renames. From then on it
 // stages and renames nothing, so the transaction stays as a kill would leave it.
 type stalling struct {
-	fsops.Disk
+	disk.FS
 	renames atomic.Int64 // that are left
 }
 
 func (s *stalling) Workers() int {
 	if s.renames.Load() == 0 {
-		return s.Disk.Workers()
+		return s.FS.Workers()
 	}
 	return 1 // so that the renames come in the order of their names
 }
@@ -30,20 +30,20 @@ func (s *stalling) Rename(from, to string) error {
 	if s.renames.Add(-1) < 0 {
 		return syscall.EIO
 	}
-	return s.Disk.Rename(from, to)
+	return s.FS.Rename(from, to)
 }
 
 func (s *stalling) Domain(dir string) (string, error) {
 	if s.renames.Load() < 0 {
 		return "", syscall.EIO
 	}
-	return s.Disk.Domain(dir)
+	return s.FS.Domain(dir)
 }
 
 // interrupt commits fn and stops it after the given number of renames.
 func interrupt(t testing.TB, root string, renames int64, fn func(*txn.Tx) error) {
 	t.Helper()
-	fsys := new(stalling)
+	fsys := &stalling{FS: fsops.System()}
 	fsys.renames.Store(renames)
 	store, err := txn.Open(disk.With(t.Context(), fsys), root, options())
 	must(t, err)
@@ -53,9 +53,9 @@ func interrupt(t testing.TB, root string, renames int64, fn func(*txn.Tx) error)
 	must(t, store.Close())
 }
 
-type lazy struct{ fsops.Disk }
+type lazy struct{ disk.FS }
 
 func (lazy) SyncDir(string) error { return nil }
 
 // unsynced spares set-up code the syncs of directories.
-func unsynced(ctx context.Context) context.Context { return disk.With(ctx, lazy{}) }
+func unsynced(ctx context.Context) context.Context { return disk.With(ctx, lazy{fsops.System()}) }

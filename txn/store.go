@@ -63,7 +63,7 @@ type Store struct {
 // transaction. On a read-only checkout it succeeds without the lock, and only
 // an update that changes something fails.
 func Open(ctx context.Context, root string, opts Options) (*Store, error) {
-	fsys := disk.From(ctx, fsops.Disk{})
+	fsys := disk.From(ctx, fsops.System())
 	s := &Store{opts: opts, fsys: fsys, view: &View{fsys: fsys}, base: disk.With(context.Background(), fsys)}
 	if err := s.locate(root); err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/fsops"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A Tx is a set of edits laid over the tree. Reads see earlier edits, and each
@@ -37,7 +37,7 @@ type Tx struct {
 
 	inMemory  atomic.Int64 // bytes of content held
 	spoolMu   sync.Mutex
-	spool     *fsops.Scratch // content that does not fit in memory
+	spool     disk.Scratch // content that does not fit in memory
 	spoolSize int64
 }
 

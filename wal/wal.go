@@ -68,7 +68,7 @@ type Log struct {
 // Read returns the intact records of the log in dir, and changes nothing. A
 // log that does not exist is empty.
 func Read(ctx context.Context, dir string) ([][]byte, error) {
-	c, _, err := load(disk.From(ctx, fsops.Disk{}), dir)
+	c, _, err := load(disk.From(ctx, fsops.System()), dir)
 	return c.records, err
 }
 
@@ -107,7 +107,7 @@ func readSegment(fsys disk.FS, dir string, entry fs.DirEntry) ([]byte, error) {
 // Open opens the log in dir, cuts off a torn tail and returns the records. It
 // makes dir if need be, but not its parent.
 func Open(ctx context.Context, dir string) (*Log, [][]byte, error) {
-	fsys := disk.From(ctx, fsops.Disk{})
+	fsys := disk.From(ctx, fsops.System())
 	c, torn, err := load(fsys, dir)
 	if err != nil {
 		return nil, nil, err
@@ -144,7 +144,7 @@ func Open(ctx context.Context, dir string) (*Log, [][]byte, error) {
 
 // Clear durably empties the log in dir, which must not be open.
 func Clear(ctx context.Context, dir string) error {
-	fsys := disk.From(ctx, fsops.Disk{})
+	fsys := disk.From(ctx, fsops.System())
 	if err := fsys.Remove(filepath.Join(dir, segmentName)); err != nil {
 		return err
 	}

@@ -47,6 +47,8 @@ type FS interface {
 	Rewrite(name string, data []byte, offset int64) error
 	SyncDir(name string) error
 
+	// Scratch makes a private file that does not outlive its use.
+	Scratch() (Scratch, error)
 	// TryLock takes an exclusive lock, or returns nil if another holds it.
 	TryLock(name string) (io.Closer, error)
 	// Workers is the number of calls worth making at once.
@@ -64,6 +66,12 @@ type Writer interface {
 	io.WriteCloser
 	Name() string
 	Sync() error
+}
+
+// A Scratch is a temporary file. Closing it discards it.
+type Scratch interface {
+	io.WriteCloser
+	io.ReaderAt
 }
 
 // An Owner is a user and a group. Known is false for "whoever makes the file".

@@ -77,3 +77,14 @@ func (s segment) Append(_ uint64, entries [][]byte) error {
 	_, err := s.Write(data)
 	return err
 }
+
+// Scratch implements disk.FS. No crash can leave one behind, so it takes no step.
+func (d *Disk) Scratch() (disk.Scratch, error) { return new(scratch), nil }
+
+type scratch struct{ bytes.Buffer }
+
+func (s *scratch) Close() error { return nil }
+
+func (s *scratch) ReadAt(p []byte, offset int64) (int, error) {
+	return bytes.NewReader(s.Bytes()).ReadAt(p, offset)
+}
