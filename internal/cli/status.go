@@ -61,7 +61,9 @@ func check(s *reconcile.State, r *report.Envelope, only reconcile.Mode) (err err
 			return err
 		}
 	}
-	known := slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool { return only != "" && k.Mode != only })
+	// Go ignores an outdated replace directive without a word, in any mode.
+	isDirective := func(k reconcile.Known) bool { return only == reconcile.Agent && k.Package.Type == "golang" }
+	known := slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool { return only != "" && k.Mode != only && !isDirective(k) })
 	for _, v := range s.Verify(known) {
 		problem := v.Problem()
 		orphan := slices.IndexFunc(orphans, func(o reconcile.Orphan) bool { return o.UUID == v.UUID && v.Mode == reconcile.Vendored })
@@ -72,7 +74,7 @@ func check(s *reconcile.State, r *report.Envelope, only reconcile.Mode) (err err
 			problem = cmp.Or(v.Lock, v.Artifact)
 		case problem == nil && v.Mode == reconcile.Agent && s.NothingInstalled():
 			problem = diag.New(reconcile.NotInstalled, "%w", errNothingInstalled())
-		case problem != nil && only == reconcile.Agent && v.Package.Type == "golang":
+		case problem != nil && isDirective(v.Known):
 			problem = diag.New("go_redirect_drift", "%w", problem)
 		}
 		r.AddVerdict(v, problem)
