@@ -259,7 +259,7 @@ func (l *lock) renameRefs(ledger *ecosystems.Ledger, all renames, selected selec
 		pin, raw := selected[to.Package], quote(version, r.version.value)
 		l.setRaw(r.version, raw)
 		if r.specifier == nil {
-			record(ledger, pin, l.name, kindSnapshotRef, r.owner.key+"|"+r.name, r.version.value, raw)
+			record(ledger, pin, l.name, kindSnapshotRef, l.ownerKey(all, r, to)+"|"+r.name, r.version.value, raw)
 			continue
 		}
 		relative, _ := filepath.Rel(r.importer, pin.Location) // both are relative to the root
@@ -267,4 +267,14 @@ func (l *lock) renameRefs(ledger *ecosystems.Ledger, all renames, selected selec
 		l.setRaw(r.specifier, specifier)
 		record(ledger, pin, l.name, kindImporterRef, r.importer+"|"+r.name, pair{r.specifier.value, r.version.value}, pair{specifier, raw})
 	}
+}
+
+// ownerKey returns the key that r's snapshot will have when the reference
+// client comes to undo r, for it reverts packages in the order of their names.
+func (l *lock) ownerKey(all renames, r ref, target rename) string {
+	id, suffix := l.cutSuffix(r.owner.key)
+	if owner, renamed := all[id]; renamed && target.id < id {
+		return owner.to + suffix
+	}
+	return r.owner.key
 }
