@@ -16,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems/cargo"
 	"github.com/socketpatch/socket-patch/ecosystems/golang"
 	"github.com/socketpatch/socket-patch/ecosystems/npm"
+	"github.com/socketpatch/socket-patch/ecosystems/pypi"
 	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/jsonedit"
@@ -30,6 +31,7 @@ const Version = "0.1.0"
 func builtEcosystems() []ecosystems.Ecosystem {
 	return []ecosystems.Ecosystem{
 		npm.New(),
+		pypi.New(),
 		golang.New(),
 		cargo.New(),
 	}
