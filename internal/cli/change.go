@@ -56,6 +56,9 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 		if err != nil {
 			return err
 		}
+		step, done := a.printer.Progress("Preparing packages", len(goals))
+		defer done()
+		opts.Progress = step
 		if out.Result, err = out.before.Plan(ctx, tx, goals, opts); err != nil || c.then == nil {
 			return err
 		}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,8 @@ func (a *app) commands() []*cobra.Command {
 		a.listCommand(),
 		a.statusCommand(),
 		a.vexCommand(),
+		a.historyCommand(),
+		a.undoCommand(),
 		a.recoverCommand(),
 		a.createCommand(),
 		a.importCommand(),
@@ -60,6 +63,8 @@ type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
+	// IsTerminal, if set, answers for each stream in place of the system.
+	IsTerminal func(stream any) bool
 }
 
 // An Interrupt is the cause of a context that a signal cancelled.
@@ -74,6 +79,13 @@ type app struct {
 	printer *report.Printer
 	api     *api.Client
 	project *reconcile.Project
+	answers *bufio.Reader
+	// start is the real path of --cwd, which may lie below the project's root.
+	start string
+	// trust lets the journal and the history write outside the project.
+	trust bool
+	// preview is what a dry run would change.
+	preview []report.FileChange
 	// committed is set once a transaction of this run has changed files.
 	committed bool
 	exit      int
@@ -151,7 +163,11 @@ func (a *app) finish(cmd *cobra.Command, r report.Report, err error) error {
 	}
 	if a.json {
 		a.printJSON(r)
-	} else if r.Print(a.printer); err != nil && !errors.As(err, new(Interrupt)) {
+	} else {
+		r.Print(a.printer)
+		a.printer.Diffs(a.preview)
+	}
+	if err != nil && !a.json && !errors.As(err, new(Interrupt)) {
 		a.printer.Error("%v", err)
 	}
 	if r.Failed() {

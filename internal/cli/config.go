@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/splice"
@@ -36,21 +35,13 @@ func (a *app) configureAPI(tokenGiven bool) error {
 	if a.token = cmp.Or(a.token, saved.Token); (noToken || noCLIToken) && !tokenGiven {
 		a.token = ""
 	}
-	var mu sync.Mutex
-	notice := func(print func(string, ...any)) func(string) {
-		return func(message string) {
-			mu.Lock()
-			defer mu.Unlock()
-			print("%s", message)
-		}
-	}
 	cfg := api.Config{
 		APIURL: cmp.Or(a.apiURL, saved.APIURL), ProxyURL: a.proxyURL, Token: a.token, Org: cmp.Or(a.org, saved.DefaultOrg, saved.Org),
 		VendorURL: a.vendorURL, PatchServerURL: a.patchServerURL, Version: Version, BatchSize: a.batchSize, Offline: a.offline,
-		Warn: notice(a.printer.Warn),
+		Warn: func(message string) { a.printer.Warn("%s", message) },
 	}
 	if a.debug {
-		cfg.Debug = notice(a.printer.Note)
+		cfg.Debug = func(message string) { a.printer.Note("%s", message) }
 	}
 	a.api = api.New(cfg)
 	return cmp.Or(err1, err2, err3)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -79,7 +80,7 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	a.printer.Silent, a.printer.Verbose = a.silent, a.verbose
+	a.configurePrinter()
 	known := []string{"npm", "pypi", "cargo", "gem", "golang", "maven", "composer", "nuget", "deno"}
 	for i, name := range a.only {
 		if a.only[i] = strings.TrimSpace(name); !slices.Contains(known, a.only[i]) {
@@ -93,6 +94,17 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("%q is not a vendor source; choose auto, service or build", a.vendorSource)
 	}
 	return a.configureAPI(tokenGiven)
+}
+
+func (a *app) configurePrinter() {
+	p, capable := a.printer, a.Getenv("TERM") != "dumb"
+	colored := capable && a.Getenv("NO_COLOR") == ""
+	p.Silent, p.Verbose = a.silent, a.verbose
+	p.ColorOut, p.ColorErr = colored && a.isTerminal(a.Stdout), colored && a.isTerminal(a.Stderr)
+	p.Animate = capable && a.isTerminal(a.Stderr)
+	if a.json {
+		p.Out = io.Discard // standard output holds one document and nothing else
+	}
 }
 
 func (a *app) readEnv(flag *pflag.Flag) error {

@@ -5,15 +5,23 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
 )
 
-// interactive reports whether there is someone to ask.
+func (a *app) isTerminal(stream any) bool {
+	if a.IsTerminal != nil {
+		return a.IsTerminal(stream)
+	}
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// interactive reports whether there is someone to ask, who would see the question.
 func (a *app) interactive() bool {
-	in, ok := a.Stdin.(*os.File)
-	return ok && !a.yes && !a.json && !a.dryRun && term.IsTerminal(int(in.Fd()))
+	return !a.yes && !a.json && !a.dryRun && a.isTerminal(a.Stdin) && a.isTerminal(a.Stderr)
 }
 
 // confirm asks a question whose default is yes. With nobody to ask, it is yes.
@@ -25,19 +33,54 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 	return ok && (answer == "" || answer == "y" || answer == "yes")
 }
 
+// consent is confirm with no for the default.
+func (a *app) consent(ctx context.Context, question string) bool {
+	if !a.interactive() {
+		return true
+	}
+	answer, _ := a.ask(ctx, question+" [y/N] ")
+	return answer == "y" || answer == "yes"
+}
+
+// pick has the user choose among the patches for a purl, which come best first.
+// With nobody to ask, it is the first.
+func (a *app) pick(ctx context.Context, purl string, options []string) (index int, ok bool) {
+	if len(options) < 2 || !a.interactive() {
+		return 0, true
+	}
+	menu := []string{"Several patches fix " + purl + ":"}
+	for i, option := range options {
+		menu = append(menu, fmt.Sprintf("  %d) %s", i+1, option))
+	}
+	question := fmt.Sprintf("Which one, from 1 to %d? [1] ", len(options))
+	answer, ok := a.ask(ctx, append(menu, question)...)
+	for ; ok && answer != ""; answer, ok = a.ask(ctx, question) {
+		if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(options) {
+			return n - 1, true
+		}
+	}
+	return 0, ok
+}
+
 // ask gives up on a signal or at the end of the input.
-func (a *app) ask(ctx context.Context, prompt string) (answer string, ok bool) {
-	_, _ = fmt.Fprint(a.Stderr, prompt)
+func (a *app) ask(ctx context.Context, prompt ...string) (answer string, ok bool) {
+	if a.answers == nil {
+		a.answers = bufio.NewReader(a.Stdin)
+	}
+	a.printer.Prompt(prompt...)
 	lines := make(chan string, 1)
 	go func() {
 		defer close(lines)
-		if line, err := bufio.NewReader(a.Stdin).ReadString('\n'); err == nil {
+		if line, err := a.answers.ReadString('\n'); err == nil {
 			lines <- strings.ToLower(strings.TrimSpace(line))
 		}
 	}()
 	select {
 	case answer, ok = <-lines:
 	case <-ctx.Done():
+	}
+	if !ok {
+		a.printer.Prompt("", "") // ends the line
 	}
 	return answer, ok
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) recoverCommand() *cobra.Command {
-	var abort, force, trust bool
+	var abort, force bool
 	cmd := &cobra.Command{
 		Use:   "recover",
 		Short: "Finish or undo an interrupted run",
@@ -24,7 +24,7 @@ It needs no network. Every command that may write does this first.`,
   socket-patch recover --abort      # undo it, keeping your edits since`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			opts := txn.Options{Trust: trust}
+			var opts txn.Options
 			if abort {
 				opts.Recovery = txn.Abort
 			} else if force {
@@ -36,7 +36,7 @@ It needs no network. Every command that may write does this first.`,
 	}
 	cmd.Flags().BoolVar(&abort, "abort", false, "undo the run, even if it had committed")
 	cmd.Flags().BoolVar(&force, "force", false, "finish the run, after saving files that were edited since")
-	cmd.Flags().BoolVar(&trust, "trust", false, "allow writes outside the project from a journal that was moved or copied")
+	cmd.Flags().BoolVar(&a.trust, "trust", false, "allow writes outside the project from a journal that was moved or copied")
 	cmd.MarkFlagsMutuallyExclusive("abort", "force")
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -33,7 +34,7 @@ func (a *app) open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
 			return nil, err
 		}
 	}
-	opts.Dir, opts.LockTimeout = journalDir, time.Duration(a.lockTimeout)*time.Second
+	opts.Dir, opts.Trust, opts.LockTimeout = journalDir, a.trust, time.Duration(a.lockTimeout)*time.Second
 	opts.Locks = slices.Compact([]string{path.Join(stateDir, lockName), path.Join(path.Dir(a.project.ManifestPath), lockName)})
 	store, err := txn.Open(ctx, a.project.Env.Root, opts)
 	if err != nil {
@@ -51,6 +52,7 @@ func (a *app) locate(ctx context.Context) error {
 	if err != nil {
 		return diag.New("invalid_args", "find the project: %w", err).Fix("check --cwd")
 	}
+	a.start = root
 	manifest := a.manifestPath
 	if !filepath.IsAbs(manifest) {
 		manifest = filepath.Join(root, manifest)
@@ -146,16 +148,22 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 	}
 	var changes []txn.Change
 	plan := func(tx *txn.Tx) error {
-		if err := fn(tx); err != nil {
+		err := fn(tx)
+		if err != nil {
 			return err
 		}
-		changes = tx.Changes()
-		return nil
+		if changes = tx.Changes(); a.dryRun && !a.json {
+			a.preview, err = report.FileChanges(changes, a.worthPreview)
+		}
+		return err
 	}
 	if a.dryRun {
 		err = store.Plan(plan)
 	} else if err = store.Update(ctx, label, plan); err == nil {
 		a.committed = len(changes) > 0
+	}
+	if damage := store.HistoryErr(); damage != nil {
+		a.printer.Warn("this command is not affected, but %v", explain(damage))
 	}
 	for _, c := range changes {
 		if !strings.HasPrefix(c.Path, stateDir+"/") && !c.Old.Mode.IsDir() && !c.New.Mode.IsDir() {
@@ -168,12 +176,23 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 	return changed, errors.Join(err, store.Close())
 }
 
+// worthPreview picks the files that the user would commit and review.
+func (a *app) worthPreview(name string) bool {
+	installed := slices.ContainsFunc(strings.Split(name, "/"), func(dir string) bool { return dir == "node_modules" || dir == "site-packages" })
+	return !a.isBookkeeping(name) && (a.verbose || !installed)
+}
+
 // explain gives the engine's errors their codes and this program's remedies.
 func explain(err error) error {
 	_, conflict := errors.AsType[*txn.ConflictError](err)
+	file, _ := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, txn.ErrLocked):
 		return diag.New("lock_held", "%w, or pass --lock-timeout", err)
+	case file != nil && filepath.Base(file.Path) == lockName:
+		return diag.New("lock_io", "%w", err).Fix("%s must be a file that this user can write", lockName)
+	case errors.Is(err, txn.ErrHistoryDamaged):
+		return diag.New("history_damaged", "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
 	case errors.Is(err, txn.ErrPending):
 		return diag.New(recoveryPending, "%w", err).Fix("mend the cause and run `socket-patch recover`")
 	case conflict:

@@ -1,21 +1,24 @@
 package report
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
 // An Envelope is the result of most commands: a list of events.
 type Envelope struct {
-	Command  string         `json:"command"`
-	Status   string         `json:"status"`
-	DryRun   bool           `json:"dryRun"`
-	Events   []Event        `json:"events"`
-	Summary  map[string]int `json:"summary"`
-	Error    *Problem       `json:"error,omitempty"`
-	Sidecars []Sidecar      `json:"sidecars,omitempty"`
-	Warnings []Warning      `json:"warnings,omitempty"`
-	VEX      *VEX           `json:"vex,omitempty"`
+	Command  string    `json:"command"`
+	Status   string    `json:"status"`
+	DryRun   bool      `json:"dryRun"`
+	Events   []Event   `json:"events"`
+	Summary  Summary   `json:"summary"`
+	Error    *Problem  `json:"error,omitempty"`
+	Sidecars []Sidecar `json:"sidecars,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
+	VEX      *VEX      `json:"vex,omitempty"`
 
 	// Table and Closing frame the events in the text form.
 	Table   [][]string `json:"-"`
@@ -33,6 +36,21 @@ const (
 	Verified   = "verified"
 	Rebuilt    = "rebuilt"
 )
+
+// A Summary counts events by action.
+type Summary map[string]int
+
+// MarshalJSON keeps the reference client's order.
+func (s Summary) MarshalJSON() ([]byte, error) {
+	actions := []string{Discovered, Downloaded, Applied, "updated", Skipped, Failed, Removed, Verified}
+	if s[Rebuilt] > 0 {
+		actions = append(actions, Rebuilt)
+	}
+	for i, action := range actions {
+		actions[i] = fmt.Sprintf("%q:%d", action, s[action])
+	}
+	return []byte("{" + strings.Join(actions, ",") + "}"), nil
+}
 
 // An Event is one thing that happened, most often to one package.
 type Event struct {
@@ -59,8 +77,7 @@ type EventFile struct {
 
 // NewEnvelope starts a command's report.
 func NewEnvelope(command string, dryRun bool) *Envelope {
-	summary := map[string]int{Discovered: 0, Downloaded: 0, Applied: 0, "updated": 0, Skipped: 0, Failed: 0, Removed: 0, Verified: 0}
-	return &Envelope{Command: command, Status: "success", DryRun: dryRun, Events: []Event{}, Summary: summary}
+	return &Envelope{Command: command, Status: "success", DryRun: dryRun, Events: []Event{}, Summary: Summary{}}
 }
 
 // Add counts an event. In a dry run, a change is only verified.

@@ -5,36 +5,43 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+	"sync"
 	"unicode"
+
+	"github.com/fatih/color"
+	"github.com/rivo/uniseg"
+	"github.com/schollz/progressbar/v3"
 )
 
-// A Printer writes for people: results to Out, and all else to Err.
+// A Printer writes for people: results to Out, and all else to Err. It is safe
+// for concurrent use, and no text that it is given can steer a terminal.
 type Printer struct {
 	Out, Err io.Writer
 	// Silent leaves only errors.
 	Silent  bool
 	Verbose bool
+	// ColorOut and ColorErr allow colour on each stream, and Animate allows
+	// progress bars on Err.
+	ColorOut, ColorErr, Animate bool
+
+	mu  sync.Mutex
+	bar *progressbar.ProgressBar
 }
 
 // Say writes a line of the result.
-func (p *Printer) Say(format string, args ...any) {
-	if !p.Silent {
-		line(p.Out, "", format, args)
-	}
-}
+func (p *Printer) Say(format string, args ...any) { p.result(plainf(format, args)) }
 
 // Note writes a line that is not part of the result.
 func (p *Printer) Note(format string, args ...any) {
 	if !p.Silent {
-		line(p.Err, "", format, args)
+		p.write(p.Err, plainf(format, args)+"\n")
 	}
 }
 
 // Warn writes a warning.
 func (p *Printer) Warn(format string, args ...any) {
 	if !p.Silent {
-		line(p.Err, "warning: ", format, args)
+		p.write(p.Err, paint(p.ColorErr, "warning: ", color.FgYellow, color.Bold)+plainf(format, args)+"\n")
 	}
 }
 
@@ -46,27 +53,80 @@ func (p *Printer) Warnings(warnings []Warning) {
 }
 
 // Error writes an error, even when silent.
-func (p *Printer) Error(format string, args ...any) { line(p.Err, "error: ", format, args) }
+func (p *Printer) Error(format string, args ...any) {
+	p.write(p.Err, paint(p.ColorErr, "error: ", color.FgRed, color.Bold)+plainf(format, args)+"\n")
+}
 
-// Table writes rows in aligned columns.
+// Prompt writes the lines of a question, even when silent, and leaves the last open.
+func (p *Printer) Prompt(lines ...string) {
+	for i, line := range lines {
+		lines[i] = plain(line)
+	}
+	p.write(p.Err, strings.Join(lines, "\n"))
+}
+
+// Table writes rows in aligned columns. The first row is the heading.
 func (p *Printer) Table(rows [][]string) {
-	if p.Silent {
-		return
-	}
-	w := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)
+	widths := map[int]int{}
 	for _, row := range rows {
-		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = plain(cell)
+			widths[i] = max(widths[i], uniseg.StringWidth(plain(cell)))
 		}
-		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
-	_ = w.Flush()
+	for n, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			cell = plain(cell)
+			style := styleOf(cell)
+			if n == 0 {
+				style = []color.Attribute{color.Bold}
+			}
+			line.WriteString(paint(p.ColorOut, cell, style...) + strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2))
+		}
+		p.result(strings.TrimRight(line.String(), " "))
+	}
 }
 
-func line(w io.Writer, prefix, format string, args []any) {
-	_, _ = fmt.Fprintln(w, prefix+plain(fmt.Sprintf(format, args...)))
+// styleOf picks out severities and states.
+func styleOf(cell string) []color.Attribute {
+	switch cell {
+	case "critical":
+		return []color.Attribute{color.FgRed, color.Bold}
+	case "high", "needs attention", "aborted":
+		return []color.Attribute{color.FgRed}
+	case "medium", "moderate", "pinned", "replayed":
+		return []color.Attribute{color.FgYellow}
+	case "patched":
+		return []color.Attribute{color.FgGreen}
+	}
+	return nil
 }
+
+func paint(on bool, text string, style ...color.Attribute) string {
+	if !on || len(style) == 0 {
+		return text
+	}
+	brush := color.New(style...)
+	brush.EnableColor()
+	return brush.Sprint(text)
+}
+
+func (p *Printer) result(line string) {
+	if !p.Silent {
+		p.write(p.Out, line+"\n")
+	}
+}
+
+func (p *Printer) write(w io.Writer, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	_, _ = io.WriteString(w, text)
+}
+
+func plainf(format string, args []any) string { return plain(fmt.Sprintf(format, args...)) }
 
 // plain keeps text from a server or a file from steering the terminal.
 func plain(text string) string {
@@ -99,4 +159,13 @@ func tense(dryRun bool, did, would string) string {
 		return would
 	}
 	return did
+}
+
+// brief names the first few of a list, to keep a table narrow.
+func brief(list []string) string {
+	const shown = 2
+	if len(list) > shown+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
+	}
+	return strings.Join(list, ", ")
 }

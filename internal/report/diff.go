@@ -1,0 +1,137 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/fatih/color"
+
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// A FileChange is what a transaction did to one file or link.
+type FileChange struct {
+	Path   string `json:"path"`
+	Action string `json:"action"`
+	// Diff is unified, with credentials masked.
+	Diff string `json:"diff,omitempty"`
+}
+
+// FileChanges lists changes less those of directories, with a diff for each
+// path that wanted accepts. With wanted nil, no contents are read.
+func FileChanges(changes []txn.Change, wanted func(name string) bool) (files []FileChange, err error) {
+	files = []FileChange{}
+	for _, c := range changes {
+		was, is := isFile(c.Old), isFile(c.New)
+		file := FileChange{Path: c.Path, Action: "modified"}
+		switch {
+		case !was && !is:
+			continue
+		case !was:
+			file.Action = "added"
+		case !is:
+			file.Action = "deleted"
+		}
+		if wanted != nil && wanted(c.Path) && err == nil {
+			file.Diff, err = diff(c)
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+func isFile(v txn.Version) bool { return v.Exists && !v.Mode.IsDir() }
+
+const maxDiffed = 32 << 20
+
+// diff is empty for a file that is not text, or is too large to be worth reading.
+func diff(c txn.Change) (string, error) {
+	if max(c.Old.Size, c.New.Size) > maxDiffed {
+		return "", nil
+	}
+	before, err1 := c.Old.Bytes()
+	after, err2 := c.New.Bytes()
+	if err := errors.Join(err1, err2); err != nil || !isText(before) || !isText(after) {
+		return "", err
+	}
+	from, to, context := "a/"+c.Path, "b/"+c.Path, udiff.DefaultContextLines
+	if !c.Old.Exists {
+		from = "/dev/null"
+	}
+	if !c.New.Exists {
+		to = "/dev/null"
+	}
+	if c.Secret { // the neighbouring lines are where the credentials are
+		context = 0
+	}
+	text, err := udiff.ToUnified(plain(from), plain(to), string(before), udiff.Lines(string(before), string(after)), context)
+	return mask(text, c.Secret || isSettings(c.Path), c.Secret), err
+}
+
+func isText(data []byte) bool { return utf8.Valid(data) && !bytes.Contains(data, []byte{0}) }
+
+func isSettings(name string) bool {
+	base := path.Base(name)
+	return strings.HasPrefix(base, ".") && strings.Contains(base, "rc") || base == "pnpm-workspace.yaml" || base == "pyproject.toml"
+}
+
+type masks struct{ userinfo, query, registryKey, anyKey, cutUserinfo *regexp.Regexp }
+
+var credentials = sync.OnceValue(func() masks {
+	const assigned = `["']?[ \t]*[:= ][ \t]*)\S[^\r\n]*`
+	return masks{
+		userinfo:    regexp.MustCompile(`(://)[^/\s"]+@`),
+		query:       regexp.MustCompile(`(?i)([?&][\w-]*(?:token|key|secret|password|signature|sig|credential|auth)=)[^&#\s"']+`),
+		registryKey: regexp.MustCompile(`(?im)((?:^.|\W)(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)` + assigned),
+		anyKey:      regexp.MustCompile(`(?im)((?:^.|[^a-z\n])(?:token|password|secret|key)` + assigned),
+		cutUserinfo: regexp.MustCompile(`(?m)^([-+])[^/\s"]+@`),
+	}
+})
+
+// mask hides credentials in a diff. Broad patterns would garble source code,
+// so they serve only settings files. The history keeps excerpts of a secret
+// file, which may begin in the middle of a URL.
+func mask(text string, settings, excerpts bool) string {
+	m := credentials()
+	text = m.userinfo.ReplaceAllString(text, "$1***@")
+	text = m.query.ReplaceAllString(text, "$1***")
+	text = m.registryKey.ReplaceAllString(text, "$1***")
+	if settings {
+		text = m.anyKey.ReplaceAllString(text, "$1***")
+	}
+	if excerpts {
+		text = m.cutUserinfo.ReplaceAllString(text, "$1***@")
+	}
+	return text
+}
+
+// Diffs writes the diffs that files have.
+func (p *Printer) Diffs(files []FileChange) {
+	for _, file := range files {
+		n := 0
+		for line := range strings.Lines(file.Diff) {
+			var style []color.Attribute
+			switch n++; {
+			case n <= 2:
+				style = append(style, color.Bold)
+			case line[0] == '@':
+				style = append(style, color.FgCyan)
+			case line[0] == '+':
+				style = append(style, color.FgGreen)
+			case line[0] == '-':
+				style = append(style, color.FgRed)
+			}
+			parts := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+			for i, part := range parts {
+				parts[i] = plain(part)
+			}
+			p.result(paint(p.ColorOut, strings.Join(parts, "\t"), style...))
+		}
+	}
+}
