@@ -112,3 +112,11 @@ func TestChownSetsWhatItMay(t *testing.T) {
 func TestFilesystemWithoutDirectorySync(t *testing.T) {
 	must(t, system{}.SyncDir("/proc/self"))
 }
+
+func TestRemove(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "file")
+	must(t, WriteFile(name, nil, 0o644), Remove(name))
+	if err := Remove(name); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a second time: %v", err)
+	}
+}

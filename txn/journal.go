@@ -56,9 +56,10 @@ func (s *Store) ignoreInGit() error {
 	if err != nil {
 		return err
 	}
-	// Not synced: every commit checks it before writing anything else.
-	_, err = io.WriteString(f, rule)
-	return errors.Join(err, f.Close())
+	return fill(f, func(w io.Writer) error {
+		_, err := io.WriteString(w, rule)
+		return err
+	})
 }
 
 // mkPrivate makes a directory of the state directory, unless it exists.

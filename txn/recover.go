@@ -120,11 +120,11 @@ func (s *Store) preview() (*Recovery, error) {
 		return nil, s.explain(err)
 	}
 	t, err := s.pending()
-	switch {
+	switch still, _ := s.isPending(); {
+	case !still: // its writer was at work, and has just finished
+		return nil, nil
 	case errors.Is(err, fs.ErrPermission):
 		return &Recovery{}, nil
-	case errors.Is(err, fs.ErrNotExist): // its writer has just finished
-		return nil, nil
 	case err != nil || t == nil || t.outcome != 0:
 		return nil, s.explain(err)
 	}

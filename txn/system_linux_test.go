@@ -173,3 +173,15 @@ func TestJournalOfAnotherUser(t *testing.T) {
 		wantAdvice(err)
 	})
 }
+
+// Nothing shows before the rename that the filesystem will refuse the name.
+func TestNameTooLongIsUndone(t *testing.T) {
+	root := project(t, hosted())
+	err := open(t, root).Update(t.Context(), "", func(tx *txn.Tx) error {
+		return errors.Join(eject(tx), write(tx, "new/"+strings.Repeat("n", 300), "", txn.InPhase(txn.Clean)))
+	})
+	if wantErr(t, err, syscall.ENAMETOOLONG); errors.Is(err, txn.ErrPending) {
+		t.Fatal(err)
+	}
+	wantTree(t, root, hosted())
+}

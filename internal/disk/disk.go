@@ -116,5 +116,5 @@ func From(ctx context.Context, fallback FS) FS {
 
 // Gone reports whether err says that a name leads to nothing.
 func Gone(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
