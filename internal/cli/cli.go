@@ -88,7 +88,9 @@ type app struct {
 	preview []report.FileChange
 	// committed is set once a transaction of this run has changed files.
 	committed bool
-	exit      int
+	// served is set by serve, for which a signal is the way to end.
+	served bool
+	exit   int
 }
 
 // Run runs a command line and returns its exit code.
@@ -106,7 +108,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	if err != nil {
 		return a.usageError(cmd, err, a.json || slices.Contains(args, "--json") || slices.Contains(args, "-j"))
 	}
-	if stop, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok {
+	if stop, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok && !a.served {
 		outcome := "nothing was changed"
 		if a.committed {
 			outcome = "the change was past its commit and is complete"

@@ -89,6 +89,7 @@ func (a *app) serve(cmd *cobra.Command, r *report.Serve, f *feed.Feed, address s
 	if err := a.finish(cmd, r, nil); err != nil {
 		return err
 	}
+	a.served = true
 	if err := f.Serve(cmd.Context(), listener); err != nil {
 		a.printer.Error("%v", err)
 		a.exit = 1
