@@ -17,6 +17,7 @@ import (
 // Publish returns the project's patches as a feed offers them. A patch that
 // cannot be had whole is an error, since a client would take its absence for
 // a clean bill. One with no archive is a warning: agent mode can still use it.
+// State must have been observed through a transaction.
 func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
 	known := a.State.Known()
 	if err := errors.Join(slices.Collect(maps.Values(a.State.Complete(ctx, known)))...); err != nil {

@@ -29,7 +29,7 @@ func (s *State) SelfPatched(pkg ecosystems.Package) bool {
 
 // Unpinned returns the lock entries of packages that the project Has, as they
 // were before any pin. Working that out takes a state observed through a
-// transaction, in which nothing stays staged; any other shows the pins.
+// transaction, in which nothing stays staged. Any other shows the pins.
 func (s *State) Unpinned(packages []ecosystems.Package) (map[ecosystems.Package][]ecosystems.Entry, error) {
 	entries := map[ecosystems.Package][]ecosystems.Entry{}
 	var pinned []*job
@@ -68,8 +68,9 @@ func (s *State) Stored(k Known) (ecosystems.Artifact, error) {
 }
 
 // Rebuild returns the files that vendoring would pack if no service had them.
+// The state must have been observed through a transaction.
 func (s *State) Rebuild(ctx context.Context, k Known) (ecosystems.Tree, error) {
-	return (&planner{State: s}).build(ctx, s.jobFor(k))
+	return (&planner{State: s, tx: s.fsys.(*txn.Tx)}).build(ctx, s.jobFor(k))
 }
 
 // Contents returns every patched file of a patch by hash, and those originals
