@@ -17,8 +17,8 @@ import (
 	"io/fs"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 const purlType = "cargo"

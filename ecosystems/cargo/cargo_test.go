@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 // format is Cargo.lock, with the manifests and the configuration.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 // A site is a site-packages directory, by its real path.

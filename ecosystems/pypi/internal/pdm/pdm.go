@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 const tool, lockfile = "pdm", "pdm.lock"

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 // Pyproject is the project's own description.

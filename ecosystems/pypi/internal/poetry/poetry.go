@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 const tool, lockfile = "poetry", "poetry.lock"

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/internal/tomledit"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/splice"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
