@@ -20,11 +20,12 @@ func (s *switchover) copyEntry(entry globalEntry) error {
 	if err := s.draft.RemoveAll(private, in(txn.Add)...); err != nil {
 		return err
 	}
-	return s.copyTree(entry.dir, private, "")
+	return s.copyTree(entry.dir, private, "", txn.Add)
 }
 
 // refresh gives a private package the store's files again, and leaves the
-// packages that it bundles alone.
+// packages that it bundles alone. A path keeps the earliest phase it is given,
+// so this is late: the same draft may yet delete the package.
 func (s *switchover) refresh(original, private string) error {
 	entries, err := s.draft.ReadDir(private)
 	for _, e := range entries {
@@ -35,10 +36,10 @@ func (s *switchover) refresh(original, private string) error {
 	if err != nil {
 		return err
 	}
-	return s.copyTree(original, private, join(original, nodeModules))
+	return s.copyTree(original, private, join(original, nodeModules), txn.Clean)
 }
 
-func (s *switchover) copyTree(from, to, skip string) error {
+func (s *switchover) copyTree(from, to, skip string, phase txn.Phase) error {
 	return fs.WalkDir(s.disk, from, func(name string, e fs.DirEntry, err error) error {
 		private := to + strings.TrimPrefix(name, from)
 		switch {
@@ -47,15 +48,15 @@ func (s *switchover) copyTree(from, to, skip string) error {
 		case name == skip && e.IsDir():
 			return fs.SkipDir
 		case e.IsDir():
-			return s.draft.MkdirAll(private, in(txn.Add)...)
+			return s.draft.MkdirAll(private, in(phase)...)
 		case isLink(e.Type()):
-			return s.copyLink(name, private, from)
+			return s.copyLink(name, private, from, phase)
 		}
-		return s.copyFile(name, private)
+		return s.copyFile(name, private, phase)
 	})
 }
 
-func (s *switchover) copyLink(name, private, tree string) error {
+func (s *switchover) copyLink(name, private, tree string, phase txn.Phase) error {
 	text, err := s.disk.ReadLink(name)
 	if err != nil {
 		return err
@@ -63,10 +64,10 @@ func (s *switchover) copyLink(name, private, tree string) error {
 	if target := s.from(path.Dir(name), text); !within(target, tree) {
 		text = s.linkText(private, target)
 	}
-	return s.draft.Symlink(text, private, in(txn.Add)...)
+	return s.draft.Symlink(text, private, in(phase)...)
 }
 
-func (s *switchover) copyFile(name, private string) error {
+func (s *switchover) copyFile(name, private string, phase txn.Phase) error {
 	info, err := s.disk.Stat(name)
 	if err != nil {
 		return err
@@ -75,7 +76,7 @@ func (s *switchover) copyFile(name, private string) error {
 	if err != nil {
 		return err
 	}
-	return s.draft.WriteFile(private, data, append(in(txn.Add), txn.Perm(info.Mode()|0o200))...)
+	return s.draft.WriteFile(private, data, append(in(phase), txn.Perm(info.Mode()|0o200))...)
 }
 
 // linkText is relative within the project, so that the project can be moved.

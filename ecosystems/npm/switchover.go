@@ -145,8 +145,9 @@ func (s *switchover) relink(e edge, private map[globalEntry]bool) error {
 	}
 	switch {
 	case private[e.from]:
+		// After the project's links, in case the draft goes on to delete this one.
 		link := e.from.private(e.link)
-		return s.draft.Symlink(s.linkText(link, target), link, in(txn.Switch)...)
+		return s.draft.Symlink(s.linkText(link, target), link, in(txn.Switch+1)...)
 	case e.from.dir != "":
 		return nil
 	case private[e.to]:
