@@ -81,6 +81,17 @@ func (p *planner) writable(j *job) (copies []ecosystems.Copy, source *diag.Error
 	return copies, source
 }
 
+// warnOfSource tells of the user's own copies of a release that the lock also
+// takes from elsewhere, as after `npm link`. A pin does nothing for them.
+func (p *planner) warnOfSource(j *job) {
+	locked := slices.ContainsFunc(p.entries(j.pkg), func(e ecosystems.Entry) bool { return e.Origin != ecosystems.Local })
+	for _, c := range p.copies(j.pkg) {
+		if locked && c.Owner == ecosystems.Source {
+			j.warn(firstParty(c))
+		}
+	}
+}
+
 // FirstParty is the code for the user's own source under a package's name.
 const FirstParty = "first_party_source"
 

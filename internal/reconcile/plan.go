@@ -147,6 +147,9 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 		}
 		j.recordAnyway = true
 	}
+	if j.site != nil && j.pinning() {
+		p.warnOfSource(j)
+	}
 	switch {
 	case j.site == nil && (j.Files != 0 || j.Pin != 0):
 		return Unsupported(j.pkg)
