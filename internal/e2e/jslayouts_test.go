@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/testkit"
 )
 
@@ -89,15 +92,23 @@ func TestAgentModeRefusesYarnPlugAndPlay(t *testing.T) {
 func TestAgentModeOnGlobalPackages(t *testing.T) {
 	testkit.Slow(t)
 	l := newJSLab(t, "is-number")
+	pnpm, yarn, bun := jsPNPM(jsPNPM10).command(t)[0], testkit.Yarn(t, jsYarn1), testkit.Bun(t, jsBunNew)
+	dirs := []string{filepath.Dir(pnpm), filepath.Dir(yarn), filepath.Dir(bun), l.Path("pnpm"), os.Getenv("PATH")}
+	l.Env = append(l.Env, "PATH="+strings.Join(dirs, string(os.PathListSeparator)), "YARN_REGISTRY="+jsRegistry(),
+		"npm_config_prefix="+l.Path("npm"), "PNPM_HOME="+l.Path("pnpm"), "YARN_GLOBAL_FOLDER="+l.Path("yarn"), "BUN_INSTALL="+l.Path("bun"))
 	l.Exec(testkit.Tool(t, "npm"), "install", "--global", "is-odd@3.0.1")
-	root, before := l.store.Path("global/lib/node_modules"), l.store.Snapshot()
+	l.Exec(pnpm, "add", "--global", "is-odd@3.0.1")
+	l.Exec(yarn, "global", "add", "is-odd@3.0.1")
+	l.Exec(bun, "add", "--global", "is-odd@3.0.1")
+	const modules = "./npm/lib/node_modules/is-odd ./pnpm/global/5/node_modules/is-odd ./yarn/node_modules/is-odd ./bun/install/global/node_modules/is-odd"
 	l.record("is-number")
-	for _, flag := range []string{"--global", "--global-prefix " + root} {
-		l.says("apply "+flag, 0)
-		l.loads(root+"/is-odd", "is-number")
-		l.says("rollback "+flag, 0)
-		l.store.Unchanged(before)
-	}
+
+	l.Run("apply", "--global-prefix", l.Path("npm/lib/node_modules"))
+	l.loads(modules, "is-number")
+	l.Run("apply", "--global")
+	l.loads(modules, "is-number", "is-number", "is-number", "is-number")
+	l.Run("rollback", "--global")
+	l.loads(modules)
 }
 
 func TestFilesSymlinkedToACacheAreReplaced(t *testing.T) {
@@ -218,5 +229,21 @@ func TestEveryCopyMustBePatchedToBeAttested(t *testing.T) {
 			t.Errorf("with %s unpatched:\n%s", dir, r.Output())
 		}
 		l.Run("apply")
+	}
+}
+
+func TestEveryLockEntryMustBePinnedToBeAttested(t *testing.T) {
+	testkit.Slow(t)
+	l := newJSLab(t, "is-number")
+	l.depend(jsDependencies + `, "alias": "npm:is-number@6.0.0"`)
+	l.install(jsNPM())
+	alias := jsonedit.Get(l.Read("package-lock.json"), "packages", "node_modules/alias").Raw
+	l.Remove("node_modules")
+	for _, mode := range []string{"hosted", "vendored"} {
+		l.Run("scan", "--mode", mode)
+		l.Exec("npm", "ci")
+		l.attests("is-number")
+		l.Write(testkit.Files{"package-lock.json": jsonedit.Set(l.Read("package-lock.json"), alias, "packages", "node_modules/alias")})
+		l.attests()
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -50,6 +51,21 @@ func TestGlobalStoreIsNeverWritten(t *testing.T) {
 		l.Write(testkit.Files{"node_modules/left-pad/index.js": l.patches["left-pad"].Patched["index.js"]})
 		refuses("apply", "rollback", "rollback --dry-run")
 	})
+}
+
+func TestUnknownStoreIsRefused(t *testing.T) {
+	testkit.Slow(t)
+	l := newJSLab(t, "left-pad")
+	entry := &testkit.Project{T: t, Dir: l.store.Path("0f/node_modules/left-pad")}
+	entry.Write(l.patches["left-pad"].Pristine)
+	l.Write(testkit.Files{"node_modules/.keep": ""})
+	if err := os.Symlink(entry.Dir, l.Path("node_modules/left-pad")); err != nil {
+		t.Fatal(err)
+	}
+	l.record("left-pad")
+	l.says("apply", 1, "apply_failed", entry.Dir)
+	l.says("apply --unshare", 1, "cannot be unshared")
+	l.loads("left-pad")
 }
 
 func TestUnshare(t *testing.T) {
