@@ -53,10 +53,14 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if changed {
 		warnIfStripped(d)
 	}
-	if hosted {
-		return allowRemote(d)
+	if !hosted {
+		return nil
 	}
-	return nil
+	if files[0].version <= 1 {
+		d.Warn(diag.New("redirect_npm_lockfile_v1", "%s has npm 6's format, and npm 6 ignores a pinned URL: its `npm ci` will fail the integrity check", files[0].name).
+			Fix("install with npm 7 or later, or use --mode vendored"))
+	}
+	return allowRemote(d)
 }
 
 // rewrite replaces each node's text with what change returns.
