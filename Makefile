@@ -1,0 +1,54 @@
+LINT_VERSION       := v2.15.0
+ACTIONLINT_VERSION := v1.7.12
+LINT       := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+ACTIONLINT := bin/actionlint-$(ACTIONLINT_VERSION)/actionlint
+
+# One set of build settings, so that tests, tools and packages share a build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
+
+.PHONY: build demo test lint typecheck unit race soak mutants cover bench dist docs clean
+
+build:
+	go build -o bin/ ./cmd/socket-patch
+
+demo: build
+	go run ./examples/demo
+
+test: lint typecheck unit race
+
+lint: $(LINT) $(ACTIONLINT)
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(LINT) run
+	$(ACTIONLINT) examples/ci/*.yml
+
+typecheck:
+	go build ./...
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+unit:
+	go test -timeout 20m -parallel 4 ./...
+
+# Only tests that stay in one process have anything to show the race detector.
+race:
+	CGO_ENABLED=1 go test -race -short ./txn ./wal ./fsops ./fuzz ./internal/api ./internal/cli
+
+bench:
+	go test -run '^$$' -bench . -timeout 2h ./...
+
+dist:
+	go run ./internal/tools/dist
+
+docs:
+	go run ./internal/tools/gendocs
+
+clean:
+	rm -rf bin dist
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(ACTIONLINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
