@@ -57,7 +57,9 @@ func TestPackagesPatchARealProject(t *testing.T) {
 		p := testkit.NewProject(t, feed)
 		p.Exec(python, "-m", "venv", "--without-pip", ".venv")
 		inside := p.Path(".venv/bin/python")
-		pip := func(args ...string) { p.Exec(python, append([]string{"-m", "pip", "--python", inside, "install"}, args...)...) }
+		pip := func(args ...string) {
+			p.Exec(python, append([]string{"-m", "pip", "--python", inside, "install"}, args...)...)
+		}
 		pip("six==1.16.0")
 		pip("--no-index", "--find-links", dist.Dir, "socket-patch-go[hook]")
 		module := strings.TrimSpace(p.Exec(inside, "-c", "import six; print(six.__file__)").Stdout)

@@ -142,7 +142,8 @@ func TestNPMWorkspacesAndBundledCopies(t *testing.T) {
 	feed := testkit.NewFeed(t)
 	p, npm := testkit.NewProject(t, feed).With("npm_config_ignore_scripts=true"), testkit.Tool(t, "npm")
 	carrier := testkit.Files{"package.json": `{"name": "carrier", "version": "1.0.0", "dependencies": {"ms": "2.0.0"}, "bundleDependencies": ["ms"]}`}
-	for name, text := range p.ReadTree(testkit.NPMPackage(t, "ms", "2.0.0")) {
+	published := testkit.Project{T: t, Dir: testkit.NPMPackage(t, "ms", "2.0.0")}
+	for name, text := range published.ReadTree(".") {
 		carrier["node_modules/ms/"+name] = text
 	}
 	p.Write(testkit.Files{

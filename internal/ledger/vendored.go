@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -54,6 +55,13 @@ type Artifact struct {
 	Inventory      map[string]string `json:"fileInventory,omitempty"`
 }
 
+// UnmarshalJSON keeps the entry's text too.
+func (e *Entry) UnmarshalJSON(data []byte) error {
+	type fields Entry
+	e.raw = bytes.Clone(data)
+	return json.Unmarshal(data, (*fields)(e))
+}
+
 func (e *Entry) extras() map[string]*json.RawMessage {
 	return map[string]*json.RawMessage{
 		"lock": &e.Lock, "tookOverGoPatches": &e.TookOver,
@@ -90,11 +98,10 @@ func ReadVendored(fsys fs.FS) (*Vendored, error) {
 	if v.text, err = read(fsys, VendoredPath, code, v); err != nil {
 		return nil, err
 	}
-	for purl, raw := range jsonedit.Members(jsonedit.Get(v.text, "entries").Raw) {
-		if err := v.Entries[purl].check(purl); err != nil {
+	for purl, entry := range v.Entries {
+		if err := entry.check(purl); err != nil {
 			return nil, damaged(VendoredPath, code, err)
 		}
-		v.Entries[purl].raw = json.RawMessage(raw.Raw)
 	}
 	return v, nil
 }
