@@ -43,7 +43,7 @@ func generate(t *rapid.T) contract.Project {
 			patterns = append(patterns, r[0]+"@"+spec)
 		}
 		slices.Sort(patterns)
-		last := rapid.SampledFrom([]string{"checksum: 10c0/published", "checksum: 10c0/published", "conditions: os=linux"}).Draw(t, "last field")
+		last := rapid.SampledFrom([]string{"checksum: 10c0/published", "checksum: 10c0/other", "conditions: os=linux"}).Draw(t, "last field")
 		blocks = append(blocks, fmt.Sprintf("%q:\n  version: %s\n  resolution: \"%s@npm:%[2]s\"\n  %[4]s\n  linkType: hard\n",
 			strings.Join(slices.Compact(patterns), ", "), pkg.Version, pkg.Name, last))
 	}

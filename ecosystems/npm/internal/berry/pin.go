@@ -41,7 +41,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		case pin == nil || !lockkit.Pinnable(l.entries[i]) || l.entries[i].SelfPatched:
 			blocks = append(blocks, b)
 		case pin.Mode == ecosystems.Hosted:
-			is := hosted(b, pin)
+			is := l.hosted(b, pin)
 			if is != b {
 				l.Record(d, pin, kinds, i, b, is)
 			}
@@ -64,10 +64,10 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	return l.save(d, blocks)
 }
 
-func hosted(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
+func (l *lock) hosted(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
 	b = withField(b, "resolution", published(pin.Package)+"::__archiveUrl="+encode(pin.Location))
 	if hasChecksum(b) {
-		b = withField(b, "checksum", pin.Digests.YarnBerry10c0)
+		b = l.withChecksum(b, pin.Digests.YarnBerry10c0)
 	}
 	return b
 }

@@ -172,7 +172,7 @@ func (v *vendoring) block(b yarnlock.Block, pin *ecosystems.Pin, name string) (y
 		if err != nil {
 			return "", diag.New("vendor_lock_entry_unsupported", "cannot tell Yarn's checksum for %s: %w", pin.Package, err).Fix("use --mode hosted or --mode agent")
 		}
-		b = withField(b, "checksum", sum)
+		b = v.withChecksum(b, sum)
 	}
 	file, locator, digest := "./"+pin.Location, "locator="+encode(v.root), sha512.Sum512(pin.Artifact.Archive)
 	b = withField(b, "resolution", fmt.Sprintf("%s@file:%s#%s::hash=%x&%s", name, file, file, digest[:3], locator))

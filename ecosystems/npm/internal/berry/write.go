@@ -66,6 +66,19 @@ func withField(b yarnlock.Block, name, value string) yarnlock.Block {
 	return b.With(name, name+": "+quote(value))
 }
 
+// withChecksum spells a checksum like the lock's others: Yarn 4.0 leaves out
+// the cacheKey before them.
+func (l *lock) withChecksum(b yarnlock.Block, sum string) yarnlock.Block {
+	model := b.Get("checksum")
+	for i := 0; model == "" && i < len(l.Blocks); i++ {
+		model = l.Blocks[i].Get("checksum")
+	}
+	if model != "" && !strings.Contains(model, "/") {
+		sum = strings.TrimPrefix(sum, cacheKey+"/")
+	}
+	return withField(b, "checksum", sum)
+}
+
 // hasChecksum is false for an optional package that is built for one platform.
 // Yarn leaves its checksum out, so that every platform writes the same lock.
 func hasChecksum(b yarnlock.Block) bool {
