@@ -54,6 +54,7 @@ func TestRead(t *testing.T) {
 		"vendored, lock rewritten":    {plain, override, "1.0.0", testSource, "registry"},
 		"vendored, then upgraded":     {plain, override, "1.1.0", testSource, "registry, vendored and stale"},
 		"hosted":                      {declared, registry, "1.0.0", testIndex, "hosted"},
+		"hosted on another server":    {declared, strings.Replace(registry, testIndex, "sparse+http://own.example/", 1), "1.0.0", "sparse+http://own.example/", "hosted"},
 		"hosted, config lost":         {declared, "", "1.0.0", testIndex, "hosted and stale"},
 		"hosted, manifest reverted":   {plain, registry, "1.0.0", testIndex, "hosted and stale"},
 		"hosted, declared once again": {declared + "[dev-dependencies]\nleaf = '1'\n", registry, "1.0.0", testIndex, "hosted and stale"},

@@ -2,7 +2,6 @@ package cargo
 
 import (
 	"cmp"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -24,10 +23,11 @@ const (
 )
 
 // readConfig returns the file in dir that cargo prefers, or an empty one.
-func readConfig(fsys fs.FS, dir string) (*tomledit.Doc, error) {
+func readConfig(fsys ecosystems.FS, dir string) (*tomledit.Doc, error) {
 	for _, name := range []string{"config", configFile} {
-		if doc, err := readOptional(fsys, path.Join(dir, name)); doc != nil || err != nil {
-			return doc, err
+		// Cargo too passes over a directory that it may not look into.
+		if name = path.Join(dir, name); exists(fsys, name) {
+			return tomledit.Read(fsys, name)
 		}
 	}
 	return tomledit.Parse(path.Join(dir, configFile), "")
@@ -139,11 +139,26 @@ func isOurRegistry(name string) bool {
 // is sparse+http(s)://HOST/…/UUID/index/.
 func indexUUID(index string) string {
 	rest, ok := strings.CutSuffix(strings.TrimSuffix(index, "/"), "/index")
-	isSparse := strings.HasPrefix(rest, "sparse+https://") || strings.HasPrefix(rest, "sparse+http://")
-	if uuid := path.Base(rest); ok && isSparse && strings.Contains(rest, "/patch-registry/") && patch.IsUUID(uuid) {
+	if uuid := path.Base(rest); ok && isSparse(index) && strings.Contains(rest, "/patch-registry/") && patch.IsUUID(uuid) {
 		return uuid
 	}
 	return ""
+}
+
+func isSparse(index string) bool {
+	return strings.HasPrefix(index, "sparse+https://") || strings.HasPrefix(index, "sparse+http://")
+}
+
+// hostedUUID returns the patch that a lock's source serves, or "". A server
+// with addresses of another form is known by its name in the configuration.
+func (w *workspace) hostedUUID(source string) string {
+	uuid := indexUUID(source)
+	for _, registry := range w.config.Get("registries").Items() {
+		if uuid == "" && isSparse(source) && isOurRegistry(registry.Key) && registry.Str("index") == source {
+			uuid = strings.TrimPrefix(registry.Key, registryPrefix)
+		}
+	}
+	return uuid
 }
 
 // saveConfig removes a config.toml that held nothing but our lines. The file

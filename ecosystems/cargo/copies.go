@@ -149,10 +149,11 @@ func cacheCopies(p ecosystems.Project, replaced bool, tree []ecosystems.Copy) (c
 			}
 			dir, err := p.Disk.RealPath(cache.path("src", dirName(e.Package)))
 			c := ecosystems.Copy{Package: e.Package, Dir: dir, Owner: ecosystems.Unused}
-			inTree := func(t ecosystems.Copy) bool { return t.Package == e.Package && t.Owner != ecosystems.Unused }
+			holds := func(t ecosystems.Copy) bool { return t.Package == e.Package && t.Owner != ecosystems.Unused }
+			inTree := replaced && slices.ContainsFunc(tree, holds)
 			switch {
 			case err != nil:
-			case e.Origin == ecosystems.Hosted && cache.fetched(e) && !(replaced && slices.ContainsFunc(tree, inTree)):
+			case e.Origin == ecosystems.Hosted && !inTree && cache.fetched(e):
 				byDir[dir] = shared(c)
 			case cache.servesPatch():
 			case e.Origin == ecosystems.Registry && !replaced:

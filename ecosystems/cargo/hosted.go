@@ -56,7 +56,7 @@ func hostedOrigin(pin *ecosystems.Pin) (origin, *ecosystems.Problem) {
 		return to, diag.New("missing_override", "the patch service has no registry for %s", pin.Package)
 	case !patch.IsUUID(pin.UUID):
 		return to, diag.New("invalid_uuid", "%q is not a patch uuid", pin.UUID)
-	case !strings.EqualFold(indexUUID(to.Source), pin.UUID) || strings.ContainsFunc(to.Source, isOdd):
+	case !isSparse(to.Source) || !strings.EqualFold(cmp.Or(indexUUID(to.Source), pin.UUID), pin.UUID) || strings.ContainsFunc(to.Source, isOdd):
 		return to, diag.New("invalid_index_url", "the patch service did not name a sparse index of patch %s", pin.UUID)
 	case to.Checksum == "":
 		return to, diag.New("missing_cksum", "the patch service gave no checksum for %s", pin.Package)
@@ -94,8 +94,8 @@ func (e editor) unhost(pin *ecosystems.Pin) {
 	pkg := pin.Package
 	original, registries := e.hostedHistory(pin)
 	entries := e.lock.find(pkg)
-	if i := slices.IndexFunc(entries, func(n *tomledit.Node) bool { return indexUUID(n.Str("source")) != "" }); i >= 0 {
-		registries[registryName(indexUUID(entries[i].Str("source")))] = true
+	if i := slices.IndexFunc(entries, func(n *tomledit.Node) bool { return e.hostedUUID(n.Str("source")) != "" }); i >= 0 {
+		registries[registryName(e.hostedUUID(entries[i].Str("source")))] = true
 		if slices.ContainsFunc(entries, func(n *tomledit.Node) bool { return isPublic(n.Str("source")) }) {
 			e.lock.merge(entries[i])
 		} else {
@@ -130,7 +130,7 @@ func (e editor) hostedHistory(pin *ecosystems.Pin) (original origin, registries 
 		if from := recordedOrigin(edit.Original); isPublic(from.Source) {
 			original = from
 		}
-		if uuid := indexUUID(recordedOrigin(edit.New).Source); uuid != "" {
+		if uuid := e.hostedUUID(recordedOrigin(edit.New).Source); uuid != "" {
 			registries[registryName(uuid)] = true
 		}
 	}

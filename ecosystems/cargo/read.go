@@ -70,7 +70,7 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 
 func (w *workspace) entry(node *tomledit.Node) ecosystems.Entry {
 	pkg, from := identify(node), originOf(node)
-	e := ecosystems.Entry{Package: pkg, File: lockName, Key: ledgerKey(pkg), UUID: indexUUID(from.Source)}
+	e := ecosystems.Entry{Package: pkg, File: lockName, Key: ledgerKey(pkg), UUID: w.hostedUUID(from.Source)}
 	if from.Checksum != "" {
 		e.Integrity = "sha256:" + from.Checksum
 	}

@@ -39,11 +39,10 @@ func load(fsys ecosystems.FS, root string) (*build, error) {
 	if err != nil || mod == nil && work == nil {
 		return nil, err
 	}
-	for dir := root; work == nil && err == nil && dir != path.Dir(dir); dir = path.Dir(dir) {
-		work, err = readModFile(fsys, path.Join(path.Dir(dir), goWork))
-	}
-	if err != nil {
-		return nil, err
+	if work == nil {
+		if work, err = enclosingWorkspace(fsys, root); err != nil {
+			return nil, err
+		}
 	}
 	b := &build{fsys: fsys, main: mod, files: []*modFile{mod}}
 	if work != nil {
@@ -52,6 +51,17 @@ func load(fsys ecosystems.FS, root string) (*build, error) {
 		}
 	}
 	return b, b.selectVersions()
+}
+
+// enclosingWorkspace, like the go command, passes over what it cannot see.
+func enclosingWorkspace(fsys ecosystems.FS, root string) (*modFile, error) {
+	for dir := root; dir != path.Dir(dir); dir = path.Dir(dir) {
+		name := path.Join(path.Dir(dir), goWork)
+		if info, err := fsys.Stat(name); err == nil && !info.IsDir() {
+			return readModFile(fsys, name)
+		}
+	}
+	return nil, nil
 }
 
 // join adds a workspace, unless it lies above the project and leaves it out.

@@ -87,3 +87,13 @@ func TestDirectiveIsFoundWhereverItWent(t *testing.T) {
 		}
 	}
 }
+
+func TestMixedLineEndingsComeBack(t *testing.T) {
+	files := contract.Files{"go.mod": "module app\r\n\ngo 1.21\r\nrequire m.example/a v1.0.0\n"}
+	pin := contract.NewPatch(packageOf(module.Version{Path: "m.example/a", Version: "v1.0.0"}), 1, publish).Pin(ecosystems.Vendored)
+	desk := contract.NewDesk(t, format{}, files)
+	desk.Pin(pin)
+	if desk.Unpin(pin); files.Diff(desk.Files) != "" {
+		t.Error(files.Diff(desk.Files))
+	}
+}

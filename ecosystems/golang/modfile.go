@@ -143,14 +143,11 @@ func directiveLine(from, to module.Version) string {
 	return "replace " + spell(from) + " => " + spell(to)
 }
 
-// add appends a directive below a blank line. A file with no final newline
-// stays without one, so that remove gives back the same bytes.
+// add appends a directive below a blank line. The file ends as it did, so that
+// remove gives back the same bytes.
 func (f *modFile) add(d *ecosystems.Draft, from, to module.Version) error {
-	eol, line := splice.EOL(f.text), directiveLine(from, to)
-	if strings.HasSuffix(f.text, "\n") {
-		return f.write(d, f.text+eol+line+eol)
-	}
-	return f.write(d, f.text+eol+eol+line)
+	body, eol := trimEOL(f.text), splice.EOL(f.text)
+	return f.write(d, body+eol+eol+directiveLine(from, to)+f.text[len(body):])
 }
 
 // rewrite changes r where it stands.
