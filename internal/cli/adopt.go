@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,8 +10,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/ledger"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
 // adoptFlags are what scan and get share: how to take chosen patches in.
@@ -41,7 +44,7 @@ func (f *adoptFlags) settleMode(implied ...reconcile.Mode) error {
 	case "hosted", "host", "redirect":
 		implied = append(implied, reconcile.Hosted)
 	default:
-		return fmt.Errorf("%q is not a mode; choose agent, vendored or hosted", f.modeName)
+		return notOneOf(f.modeName, "a mode", choices("mode"))
 	}
 	for _, mode := range implied {
 		if f.mode != "" && f.mode != mode {
@@ -103,6 +106,33 @@ func (a *app) fetchVariants(ctx context.Context, s *reconcile.State, patches []p
 		return errs[i]
 	}
 	return nil
+}
+
+// survey reads the project for scan and get. A hosted run never writes over a
+// ledger that it cannot parse: it moves the file aside, and fails.
+func (a *app) survey(ctx context.Context, command string, mode reconcile.Mode) (*reconcile.State, error) {
+	if a.offline {
+		return nil, errOffline(command)
+	}
+	_, done := a.printer.Progress("Reading the project", -1)
+	s, damage := a.observe(ctx, a.openToRead, reconcile.Everything)
+	done()
+	const aside = ledger.HostedPath + ".corrupt"
+	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != reconcile.Hosted || a.dryRun || !a.lacks(aside) {
+		return s, damage
+	}
+	_, err := a.transact(ctx, command+" --mode hosted", func(tx *txn.Tx) error {
+		data, err := tx.ReadFile(ledger.HostedPath)
+		if err != nil {
+			return err
+		}
+		return errors.Join(tx.WriteFile(aside, data, txn.InPhase(txn.Add)), tx.Remove(ledger.HostedPath))
+	})
+	if err != nil {
+		return nil, errors.Join(damage, err)
+	}
+	return nil, diag.New(ledger.HostedCorrupt, "%s cannot be parsed, and is now %s", ledger.HostedPath, aside).
+		Fix("restore it from version control, as it holds the way back to the registry, or run this again to start a new one")
 }
 
 func errOffline(command string) error {

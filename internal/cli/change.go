@@ -2,10 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -21,8 +17,9 @@ type change struct {
 	options reconcile.Options
 	// choose may run twice, and must not print.
 	choose func(*reconcile.State) ([]reconcile.Goal, error)
-	// then may stage more once the goals are planned.
-	then func(*txn.Tx, *reconcile.State, *reconcile.Result) error
+	// first and then may stage more, before and after the goals are planned.
+	first func(*txn.Tx, *reconcile.State, []reconcile.Goal) error
+	then  func(*txn.Tx, *reconcile.State, *reconcile.Result) error
 }
 
 // An outcome is a change that was committed or, in a dry run, planned.
@@ -36,8 +33,12 @@ type outcome struct {
 // reconcile takes the one path of every command that writes.
 func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 	out := &outcome{Result: &reconcile.Result{}}
+	err := a.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// A project that has no .socket does not get one for nothing.
-	if _, err := os.Stat(filepath.Join(a.cwd, stateDir)); errors.Is(err, fs.ErrNotExist) {
+	if c.first == nil && a.lacks(stateDir) {
 		if out.before, err = a.observe(ctx, a.openToAudit, c.scope); err != nil {
 			return nil, err
 		}
@@ -47,12 +48,14 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 	}
 	opts := c.options
 	opts.Strict, opts.DownloadMode, opts.VendorSource, opts.KeepTrustSettings = a.strict, a.downloadMode, a.vendorSource, a.keepTrustSettings
-	var err error
 	out.changed, err = a.transact(ctx, c.label, func(tx *txn.Tx) (err error) {
 		if out.before, err = a.project.Observe(tx, c.scope); err != nil {
 			return err
 		}
 		goals, err := c.choose(out.before)
+		if err == nil && c.first != nil {
+			err = c.first(tx, out.before, goals)
+		}
 		if err != nil {
 			return err
 		}

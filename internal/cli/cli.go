@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -49,6 +48,8 @@ func (a *app) commands() []*cobra.Command {
 		a.listCommand(),
 		a.statusCommand(),
 		a.vexCommand(),
+		a.setupCommand(),
+		a.repairCommand(),
 		a.historyCommand(),
 		a.undoCommand(),
 		a.recoverCommand(),
@@ -100,13 +101,13 @@ func Run(ctx context.Context, args []string, env Env) int {
 		args = append([]string{"get"}, args...)
 	}
 	root := a.rootCommand()
-	root.SetArgs(args)
-	cmd, err := root, checkBooleans(root, args)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	cmd, err := checkBooleans(root, args)
 	if err == nil {
 		cmd, err = root.ExecuteContextC(ctx)
 	}
 	if err != nil {
-		return a.usageError(cmd, err, a.json || slices.Contains(args, "--json") || slices.Contains(args, "-j"))
+		return a.usageError(cmd, err, args)
 	}
 	if stop, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok && !a.served {
 		outcome := "nothing was changed"
@@ -119,7 +120,11 @@ func Run(ctx context.Context, args []string, env Env) int {
 	return a.exit
 }
 
+// Commands returns the tree of commands, to be documented and not run.
+func Commands() *cobra.Command { return (&app{}).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
+	var update bool
 	root := &cobra.Command{
 		Use:     "socket-patch",
 		Short:   "Apply security patches to a project's dependencies, all or nothing",
@@ -127,6 +132,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: `  socket-patch scan                    # see what can be patched
   socket-patch scan --mode vendored    # commit patched archives
   socket-patch status                  # fail if anything is unpatched`,
+		Args:              cobra.ArbitraryArgs,
+		RunE:              func(root *cobra.Command, args []string) error { return a.runRoot(root, args, update) },
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.configure(cmd) },
@@ -137,20 +144,12 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("socket-patch {{.Version}}\n")
 	root.Flags().BoolP("version", "V", false, "print the version")
 	a.globals.bind(root.PersistentFlags())
+	root.Flags().BoolVar(&update, "update", false, "say how to update; this program does not update itself")
+	root.Flags().Bool("force", false, "")
+	root.Flags().Lookup("force").Hidden = true // the reference client's --update takes it
 	root.AddCommand(a.commands()...)
+	dressHelp(root)
 	return root
-}
-
-// usageError reports a command line that makes no sense.
-func (a *app) usageError(cmd *cobra.Command, err error, asJSON bool) int {
-	a.printer.Error("%v", err)
-	a.printer.Note("See `%s --help`.", cmd.CommandPath())
-	if asJSON {
-		r := report.NewEnvelope(cmd.Name(), a.dryRun)
-		r.Fail(diag.New("invalid_args", "%w", err))
-		a.printJSON(r)
-	}
-	return 2
 }
 
 // finish prints a command's report, with the error that ended it if one did,

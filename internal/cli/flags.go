@@ -62,6 +62,19 @@ func (g *globals) bind(f *pflag.FlagSet) {
 	fromEnv(f, "no-telemetry", "SOCKET_TELEMETRY_DISABLED", "SOCKET_PATCH_TELEMETRY_DISABLED")
 }
 
+// choices returns the values of a flag that takes only a few.
+func choices(flag string) []string {
+	return map[string][]string{
+		"ecosystems":    {"npm", "pypi", "cargo", "gem", "golang", "maven", "composer", "nuget", "deno"},
+		"download-mode": {"diff", "file"},
+		"vendor-source": {"auto", "service", "build"},
+		"mode":          {"agent", "vendored", "hosted"},
+	}[flag]
+}
+
+// Variables returns the environment variables that stand in for a flag.
+func Variables(flag *pflag.Flag) []string { return flag.Annotations[envAnnotation] }
+
 const envAnnotation = "env"
 
 // fromEnv names the variables that stand in for a flag, the first set winning.
@@ -81,17 +94,17 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 		return err
 	}
 	a.configurePrinter()
-	known := []string{"npm", "pypi", "cargo", "gem", "golang", "maven", "composer", "nuget", "deno"}
+	known := choices("ecosystems")
 	for i, name := range a.only {
 		if a.only[i] = strings.TrimSpace(name); !slices.Contains(known, a.only[i]) {
-			return fmt.Errorf("%q is not an ecosystem; choose from %s", name, strings.Join(known, ", "))
+			return notOneOf(name, "an ecosystem", known)
 		}
 	}
 	if slices.Contains(a.only, "deno") {
 		a.only = append(a.only, "jsr") // its purl type
 	}
-	if !slices.Contains([]string{"auto", "service", "build"}, a.vendorSource) {
-		return fmt.Errorf("%q is not a vendor source; choose auto, service or build", a.vendorSource)
+	if sources := choices("vendor-source"); !slices.Contains(sources, a.vendorSource) {
+		return notOneOf(a.vendorSource, "a vendor source", sources)
 	}
 	return a.configureAPI(tokenGiven)
 }
@@ -108,13 +121,13 @@ func (a *app) configurePrinter() {
 }
 
 func (a *app) readEnv(flag *pflag.Flag) error {
-	for _, name := range flag.Annotations[envAnnotation] {
+	for _, name := range Variables(flag) {
 		value := a.Getenv(name)
 		if flag.Changed || value == "" {
 			continue
 		}
 		if strings.HasPrefix(name, "SOCKET_PATCH_") && name != "SOCKET_PATCH_SERVER_URL" {
-			a.printer.Warn("%s is an old name; use %s", name, flag.Annotations[envAnnotation][0])
+			a.printer.Warn("%s is an old name; use %s", name, Variables(flag)[0])
 		}
 		if flag.Value.Type() == "bool" {
 			on, err := a.envBool(name)
@@ -139,21 +152,4 @@ func (a *app) envBool(name string) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("%s is %q; set it to true or false", name, a.Getenv(name))
-}
-
-// checkBooleans refuses --json=true and its like, which cobra would take.
-func checkBooleans(root *cobra.Command, args []string) error {
-	cmd, _, err := root.Find(args)
-	if err != nil {
-		return nil //nolint:nilerr // running the command reports it, with suggestions
-	}
-	for _, arg := range args {
-		name, _, hasValue := strings.Cut(arg, "=")
-		if name, long := strings.CutPrefix(name, "--"); long && hasValue {
-			if flag := cmd.Flag(name); flag != nil && flag.Value.Type() == "bool" {
-				return fmt.Errorf("--%s takes no value", name)
-			}
-		}
-	}
-	return nil
 }

@@ -77,10 +77,7 @@ func (a *app) get(ctx context.Context, r *report.Get, id string, f getFlags) err
 	if err := f.settle(id); err != nil {
 		return err
 	}
-	if a.offline {
-		return errOffline("get")
-	}
-	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, err := a.survey(ctx, "get", f.mode)
 	if err != nil {
 		return err
 	}
@@ -125,24 +122,38 @@ func (a *app) find(ctx context.Context, s *reconcile.State, r *report.Get, id st
 			return nil, miss{"not_installed", "The patches for " + id + " are for versions that the project does not have."}
 		}
 	}
+	return a.narrow(ctx, r, found, paid), nil
+}
+
+// narrow keeps one patch for each purl: the best, or else the user's choice.
+func (a *app) narrow(ctx context.Context, r *report.Get, found []patch.Patch, paid bool) (chosen []patch.Patch) {
 	slices.SortFunc(found, func(x, y patch.Patch) int {
 		return cmp.Or(strings.Compare(x.PURL, y.PURL), patch.Compare(x.Record, y.Record))
 	})
 	for len(found) > 0 {
-		n := 1
-		for n < len(found) && found[n].PURL == found[0].PURL {
-			n++
+		var rivals []api.Brief
+		for len(rivals) < len(found) && found[len(rivals)].PURL == found[0].PURL {
+			rivals = append(rivals, api.BriefOf(found[len(rivals)]))
 		}
-		if n > 1 && !paid && a.json {
-			r.Offer(found[:n])
-			return nil, nil
+		choice, ok := 0, true
+		switch {
+		case paid:
+		case a.json && len(rivals) > 1:
+			r.Offer(found[:len(rivals)])
+			return nil
+		default:
+			if choice, ok = a.pick(ctx, rivals); !ok {
+				return nil
+			}
 		}
-		chosen, found = append(chosen, found[0]), found[n:]
+		chosen, found = append(chosen, found[choice]), found[len(rivals):]
 	}
-	return chosen, nil
+	return chosen
 }
 
 func (a *app) lookUp(ctx context.Context, s *reconcile.State, id string, f getFlags) (found []patch.Patch, paid bool, err error) {
+	_, done := a.printer.Progress("Asking for patches", -1)
+	defer done()
 	switch {
 	case f.id:
 		p, err := a.api.View(ctx, id)

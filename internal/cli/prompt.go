@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/socketpatch/socket-patch/internal/api"
 )
 
 func (a *app) isTerminal(stream any) bool {
@@ -42,15 +45,15 @@ func (a *app) consent(ctx context.Context, question string) bool {
 	return answer == "y" || answer == "yes"
 }
 
-// pick has the user choose among the patches for a purl, which come best first.
+// pick has the user choose among the patches for one purl, which come best first.
 // With nobody to ask, it is the first.
-func (a *app) pick(ctx context.Context, purl string, options []string) (index int, ok bool) {
+func (a *app) pick(ctx context.Context, options []api.Brief) (index int, ok bool) {
 	if len(options) < 2 || !a.interactive() {
 		return 0, true
 	}
-	menu := []string{"Several patches fix " + purl + ":"}
-	for i, option := range options {
-		menu = append(menu, fmt.Sprintf("  %d) %s", i+1, option))
+	menu := []string{"Several patches fix " + options[0].PURL + ":"}
+	for i, b := range options {
+		menu = append(menu, fmt.Sprintf("  %d) %s  %s  %s  %s", i+1, b.UUID, *cmp.Or(b.Severity, new("unknown")), strings.Join(b.GHSAIDs, ", "), b.Title))
 	}
 	question := fmt.Sprintf("Which one, from 1 to %d? [1] ", len(options))
 	answer, ok := a.ask(ctx, append(menu, question)...)

@@ -3,9 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -42,8 +39,10 @@ It needs no network. Every command that may write does this first.`,
 }
 
 func (a *app) recover(ctx context.Context, r *report.Recover, opts txn.Options) error {
-	_, err := os.Lstat(filepath.Join(a.cwd, journalDir))
-	opts.ReadOnly = a.dryRun || errors.Is(err, fs.ErrNotExist)
+	if err := a.locate(ctx); err != nil {
+		return err
+	}
+	opts.ReadOnly = a.dryRun || a.lacks(journalDir)
 	store, err := a.open(ctx, opts)
 	if err != nil {
 		return err

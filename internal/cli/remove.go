@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -27,14 +28,19 @@ func (a *app) removeCommand() *cobra.Command {
 }
 
 func (a *app) remove(ctx context.Context, r *report.Envelope, id string, recordsOnly bool) error {
-	if !a.confirm(ctx, "Remove this patch, and leave its package vulnerable?") {
-		return nil
+	id = cmp.Or(id, `""`) // an empty one would match every patch
+	if a.interactive() {
+		s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+		if err != nil {
+			return err
+		}
+		known, err := match(s, id)
+		if err != nil || !a.confirm(ctx, "Remove the patch for "+known[0].Package.String()+"?") {
+			return err
+		}
 	}
 	out, err := a.reconcile(ctx, change{label: "remove", options: reconcile.Options{Sweep: true},
 		choose: func(s *reconcile.State) ([]reconcile.Goal, error) {
-			if id == "" {
-				id = `""`
-			}
 			_, err := match(s, id)
 			return s.RemoveGoals(id, recordsOnly), err
 		}})

@@ -89,10 +89,7 @@ func (f *scanFlags) settle(batchSize int) error {
 }
 
 func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
-	if a.offline {
-		return errOffline("scan")
-	}
-	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, err := a.survey(ctx, "scan", f.mode)
 	if err != nil {
 		return err
 	}
@@ -115,6 +112,9 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 	case reportOnly:
 		chosen = nil
 	case len(chosen) > 0 && f.mode != reconcile.Hosted && !a.confirm(ctx, "Apply "+report.Count(len(chosen), "patch")+" in "+string(f.mode)+" mode?"):
+		return nil
+	}
+	if f.mode != reconcile.Hosted && !r.PaidAccess && !a.pickEach(ctx, r.Packages, chosen) {
 		return nil
 	}
 	ignorePrune := f.prune && f.mode == reconcile.Hosted

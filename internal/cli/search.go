@@ -18,6 +18,8 @@ import (
 // search asks about every package of the project, reports what there is, and
 // returns the best patch that this user may have for each release variant.
 func (a *app) search(ctx context.Context, s *reconcile.State, r *report.Scan) ([]patch.Patch, error) {
+	_, done := a.printer.Progress("Asking for patches", -1)
+	defer done()
 	packages := s.Packages()
 	purls := make([]string, len(packages))
 	for i, pkg := range packages {
@@ -74,6 +76,26 @@ func (a *app) rank(ctx context.Context, purl string, briefs []api.Brief) error {
 		return cmp.Or(worth(x, y), patch.Compare(records[x.UUID], records[y.UUID]), strings.Compare(x.UUID, y.UUID))
 	})
 	return err
+}
+
+// pickEach lets the user put another free patch in place of each chosen one.
+func (a *app) pickEach(ctx context.Context, found []report.ScanPackage, chosen []patch.Patch) bool {
+	rivals := map[string][]api.Brief{}
+	for _, pkg := range found {
+		for _, b := range pkg.Patches {
+			if b.Tier != patch.Paid {
+				rivals[b.PURL] = append(rivals[b.PURL], b)
+			}
+		}
+	}
+	for i, p := range chosen {
+		n, ok := a.pick(ctx, rivals[p.PURL])
+		if !ok {
+			return false
+		}
+		chosen[i].UUID = rivals[p.PURL][n].UUID
+	}
+	return true
 }
 
 func bestOf(ranked []api.Brief, pkg ecosystems.Package, paid bool) (best []patch.Patch) {

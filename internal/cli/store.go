@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
@@ -29,10 +26,8 @@ const (
 // open opens the project's store and, unless it is read-only, locks it and
 // recovers. It sets a.project.
 func (a *app) open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
-	if a.project == nil {
-		if err := a.locate(ctx); err != nil {
-			return nil, err
-		}
+	if err := a.locate(ctx); err != nil {
+		return nil, err
 	}
 	opts.Dir, opts.Trust, opts.LockTimeout = journalDir, a.trust, time.Duration(a.lockTimeout)*time.Second
 	opts.Locks = slices.Compact([]string{path.Join(stateDir, lockName), path.Join(path.Dir(a.project.ManifestPath), lockName)})
@@ -42,54 +37,6 @@ func (a *app) open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
 	}
 	a.project.Env.Disk = store.Disk()
 	return store, nil
-}
-
-func (a *app) locate(ctx context.Context) error {
-	root, err := filepath.Abs(a.cwd)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
-	}
-	if err != nil {
-		return diag.New("invalid_args", "find the project: %w", err).Fix("check --cwd")
-	}
-	a.start = root
-	manifest := a.manifestPath
-	if !filepath.IsAbs(manifest) {
-		manifest = filepath.Join(root, manifest)
-	}
-	if inside, err := filepath.Rel(root, manifest); err == nil && filepath.IsLocal(inside) {
-		manifest = inside
-	}
-	env := ecosystems.Project{Root: filepath.ToSlash(root), Global: a.global || a.globalPrefix != "", Getenv: a.Getenv}
-	if a.globalPrefix != "" {
-		prefix, err := filepath.Abs(a.globalPrefix)
-		if err != nil {
-			return err
-		}
-		env.GlobalPrefix = filepath.ToSlash(prefix)
-	}
-	env.Ask = asker(ctx, root)
-	a.project = &reconcile.Project{
-		Env: env, Ecosystems: builtEcosystems(), Only: a.only,
-		ManifestPath: filepath.ToSlash(filepath.Clean(manifest)), Service: a.api, Now: time.Now,
-	}
-	return nil
-}
-
-// asker runs each distinct query once: a package manager is slow to start.
-func asker(ctx context.Context, dir string) func(string, ...string) (string, error) {
-	var answers sync.Map
-	return func(program string, args ...string) (string, error) {
-		answer, _ := answers.LoadOrStore(program+"\x00"+strings.Join(args, "\x00"), sync.OnceValues(func() (string, error) {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			defer cancel()
-			cmd := exec.CommandContext(ctx, program, args...)
-			cmd.Dir = dir
-			out, err := cmd.Output()
-			return strings.TrimSpace(string(out)), err
-		}))
-		return answer.(func() (string, error))()
-	}
 }
 
 // openToWrite locks the project and recovers, saying so if there was anything

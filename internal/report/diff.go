@@ -111,6 +111,9 @@ func mask(text string, settings, excerpts bool) string {
 	return text
 }
 
+// HasCredentials reports whether a diff of text would have anything to mask.
+func HasCredentials(text string) bool { return mask(text, false, false) != text }
+
 // Diffs writes the diffs that files have.
 func (p *Printer) Diffs(files []FileChange) {
 	for _, file := range files {

@@ -136,7 +136,7 @@ func (s *Scan) PrintFindings(p *Printer) {
 		if len(fixes) == 0 {
 			fixes = best.GHSAIDs
 		}
-		rows = append(rows, []string{pkg.PURL, severity, strings.Join(fixes, ", "), strings.Join(s.notes(pkg), ", ")})
+		rows = append(rows, []string{pkg.PURL, severity, brief(fixes), strings.Join(s.notes(pkg), ", ")})
 	}
 	p.Table(rows)
 }

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+func (a *app) repairCommand() *cobra.Command {
+	var (
+		downloadOnly bool
+		days, mib    uint16
+	)
+	cmd := &cobra.Command{
+		Use:     "repair",
+		Aliases: []string{"gc"},
+		Short:   "Restore what is missing from .socket, and delete what is unused",
+		Long: `Download missing contents, rebuild damaged vendored artifacts and recreate a lost
+ledger. Then delete the contents that no patch needs, and the oldest history.`,
+		Example: `  socket-patch repair
+  socket-patch gc --offline --history-days 7`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, r := cmd.Context(), report.NewEnvelope("repair", a.dryRun)
+			if downloadOnly && a.offline {
+				a.exit = 2
+				return a.finish(cmd, r, diag.New("invalid_args", "--offline and --download-only leave nothing to do").Fix("leave out one of them"))
+			}
+			err := a.repair(ctx, r, !downloadOnly)
+			// A project whose last patch is gone still has a history.
+			if !downloadOnly && (err == nil || diag.Code(err, "") == "manifest_not_found") {
+				// To the store, zero means its default.
+				keep := txn.Retention{MaxAge: max(1, time.Duration(days)*24*time.Hour), MaxBytes: max(1, int64(mib)<<20)}
+				err = cmp.Or(a.expireHistory(ctx, r, keep), err)
+			}
+			if len(r.Events) == 0 && len(r.Warnings) == 0 {
+				r.Closing = "There is nothing to repair."
+			}
+			return a.finish(cmd, r, err)
+		},
+	}
+	cmd.Flags().BoolVar(&downloadOnly, "download-only", false, "delete nothing")
+	cmd.Flags().Uint16Var(&days, "history-days", uint16(txn.DefaultMaxAge/(24*time.Hour)), "drop history older than this many `days`")
+	cmd.Flags().Uint16Var(&mib, "history-mib", txn.DefaultMaxBytes>>20, "drop the oldest history beyond this `size` in MiB")
+	fromEnv(cmd.Flags(), "download-only")
+	return cmd
+}
+
+func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error {
+	mode := map[string]string{"diff": "diff", "file": "file", "blob": "file"}[a.downloadMode]
+	if mode == "" {
+		return notOneOf(a.downloadMode, "a download mode", choices("download-mode"))
+	}
+	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	if err != nil {
+		return err
+	}
+	known, err := match(s, "")
+	if err != nil {
+		return err
+	}
+	if !s.Manifest.Exists() && !slices.ContainsFunc(known, func(k reconcile.Known) bool { return k.Mode != reconcile.Hosted }) {
+		r.Add(report.Skip("", diag.New("redirect_only_project", "hosted patches keep nothing here to repair").Fix("`scan --mode hosted` refreshes their pins")))
+		return nil
+	}
+	var (
+		found []reconcile.Verdict
+		stock []reconcile.Restock
+	)
+	// Without a manifest, nothing says which contents are unused.
+	c := change{label: "repair", options: reconcile.Options{Sweep: sweep && s.Manifest.Exists()}}
+	c.choose = func(s *reconcile.State) (goals []reconcile.Goal, _ error) {
+		goals, found = s.RepairGoals()
+		return goals, nil
+	}
+	c.first = func(tx *txn.Tx, s *reconcile.State, goals []reconcile.Goal) (err error) {
+		step, done := a.printer.Progress("Checking contents", len(s.Manifest.Patches))
+		defer done()
+		if stock, err = s.Restock(ctx, tx, mode == "diff", step); err != nil {
+			return err
+		}
+		return s.RecallOrigins(tx, goals)
+	}
+	out, err := a.reconcile(ctx, c)
+	if err == nil {
+		r.AddRestocked(stock, mode, a.offline)
+		r.AddRepaired(out.before, found, out.Result)
+	}
+	return err
+}
+
+func (a *app) expireHistory(ctx context.Context, r *report.Envelope, keep txn.Retention) error {
+	if a.lacks(journalDir) {
+		return nil
+	}
+	store, err := a.open(ctx, txn.Options{Retention: keep, ReadOnly: a.dryRun})
+	if err != nil {
+		return err
+	}
+	pruned, err := store.Prune()
+	if r.AddExpired(pruned); errors.Is(err, txn.ErrHistoryDamaged) {
+		r.Warnings, err = append(r.Warnings, report.Warning{Code: "history_damaged", Detail: explain(err).Error()}), nil
+	} else if err != nil {
+		err = diag.New("cleanup_failed", "%w", err)
+	}
+	return errors.Join(err, store.Close())
+}

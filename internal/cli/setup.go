@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/socketpatch/socket-patch/internal/hooks"
+	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/manifest"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+func (a *app) setupCommand() *cobra.Command {
+	var (
+		check, remove, replace bool
+		request                hooks.Request
+	)
+	cmd := &cobra.Command{
+		Use:   "setup",
+		Short: "Add hooks that patch again after every install",
+		Long: `Add install hooks for agent mode. For npm, scripts in package.json run the
+project's dependency socket-patch-go. For Python, the hook is the dependency
+socket-patch-go[hook]. The reference client's hooks count as set up.`,
+		Example: `  socket-patch setup --exclude packages/docs
+  socket-patch setup --replace    # take over from the reference client
+  socket-patch setup --check      # fail if a hook or a patch is missing`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r := report.NewSetup(check, remove, a.dryRun)
+			switch {
+			case check:
+				return a.finish(cmd, r, a.checkHooks(cmd.Context(), r, request))
+			case remove:
+				request.Goal = hooks.Remove
+			case replace:
+				request.Goal = hooks.Replace
+			}
+			return a.finish(cmd, r, a.setup(cmd.Context(), r, request))
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&check, "check", false, "write nothing, and fail if a hook is missing or an installed package is unpatched")
+	flags.BoolVar(&remove, "remove", false, "take the hooks out")
+	flags.BoolVar(&replace, "replace", false, "put these hooks in place of the reference client's")
+	flags.StringSliceVar(&request.Exclude, "exclude", nil, "workspace members to leave alone, as a comma-separated `list`; the manifest remembers them")
+	cmd.MarkFlagsMutuallyExclusive("check", "remove", "replace")
+	fromEnv(flags, "exclude", "SOCKET_SETUP_EXCLUDE")
+	return cmd
+}
+
+// planHooks also returns the members to exclude, if the manifest lacks any of them.
+func (a *app) planHooks(fsys fs.FS, request hooks.Request) (plan *hooks.Plan, remember []string, err error) {
+	m, err := manifest.Read(fsys, a.project.ManifestPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	all := m.Setup.Exclude
+	for _, dir := range request.Exclude {
+		if dir = path.Clean(filepath.ToSlash(strings.TrimSpace(dir))); dir != "." && !slices.Contains(all, dir) {
+			all = append(all, dir)
+		}
+	}
+	if len(all) > len(m.Setup.Exclude) && request.Goal != hooks.Remove {
+		remember = all
+	}
+	request.Selected, request.Exclude = a.project.Selected, all
+	return hooks.Make(fsys, request), remember, nil
+}
+
+func (a *app) setup(ctx context.Context, r *report.Setup, request hooks.Request) error {
+	store, err := a.openToRead(ctx)
+	if err != nil {
+		return err
+	}
+	plan, remember, err := a.planHooks(store.Disk(), request)
+	if err := errors.Join(err, store.Close()); err != nil {
+		return err
+	}
+	var names []string
+	for _, f := range plan.Files {
+		if f.Changes() {
+			names = append(names, f.Path)
+		}
+	}
+	if len(names) > 0 && !a.consent(ctx, "Change "+strings.Join(names, ", ")+"?") {
+		r.Status = "success"
+		return nil
+	}
+	if len(names) > 0 || remember != nil {
+		label := map[hooks.Goal]string{hooks.Add: "setup", hooks.Replace: "setup --replace", hooks.Remove: "setup --remove"}[request.Goal]
+		_, err = a.transact(ctx, label, func(tx *txn.Tx) (err error) {
+			if plan, remember, err = a.planHooks(tx, request); err != nil {
+				return err
+			}
+			return errors.Join(stageHooks(tx, plan), a.rememberExcluded(tx, remember))
+		})
+	}
+	if err == nil {
+		r.AddPlan(plan)
+	}
+	return err
+}
+
+func stageHooks(tx *txn.Tx, plan *hooks.Plan) error {
+	for _, f := range plan.Files {
+		if !f.Changes() {
+			continue
+		}
+		var opts []txn.Option
+		if report.HasCredentials(f.Old) {
+			opts = append(opts, txn.Secret())
+		}
+		if err := tx.WriteFile(f.Path, []byte(f.New), opts...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) rememberExcluded(tx *txn.Tx, members []string) error {
+	if members == nil {
+		return nil
+	}
+	text, err := jsonedit.Read(tx, a.project.ManifestPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	list, err := jsonedit.Encode(members)
+	if err != nil {
+		return err
+	}
+	text = jsonedit.Set(cmp.Or(text, "{\n  \"patches\": {}\n}"), strings.TrimSpace(list), "setup", "exclude")
+	return tx.WriteFile(a.project.ManifestPath, []byte(text))
+}
+
+func (a *app) checkHooks(ctx context.Context, r *report.Setup, request hooks.Request) error {
+	s, err := a.observe(ctx, a.openToAudit, reconcile.Recorded)
+	if err != nil {
+		return err
+	}
+	plan, _, err := a.planHooks(s.Env.Disk, request)
+	if err != nil {
+		return err
+	}
+	r.AddPlan(plan)
+	for _, v := range s.Verify(slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool { return !k.InManifest })) {
+		if problem := v.Problem(); problem != nil {
+			r.AddUnpatched(v.PURL, problem)
+		}
+	}
+	return nil
+}

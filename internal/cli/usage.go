@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/report"
+)
+
+// usageError reports a command line that makes no sense.
+func (a *app) usageError(cmd *cobra.Command, err error, args []string) int {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		err = fmt.Errorf("%w%s", err, didYouMean("--"+unknown.GetSpecifiedName(), names))
+	}
+	a.configurePrinter()
+	a.printer.Error("%v", err)
+	a.printer.Note("See `%s --help`.", cmd.CommandPath())
+	if byEnv, _ := a.envBool("SOCKET_JSON"); a.json || byEnv || slices.Contains(args, "--json") || slices.Contains(args, "-j") {
+		r := report.NewEnvelope(cmd.Name(), a.dryRun)
+		r.Fail(diag.New("invalid_args", "%w", err))
+		a.printJSON(r)
+	}
+	return 2
+}
+
+// didYouMean ends an error's message with the choices that are like word, if any are.
+func didYouMean(word string, choices []string) string {
+	// Cobra measures likeness only between commands.
+	parent := &cobra.Command{SuggestionsMinimumDistance: 1}
+	for _, choice := range choices {
+		parent.AddCommand(&cobra.Command{Use: choice, Run: func(*cobra.Command, []string) {}})
+	}
+	for ; parent.SuggestionsMinimumDistance <= 2 && word != ""; parent.SuggestionsMinimumDistance++ {
+		if like := parent.SuggestionsFor(word); len(like) > 0 {
+			return " (did you mean " + strings.Join(like, " or ") + "?)"
+		}
+	}
+	return ""
+}
+
+// notOneOf refuses a flag's value.
+func notOneOf(value, what string, choices []string) *diag.Error {
+	return diag.New("", "%q is not %s%s", value, what, didYouMean(value, choices)).Fix("choose from %s", strings.Join(choices, ", "))
+}
+
+// dressHelp completes the commands' help and the values that shells offer.
+func dressHelp(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range append(slices.Clone(root.Commands()), root) {
+		for _, flag := range []string{"ecosystems", "download-mode", "vendor-source", "mode"} {
+			if cmd.Flags().Lookup(flag) != nil || cmd.PersistentFlags().Lookup(flag) != nil {
+				_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices(flag), cobra.ShellCompDirectiveNoFileComp))
+			}
+		}
+		if cmd.Name() == "completion" {
+			cmd.Short, cmd.Example = "Print the completion script for a shell", "  source <(socket-patch completion bash)"
+			cmd.Long = "Print the completion script for bash, zsh, fish or powershell."
+		}
+	}
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if names := Variables(flag); len(names) > 0 {
+				flag.Usage += " [$" + names[0] + "]"
+			}
+		})
+		help(cmd, args)
+	})
+}
+
+// runRoot serves a command line that names no command.
+func (a *app) runRoot(root *cobra.Command, args []string, update bool) error {
+	if update {
+		r := report.NewEnvelope("update", a.dryRun)
+		r.Add(report.Skip("", diag.New("self_update_unsupported", "socket-patch %s does not update itself", Version).
+			Fix("update it the way you installed it: with npm, pip or go install")))
+		return a.finish(root, r, nil)
+	}
+	if len(args) == 0 {
+		if !a.json {
+			root.SetOut(a.Stderr)
+			_ = root.Usage()
+		}
+		return errors.New("name a command")
+	}
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return fmt.Errorf("%q is not a command%s", args[0], didYouMean(args[0], names))
+}
+
+// checkBooleans refuses --json=true and its like, which cobra would take.
+func checkBooleans(root *cobra.Command, args []string) (*cobra.Command, error) {
+	cmd, _, _ := root.Find(args) // the root takes any arguments
+	for _, arg := range args {
+		name, _, hasValue := strings.Cut(arg, "=")
+		if name, long := strings.CutPrefix(name, "--"); long && hasValue {
+			if flag := cmd.Flag(name); flag != nil && flag.Value.Type() == "bool" {
+				return cmd, fmt.Errorf("--%s takes no value", name)
+			}
+		}
+	}
+	return cmd, nil
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/socketpatch/socket-patch/internal/api"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// AddRestocked reports downloaded contents. Offline, what is missing is no failure.
+func (e *Envelope) AddRestocked(stock []reconcile.Restock, mode string, offline bool) {
+	blobs, diffs := 0, 0
+	for _, r := range stock {
+		blobs, diffs = blobs+r.Blobs, diffs+r.Diffs
+		if problem := cmp.Or(r.Err, r.Warning); r.Err != nil && !offline {
+			e.Add(Failure(r.PURL, r.Err, ""))
+		} else if problem != nil {
+			e.Warnings = append(e.Warnings, Warning{diag.Code(problem, ""), problem.Error()})
+		}
+	}
+	if blobs+diffs > 0 {
+		e.Add(Event{Action: Downloaded, Details: map[string]any{"count": blobs + diffs, "mode": mode},
+			Text: tense(e.DryRun, "Downloaded ", "Would download ") + Count(blobs, "blob") + " and " + Count(diffs, "diff")})
+	}
+}
+
+// AddRepaired reports what became of the vendored packages that RepairGoals found.
+func (e *Envelope) AddRepaired(s *reconcile.State, found []reconcile.Verdict, result *reconcile.Result) {
+	for _, v := range found {
+		i := slices.IndexFunc(result.Outcomes, func(o *reconcile.Outcome) bool { return reconcile.PackageOf(o.Patch.PURL) == v.Package })
+		if problem := cmp.Or(v.Lock, v.Artifact); i >= 0 {
+			e.addRebuilt(v, result.Outcomes[i], !s.InLedger(v.Known))
+		} else if problem != nil {
+			e.Add(Skip(v.PURL, problem))
+		}
+	}
+	for _, o := range result.Orphans {
+		e.Warnings = append(e.Warnings, Warnings(o.Problem())...)
+	}
+	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+	if swept := result.Swept; swept.Blobs+swept.Diffs+swept.Packages > 0 {
+		count := swept.Blobs + swept.Diffs + swept.Packages
+		e.Add(Event{Action: Removed, Details: map[string]any{"count": count, "bytesFreed": swept.Bytes},
+			Text: tense(e.DryRun, "Deleted ", "Would delete ") + Count(count, "unused file")})
+	}
+}
+
+func (e *Envelope) addRebuilt(v reconcile.Verdict, o *reconcile.Outcome, lostEntry bool) {
+	if o.Skip != nil {
+		e.Add(Skip(v.PURL, o.Skip))
+		return
+	}
+	if o.Err != nil {
+		code := "vendor_artifact_rebuild_failed"
+		switch {
+		case o.Patch.Files == nil:
+			code = "vendor_artifact_unrepairable"
+		case v.Artifact != nil && errors.Is(o.Err, api.ErrOffline):
+			code = damageCode(v.Artifact)
+		}
+		e.Add(Failure(v.PURL, diag.New(code, "%s cannot be repaired: %w", v.Package, o.Err), ""))
+		return
+	}
+	details := map[string]any{"path": o.Artifact, "ledgerRestored": lostEntry, "artifactRebuilt": v.Artifact != nil}
+	text := e.did("Restored the ledger entry of", "Would restore the ledger entry of", o)
+	if v.Artifact != nil {
+		details["reason"], text = damageCode(v.Artifact), e.did("Rebuilt the artifact of", "Would rebuild the artifact of", o)
+	}
+	e.Add(Event{Action: Rebuilt, PURL: v.PURL, Details: details, Text: text})
+	if lostEntry {
+		e.Warnings = append(e.Warnings, Warnings(diag.New("vendor_wiring_unknown", "what the lock had for %s before it was vendored is lost", v.Package).
+			Fix("after a `vendor --revert`, install to get its digest back"))...)
+	}
+}
+
+func damageCode(problem *diag.Error) string {
+	if problem.Code == "vendor_artifact_missing" {
+		return problem.Code
+	}
+	return "vendor_artifact_corrupt"
+}
+
+// AddExpired reports the transactions that have left the history.
+func (e *Envelope) AddExpired(pruned txn.Pruned) {
+	if pruned.Transactions > 0 {
+		e.Aside(Event{Action: Removed, Details: map[string]any{"transactions": pruned.Transactions, "bytesFreed": pruned.Bytes},
+			Text: tense(e.DryRun, "Dropped ", "Would drop ") + Count(pruned.Transactions, "transaction") + " from the history"})
+	}
+}
