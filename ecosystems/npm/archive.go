@@ -1,10 +1,10 @@
 package npm
 
 import (
-	"io/fs"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/ecosystems/internal/dirtree"
 	"github.com/socketpatch/socket-patch/ecosystems/internal/tarball"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -14,29 +14,9 @@ func (eco) Unpack(_ ecosystems.Package, archive []byte) (ecosystems.Tree, error)
 	return tarball.Unpack(archive)
 }
 
-// Gather leaves out the package's dependencies. It reads through a link to a
-// file, since some installers link each file to their cache.
+// Gather leaves out the package's dependencies.
 func (eco) Gather(fsys ecosystems.FS, c ecosystems.Copy) (ecosystems.Tree, error) {
-	tree := ecosystems.Tree{}
-	err := fs.WalkDir(fsys, c.Dir, func(name string, e fs.DirEntry, err error) error {
-		inner := strings.TrimPrefix(name, c.Dir+"/")
-		switch {
-		case err != nil:
-			return err
-		case e.IsDir() && inner == nodeModules:
-			return fs.SkipDir
-		case e.IsDir():
-			return nil
-		}
-		info, err := fsys.Stat(name)
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := fsys.ReadFile(name)
-		tree[inner] = ecosystems.File{Data: data, Executable: info.Mode()&0o111 != 0}
-		return err
-	})
-	return tree, err
+	return dirtree.Read(fsys, c.Dir, nodeModules)
 }
 
 // Pack keeps a served archive's bytes, whose digest the patch service knows.

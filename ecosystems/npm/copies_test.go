@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -124,7 +124,7 @@ func TestGlobalRoots(t *testing.T) {
 	tr.Ask = func(program string, _ ...string) (string, error) { return "a notice\n" + top + answers[program], nil }
 	tr.check(t, "")
 
-	tr.Ask = func(string, ...string) (string, error) { return "", os.ErrDeadlineExceeded }
+	tr.Ask = func(string, ...string) (string, error) { return "", &exec.ExitError{} }
 	tr.want = nil
 	tr.check(t, "global_root_unknown")
 

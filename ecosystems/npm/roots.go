@@ -3,7 +3,6 @@ package npm
 import (
 	"errors"
 	"io/fs"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -86,6 +85,12 @@ func (c *crawl) readMembers() []string {
 	return workspace.Packages
 }
 
+// An exitError comes from a program that is installed, and failed.
+type exitError interface {
+	error
+	ExitCode() int
+}
+
 // globalRoots asks each package manager where it installs globally.
 func (c *crawl) globalRoots() []string {
 	if c.project.GlobalPrefix != "" {
@@ -101,7 +106,7 @@ func (c *crawl) globalRoots() []string {
 		words := strings.Fields(q.command)
 		answer, err := c.project.Ask(words[0], words[1:]...)
 		// The others fail when they have no global packages, or no such command.
-		if err != nil && words[0] == "npm" && !errors.Is(err, exec.ErrNotFound) {
+		if _, ran := errors.AsType[exitError](err); ran && words[0] == "npm" {
 			c.fail(diag.New("global_root_unknown", "`%s` failed: %w", q.command, err).
 				Fix("name the directory with --global-prefix"))
 		}
