@@ -135,10 +135,10 @@ func (system) Scratch() (disk.Scratch, error) {
 		return nil, err
 	}
 	// Without a name, not even a kill leaves it behind. Windows refuses this.
-	if os.Remove(f.Name()) != nil {
-		return removedOnClose{f}, nil
+	if os.Remove(f.Name()) == nil {
+		return f, nil
 	}
-	return f, nil
+	return removedOnClose{f}, nil
 }
 
 type removedOnClose struct{ *os.File }

@@ -40,7 +40,7 @@ func (system) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	defer syscall.Close(fd)
 
 	var st syscall.Stat_t
 	err = syscall.Fstat(fd, &st)

@@ -131,7 +131,7 @@ func (i imageFile) ReadAt(p []byte, offset int64) (int, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	defer f.Close() //nolint:errcheck // nothing was written
+	defer f.Close()
 	return f.ReadAt(p, offset)
 }
 

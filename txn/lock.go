@@ -14,15 +14,14 @@ const lockPoll = 10 * time.Millisecond
 
 // lock takes every lock, or notes why the store cannot be written.
 func (s *Store) lock(ctx context.Context) error {
-	if s.cantWrite != nil {
-		return nil
-	}
 	deadline := time.Now().Add(s.opts.LockTimeout)
 	for _, path := range s.lockPaths {
+		if s.cantWrite != nil {
+			break
+		}
 		err := s.lockOne(ctx, path, deadline)
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 			s.cantWrite = fmt.Errorf("cannot lock the project: %w; run as a user who can write to it", err)
-			return nil
 		} else if err != nil {
 			return err
 		}

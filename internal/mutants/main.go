@@ -1,7 +1,7 @@
 // Mutants shows that the engine's tests can fail. It breaks one step of the
 // protocol at a time, through go test -overlay, and expects a test to notice.
 //
-//	go run ./internal/mutants [part of a name]
+//	go run ./internal/mutants [regexp of names]
 //
 // Run it from the module's root. It changes no file of the repository.
 package main
@@ -41,27 +41,31 @@ func main() {
 }
 
 func run(filter string) error {
+	chosen, err := regexp.Compile(filter)
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "mutants")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // only scratch files
-	if test, err := firstFailure(); test != "" || err != nil {
+	defer os.RemoveAll(dir)
+	if test, err := firstFailure([]string{"./wal", "./txn", seeded}); test != "" || err != nil {
 		return errors.Join(fmt.Errorf("the tests fail without a mutant: %s", test), err)
 	}
 	caught, total := 0, 0
 	for _, m := range mutants() {
-		if !strings.Contains(m.name, filter) {
+		if !chosen.MatchString(m.name) {
 			continue
 		}
 		test, err := try(m, dir)
-		if err != nil {
-			return fmt.Errorf("%s: %w", m.name, err)
-		}
-		if total++; test != "" {
-			caught++
-		} else {
+		switch total++; {
+		case err != nil:
+			test = "BROKEN: " + err.Error()
+		case test == "":
 			test = "SURVIVED"
+		default:
+			caught++
 		}
 		fmt.Printf("%-48s %s\n", m.name, test)
 	}
@@ -81,19 +85,33 @@ func try(m mutant, dir string) (string, error) {
 	if err := errors.Join(err, fsops.WriteFile(mutated, source, 0o600), fsops.WriteFile(overlay, spec, 0o600)); err != nil {
 		return "", err
 	}
-	return firstFailure("-overlay", overlay)
+	return firstFailure(m.suites(), "-overlay", overlay)
+}
+
+// The tests, as arguments to go test.
+const (
+	seeded      = "./fuzz -rapid.seed=1 -rapid.nofailfile -rapid.shrinktime=0s "
+	properties  = seeded + "-skip=Checkpoint|Retention"
+	checkpoints = seeded + "-run=Checkpoint|Retention"
+	longer      = properties + "|Log -soak=10"
+)
+
+// suites returns the tests, with the likeliest to catch m first.
+func (m mutant) suites() []string {
+	switch {
+	case strings.HasPrefix(m.file, "wal/"):
+		return []string{"./wal", seeded + "-run=Log", properties}
+	case m.file == "txn/archive.go" || m.file == "txn/checkpoint.go" || m.file == "txn/pebble.go":
+		return []string{checkpoints, checkpoints + " -soak=3"}
+	case strings.HasPrefix(m.name, "check"):
+		return []string{"./txn", properties, longer}
+	}
+	return []string{properties, "./txn", longer}
 }
 
 // firstFailure returns the name of the first test that fails, if one does.
-func firstFailure(flags ...string) (string, error) {
-	const properties = "./fuzz -rapid.seed=1 -rapid.nofailfile -rapid.shrinktime=0s "
-	for _, suite := range []string{
-		properties + "-skip=Checkpoint|Retention|Log",
-		"./wal",
-		properties + "-run=Checkpoint|Retention|Log",
-		"./txn",
-		properties + "-skip=Checkpoint|Retention|Log -soak=10",
-	} {
+func firstFailure(suites []string, flags ...string) (string, error) {
+	for _, suite := range suites {
 		args := append([]string{"test", "-vet=off", "-failfast"}, flags...)
 		out, err := exec.Command("go", append(args, strings.Fields(suite)...)...).CombinedOutput()
 		if failed := regexp.MustCompile(`(?m)^--- FAIL: (\S+)`).FindSubmatch(out); failed != nil {
