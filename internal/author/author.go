@@ -99,14 +99,14 @@ func (a *Author) succeed(p *patch.Patch, edited bool) error {
 	}
 	var dropped []string
 	for id, v := range old.Vulnerabilities {
-		if _, named := p.Vulnerabilities[id]; kept || named {
+		if _, named := p.Vulnerabilities[id]; kept && !a.Force || named {
 			p.Vulnerabilities[id] = v
 		} else {
 			dropped = append(dropped, id)
 		}
 	}
 	if slices.Sort(dropped); len(dropped) > 0 {
-		a.warn(diag.New("advisories_dropped", "the patch for %s has changed, so it no longer claims to fix %s", old.Package, strings.Join(dropped, ", ")).
+		a.warn(diag.New("advisories_dropped", "the new patch for %s no longer claims to fix %s", old.Package, strings.Join(dropped, ", ")).
 			Fix("if it still does, run create again with --vuln"))
 	}
 	if kept && old.Tier == patch.Local {

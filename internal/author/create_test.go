@@ -111,6 +111,16 @@ func TestOwnPatchOnTopOfAFeedsPatch(t *testing.T) {
 	}
 }
 
+func TestAdvisoryCanBeTakenBack(t *testing.T) {
+	p := newProject(t, "1.0.0")
+	p.Write(testkit.Files{top + "/index.js": "fixed\n"})
+	p.ok("create", "x", "--vuln", "CVE-2099-1234")
+	p.ok("create", "x", "--vuln", ghsa, "--force")
+	if got := p.record(x).Get("vulnerabilities|@keys").Raw; got != `["`+ghsa+`"]` {
+		t.Errorf("advisories = %s", got)
+	}
+}
+
 func TestVendoredPatchNeedsNoServiceAndCanBeRevised(t *testing.T) {
 	p := newProject(t, "1.0.0")
 	lock := p.Read("package-lock.json")

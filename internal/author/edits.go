@@ -85,7 +85,8 @@ func installersOwn(typ, name string) bool {
 	if typ == "pypi" {
 		return strings.HasSuffix(top, ".dist-info") || strings.HasSuffix(top, ".data") || strings.HasSuffix(base, ".pyc") || base == ".DS_Store"
 	}
-	return top == "node_modules" || strings.HasPrefix(base, ".bun-tag") || slices.Contains([]string{".gitignore", ".npmignore", ".DS_Store"}, base)
+	return top == "node_modules" || strings.HasPrefix(base, ".bun-tag") ||
+		slices.Contains([]string{".gitignore", ".npmignore", ".DS_Store", ".patch-package.json"}, base)
 }
 
 // unixShebang returns a program as npm installs it.

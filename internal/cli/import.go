@@ -21,7 +21,7 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Convert the patches of patch-package, pnpm or Bun",
 		Long: `Convert the patch-package patches in DIRECTORY (default: patches), and those in
 pnpm's or Bun's patchedDependencies, all or none. The old files and settings
-stay until you delete them, so no install in between is unpatched.`,
+stay until you delete them.`,
 		Example: "  socket-patch import --dry-run\n  socket-patch import",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
