@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -46,13 +48,16 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 			return out, err
 		}
 	}
-	opts := c.options
+	opts, badMode := c.options, a.checkDownloadMode()
 	opts.Strict, opts.DownloadMode, opts.VendorSource, opts.KeepTrustSettings = a.strict, a.downloadMode, a.vendorSource, a.keepTrustSettings
 	out.changed, err = a.transact(ctx, c.label, func(tx *txn.Tx) (err error) {
 		if out.before, err = a.project.Observe(tx, c.scope); err != nil {
 			return err
 		}
 		goals, err := c.choose(out.before)
+		if slices.ContainsFunc(goals, func(g reconcile.Goal) bool { return g.Files == reconcile.Patched || g.Pin == reconcile.PinVendored }) {
+			err = cmp.Or(err, badMode)
+		}
 		if err == nil && c.first != nil {
 			err = c.first(tx, out.before, goals)
 		}

@@ -83,7 +83,7 @@ func fromEnv(f *pflag.FlagSet, flag string, variables ...string) {
 	if len(variables) == 0 {
 		variables = []string{"SOCKET_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
 	}
-	f.Lookup(flag).Annotations = map[string][]string{envAnnotation: variables}
+	_ = f.SetAnnotation(flag, envAnnotation, variables) // the flag exists
 }
 
 // configure fills in the flags that were not given, and checks their values.
@@ -94,6 +94,8 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 		return err
 	}
 	a.configurePrinter()
+	a.manifestPath = cmp.Or(a.manifestPath, manifest.DefaultPath)
+	a.downloadMode, a.vendorSource = cmp.Or(a.downloadMode, "diff"), cmp.Or(a.vendorSource, "auto")
 	known := choices("ecosystems")
 	for i, name := range a.only {
 		if a.only[i] = strings.TrimSpace(name); !slices.Contains(known, a.only[i]) {
@@ -107,6 +109,17 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 		return notOneOf(a.vendorSource, "a vendor source", sources)
 	}
 	return a.configureAPI(tokenGiven)
+}
+
+// checkDownloadMode is left to the commands that download: the others ignore the flag.
+func (a *app) checkDownloadMode() error {
+	if a.downloadMode = strings.ToLower(a.downloadMode); a.downloadMode == "blob" {
+		a.downloadMode = "file"
+	}
+	if modes := choices("download-mode"); !slices.Contains(modes, a.downloadMode) {
+		return notOneOf(a.downloadMode, "a download mode", modes)
+	}
+	return nil
 }
 
 func (a *app) configurePrinter() {

@@ -110,13 +110,23 @@ func (a *app) find(ctx context.Context, s *reconcile.State, r *report.Get, id st
 	if found = slices.DeleteFunc(found, func(p patch.Patch) bool { return !s.Selected(reconcile.PackageOf(p.PURL).Type) }); len(found) == 0 {
 		return nil, miss{"not_found", "There is no patch for " + id + "."}
 	}
-	if found = slices.DeleteFunc(found, func(p patch.Patch) bool { return p.Tier == patch.Paid && !paid }); len(found) == 0 {
+	withheld := func(p patch.Patch) bool { return p.Tier == patch.Paid && !paid }
+	if !slices.ContainsFunc(found, func(p patch.Patch) bool { return !withheld(p) }) {
+		r.AddPaid(found)
 		return nil, miss{"paid_required", "The patches for " + id + " need a paid plan; pass its token with --api-token."}
 	}
+	found = slices.DeleteFunc(found, withheld)
+	slices.SortFunc(found, func(x, y patch.Patch) int {
+		return cmp.Or(strings.Compare(x.PURL, y.PURL), patch.Compare(x.Record, y.Record))
+	})
 	if exact, _ := ecosystems.ParsePURL(id); !f.id && exact.Version == "" && !f.saveOnly && !f.allReleases {
 		found = slices.DeleteFunc(found, func(p patch.Patch) bool {
 			pkg := reconcile.PackageOf(p.PURL)
-			return s.Supports(pkg.Type) && !s.Has(pkg)
+			absent := s.Supports(pkg.Type) && !s.Has(pkg)
+			if absent {
+				r.AddAbsent(p)
+			}
+			return absent
 		})
 		if len(found) == 0 {
 			return nil, miss{"not_installed", "The patches for " + id + " are for versions that the project does not have."}
@@ -125,11 +135,8 @@ func (a *app) find(ctx context.Context, s *reconcile.State, r *report.Get, id st
 	return a.narrow(ctx, r, found, paid), nil
 }
 
-// narrow keeps one patch for each purl: the best, or else the user's choice.
+// narrow keeps one of the sorted patches for each purl: the best, or else the user's choice.
 func (a *app) narrow(ctx context.Context, r *report.Get, found []patch.Patch, paid bool) (chosen []patch.Patch) {
-	slices.SortFunc(found, func(x, y patch.Patch) int {
-		return cmp.Or(strings.Compare(x.PURL, y.PURL), patch.Compare(x.Record, y.Record))
-	})
 	for len(found) > 0 {
 		var rivals []api.Brief
 		for len(rivals) < len(found) && found[len(rivals)].PURL == found[0].PURL {

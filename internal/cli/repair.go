@@ -56,9 +56,8 @@ ledger. Then delete the contents that no patch needs, and the oldest history.`,
 }
 
 func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error {
-	mode := map[string]string{"diff": "diff", "file": "file", "blob": "file"}[a.downloadMode]
-	if mode == "" {
-		return notOneOf(a.downloadMode, "a download mode", choices("download-mode"))
+	if err := a.checkDownloadMode(); err != nil {
+		return err
 	}
 	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
 	if err != nil {
@@ -85,14 +84,14 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 	c.first = func(tx *txn.Tx, s *reconcile.State, goals []reconcile.Goal) (err error) {
 		step, done := a.printer.Progress("Checking contents", len(s.Manifest.Patches))
 		defer done()
-		if stock, err = s.Restock(ctx, tx, mode == "diff", step); err != nil {
+		if stock, err = s.Restock(ctx, tx, a.downloadMode == "diff", step); err != nil {
 			return err
 		}
 		return s.RecallOrigins(tx, goals)
 	}
 	out, err := a.reconcile(ctx, c)
 	if err == nil {
-		r.AddRestocked(stock, mode, a.offline)
+		r.AddRestocked(stock, a.downloadMode, a.offline)
 		r.AddRepaired(out.before, found, out.Result)
 	}
 	return err

@@ -21,7 +21,8 @@ type Intake struct {
 type taken struct {
 	PURL      string `json:"purl"`
 	UUID      string `json:"uuid"`
-	Action    string `json:"action"`
+	Action    string `json:"action,omitempty"`
+	Tier      string `json:"tier,omitempty"`
 	OldUUID   string `json:"oldUuid,omitempty"`
 	ErrorCode string `json:"errorCode,omitempty"`
 	Error     string `json:"error,omitempty"`
@@ -49,6 +50,9 @@ func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) 
 			added++
 		default:
 			in.Skipped++
+		}
+		if t.Details != nil {
+			t.Tier = o.Patch.Tier // it hides the tier of Details
 		}
 		if o.Skip != nil && o.Skip.Code != reconcile.AlreadyPatched {
 			t.ErrorCode = o.Skip.Code

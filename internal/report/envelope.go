@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -110,8 +111,13 @@ func Failure(purl string, err error, code string) Event {
 // Fail implements Report.
 func (e *Envelope) Fail(err error) {
 	e.Status, e.Error = "error", &Problem{diag.Code(err, e.Command+"_failed"), err.Error()}
-	if e.Error.Code == "not_found" {
+	switch e.Error.Code {
+	case "not_found":
 		e.Status = "notFound"
+	case "manifest_invalid", "manifest_unreadable":
+		// The reference client has another code for these in each command.
+		codes := map[string]string{"apply": "apply_failed", "vendor": "invalid_manifest", "repair": "repair_failed", "vex": "manifest_unreadable"}
+		e.Error.Code = cmp.Or(codes[e.Command], e.Error.Code)
 	}
 }
 

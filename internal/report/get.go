@@ -1,6 +1,9 @@
 package report
 
 import (
+	"slices"
+
+	"github.com/socketpatch/socket-patch/internal/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
@@ -11,16 +14,22 @@ type Get struct {
 	Intake
 	Adoption
 	Warnings []string `json:"warnings,omitempty"`
-	// PURL and Options go with the status selection_required.
-	PURL    string   `json:"purl,omitempty"`
-	Options []Option `json:"options,omitempty"`
 
 	// Message explains a status other than success to people.
 	Message string `json:"-"`
+
+	offer *offer
 }
 
-// An Option is one of several patches for a package.
-type Option struct {
+// An offer is the whole of the JSON when the caller must choose.
+type offer struct {
+	Status  string   `json:"status"`
+	Error   string   `json:"error"`
+	PURL    string   `json:"purl"`
+	Options []option `json:"options"`
+}
+
+type option struct {
 	UUID            string          `json:"uuid"`
 	Tier            string          `json:"tier"`
 	PublishedAt     string          `json:"published_at"`
@@ -35,14 +44,41 @@ func NewGet() *Get {
 
 // Add reports what was done with the chosen patches.
 func (g *Get) Add(a Adoption) {
+	absent := g.Patches
 	g.Adoption, g.Intake = a, a.intake
+	g.Found, g.Skipped, g.Patches = g.Found+len(absent), g.Skipped+len(absent), append(g.Patches, absent...)
 	for _, w := range a.warnings {
 		g.Warnings = append(g.Warnings, w.Detail)
 	}
 	if a.Redirect != nil {
-		g.Intake = Intake{Found: a.intake.Found, Failures: a.intake.Failures, Patches: []taken{}}
+		g.Intake = Intake{Found: g.Found, Failures: g.Failures, Patches: absent}
 	}
 	g.failIf(a.failed())
+}
+
+// AddPaid reports patches that this user may not have.
+func (g *Get) AddPaid(patches []patch.Patch) {
+	for _, p := range patches {
+		g.Patches = append(g.Patches, taken{PURL: p.PURL, UUID: p.UUID, Tier: p.Tier})
+	}
+}
+
+// AddAbsent reports, once for each purl, a patch for a version that the project lacks.
+func (g *Get) AddAbsent(p patch.Patch) {
+	if !slices.ContainsFunc(g.Patches, func(t taken) bool { return t.PURL == p.PURL }) {
+		g.Patches = append(g.Patches, taken{PURL: p.PURL, UUID: p.UUID, Action: Skipped, ErrorCode: reconcile.NotInstalled})
+	}
+}
+
+// MarshalJSON gives an offer its own shape.
+func (g *Get) MarshalJSON() ([]byte, error) {
+	type fields Get
+	var v any = (*fields)(g)
+	if g.offer != nil {
+		v = g.offer
+	}
+	text, err := jsonedit.Encode(v)
+	return []byte(text), err
 }
 
 // Print implements Report.
@@ -55,9 +91,10 @@ func (g *Get) Print(p *Printer) {
 
 // Offer asks the caller to choose among patches for one purl.
 func (g *Get) Offer(patches []patch.Patch) {
-	g.Status, g.PURL = "selection_required", patches[0].PURL
-	g.Error = "several patches fix " + g.PURL + "; get one of them by its uuid"
+	purl := patches[0].PURL
+	g.offer = &offer{Status: "selection_required", Error: "several patches fix " + purl + "; get one of them by its uuid", PURL: purl}
+	g.Error = g.offer.Error
 	for _, p := range patches {
-		g.Options = append(g.Options, Option{p.UUID, p.Tier, p.ExportedAt, p.Description, Describe(p.Record).Vulnerabilities})
+		g.offer.Options = append(g.offer.Options, option{p.UUID, p.Tier, p.ExportedAt, p.Description, Describe(p.Record).Vulnerabilities})
 	}
 }

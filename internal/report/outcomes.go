@@ -34,6 +34,8 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 				}
 			}
 			e.Add(event)
+		case o.Skip != nil && o.Skip.Code == reconcile.AlreadyPatched && slices.ContainsFunc(o.Warnings, isMissingFile):
+			e.Summary[Skipped]++ // --force passed over a file, so "patched" would be untrue
 		case o.Skip != nil:
 			e.Add(Skip(o.Patch.PURL, o.Skip))
 		}
@@ -42,15 +44,19 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
 }
 
+func isMissingFile(w *diag.Error) bool { return w.Code == "file_not_found" }
+
 func (e *Envelope) did(did, would string, o *reconcile.Outcome) string {
 	return tense(e.DryRun, did, would) + " " + reconcile.PackageOf(o.Patch.PURL).String()
 }
 
 func (e *Envelope) addWarnings(o *reconcile.Outcome) {
 	for _, w := range o.Warnings {
-		// What a failed package would have overwritten is still there.
-		if o.Err == nil || w.Code != "content_mismatch_overwritten" {
+		switch {
+		case w.Code != "content_mismatch_overwritten":
 			e.Aside(Skip(o.Patch.PURL, w))
+		case o.Err == nil: // what a failed package would have overwritten is still there
+			e.Add(Skip(o.Patch.PURL, w))
 		}
 	}
 }

@@ -106,6 +106,7 @@ func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) rest
 				res.RolledBack = append(res.RolledBack, f.Key)
 			}
 		case reconcile.Done:
+			file.Target = nil
 		default:
 			file.Message, file.Expected = res.Error, &f.After
 		}

@@ -76,6 +76,7 @@ func (s *Scan) AddPackage(pkg ScanPackage) {
 // Add reports what was done with the chosen patches.
 func (s *Scan) Add(a Adoption) {
 	switch s.Adoption = a; {
+	case a.Vendor != nil && a.intake.DryRun:
 	case a.Vendor != nil:
 		s.Download = &a.intake
 	case a.Redirect == nil:
