@@ -260,3 +260,11 @@ func TestUnsupportedEcosystemsAreKeptAndReported(t *testing.T) {
 		t.Errorf("the gem's records changed: %s", kept.Raw)
 	}
 }
+
+func TestALeftoverArtifactOfAPinnedPackageIsNotCalledUnpatched(t *testing.T) {
+	t.Parallel()
+	s := newLaidSite(t, "a")
+	s.Run("scan", "--mode", "hosted")
+	s.Write(testkit.Files{".socket/vendor/npm/11111111-1111-4111-8111-111111111111/socket-patch.vendor.json": `{"purl": "pkg:npm/a@1.0.0"}`})
+	s.fails("vendor --check", "has another pin", "delete that directory")
+}

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"maps"
 	"path"
@@ -29,16 +30,18 @@ type Orphan struct {
 	Dir, UUID string
 	// PURL is what the artifact's label claims, if it has one.
 	PURL string
+	// superseded is set if a lock pins that package to something else.
+	superseded bool
 }
 
 // Problem says what is wrong and what to do.
 func (o Orphan) Problem() *diag.Error {
-	what := "its package"
-	if o.PURL != "" {
-		what = o.PURL
+	const code, cause = "vendor_artifact_orphaned", "no lockfile pins the vendored artifact in %s"
+	if o.superseded {
+		return diag.New(code, cause+", as %s has another pin", o.Dir, o.PURL).Fix("delete that directory")
 	}
-	return diag.New("vendor_artifact_orphaned", "no lockfile pins the vendored artifact in %s, so %s installs unpatched", o.Dir, what).
-		Fix("pin it again with `socket-patch get %s --mode vendored`, or delete it with `socket-patch vendor --revert`", o.UUID)
+	return diag.New(code, cause+", so %s installs unpatched", o.Dir, cmp.Or(o.PURL, "its package")).
+		Fix("pin it again with `socket-patch get %s --mode vendored`, or delete that directory", o.UUID)
 }
 
 // Orphans returns the artifacts of the observed ecosystems that no lock pins.
@@ -54,9 +57,12 @@ func (s *State) orphans(locks []lock) (orphans []Orphan, err error) {
 	if s.Env.Global {
 		return nil, nil
 	}
-	pinned := map[string]bool{}
+	pinned, patched := map[string]bool{}, map[ecosystems.Package]bool{}
 	for _, l := range locks {
 		for _, e := range l.Entries {
+			if isPin(e) {
+				patched[e.Package] = true
+			}
 			if e.Origin == ecosystems.Vendored {
 				pinned[patch.VendorDir(e.Package.Type, e.UUID)] = true
 			}
@@ -71,7 +77,8 @@ func (s *State) orphans(locks []lock) (orphans []Orphan, err error) {
 			dir := patch.VendorDir(typ, entry.Name())
 			if patch.IsUUID(entry.Name()) && !pinned[dir] {
 				label, _ := jsonedit.Read(s.fsys, path.Join(dir, markerName)) // the label is optional
-				orphans = append(orphans, Orphan{dir, entry.Name(), jsonedit.Get(label, "purl").Str})
+				purl := jsonedit.Get(label, "purl").Str
+				orphans = append(orphans, Orphan{dir, entry.Name(), purl, patched[PackageOf(purl)]})
 			}
 		}
 	}

@@ -99,7 +99,7 @@ func Build(patches []reconcile.Known, product, id, tooling string, now time.Time
 			Timestamp: doc.Timestamp, Products: []Component{subject}, Impact: strings.Join(sorted(impacts), "; "),
 			Status: "not_affected", Justification: "inline_mitigations_already_exist",
 		}
-		s.Vulnerability.Name, s.Vulnerability.Aliases = advisory, sorted(aliases)
+		s.Vulnerability.Name, s.Vulnerability.Aliases = advisory, slices.DeleteFunc(sorted(aliases), func(id string) bool { return id == advisory })
 		doc.Statements = append(doc.Statements, s)
 	}
 	return doc
