@@ -6,6 +6,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/ecosystems/internal/dirtree"
 	"github.com/socketpatch/socket-patch/ecosystems/internal/tarball"
+	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/berry"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
@@ -36,6 +37,12 @@ func (eco) Pack(pkg ecosystems.Package, files ecosystems.Tree, served *ecosystem
 	var err error
 	a.Archive, err = tarball.Pack("package", files)
 	return a, err
+}
+
+// BerryChecksum is for a patch server, which must tell Yarn Berry the digest
+// of the zip that it will make of an archive.
+func (eco) BerryChecksum(pkg ecosystems.Package, archive []byte) (string, error) {
+	return berry.Checksum(archive, pkg.Name)
 }
 
 func (m manifest) bundles() bool {

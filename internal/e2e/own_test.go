@@ -99,6 +99,17 @@ func TestOwnPatchFromEditToVEX(t *testing.T) {
 			patched(p)
 		}
 	})
+	t.Run("Yarn Berry", func(t *testing.T) {
+		yarn := testkit.Yarn(t, yarnBerry)
+		p := clientOf(ownProject(t, manifest), url).With("YARN_IGNORE_PATH=1", "YARN_ENABLE_TELEMETRY=0", "YARN_GLOBAL_FOLDER="+t.TempDir(),
+			"YARN_ENABLE_IMMUTABLE_INSTALLS=0", "YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1")
+		p = p.With("YARN_NPM_REGISTRY_SERVER=" + strings.TrimSpace(p.Exec(npm, "config", "get", "registry").Stdout))
+		p.Write(testkit.Files{"yarn.lock": "", ".yarnrc.yml": "nodeLinker: node-modules\n"})
+		p.Exec(yarn, "install")
+		p.Run("scan", "--mode", "hosted", "--json")
+		p.Exec(yarn, "install", "--immutable")
+		patched(p)
+	})
 	t.Run("token", func(t *testing.T) {
 		guarded := maker.With("SOCKET_SERVE_TOKEN=open-sesame")
 		guarded.T = t

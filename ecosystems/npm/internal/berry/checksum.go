@@ -19,10 +19,10 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems/internal/tarball"
 )
 
-// checksum returns the digest of the zip that Yarn makes of a tarball, to
+// Checksum returns the digest of the zip that Yarn makes of a tarball, to
 // install it under name. Unlike a list of files, the zip shows the order of the
 // members and each directory, empty or not.
-func checksum(archive []byte, name string) (string, error) {
+func Checksum(archive []byte, name string) (string, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return "", err

@@ -168,7 +168,7 @@ func (v *vendoring) remember(pin *ecosystems.Pin, name string, patterns []string
 // block returns b as Yarn would lock the artifact under name.
 func (v *vendoring) block(b yarnlock.Block, pin *ecosystems.Pin, name string) (yarnlock.Block, error) {
 	if hasChecksum(b) {
-		sum, err := checksum(pin.Artifact.Archive, name)
+		sum, err := Checksum(pin.Artifact.Archive, name)
 		if err != nil {
 			return "", diag.New("vendor_lock_entry_unsupported", "cannot tell Yarn's checksum for %s: %w", pin.Package, err).Fix("use --mode hosted or --mode agent")
 		}
