@@ -14,7 +14,7 @@ func awkwardEdits(p *testkit.Project, dir string) {
 	p.Write(testkit.Files{
 		dir + "/index.js":     "// first\n" + strings.Replace(index, "function", "/* é */ function", 1) + "// no final newline",
 		dir + "/package.json": strings.Replace(p.Read(dir+"/package.json"), `"license"`, `"patched": true, "license"`, 1),
-		dir + "/new.js":   "one\n\ntwo\n",
+		dir + "/new.js":       "one\n\ntwo\n",
 	})
 }
 
