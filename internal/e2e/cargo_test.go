@@ -23,8 +23,11 @@ func TestCargoWorkspace(t *testing.T) {
 	}
 	c.Run("remove", c.leaf.UUID)
 	c.prints("flawed flawed mended flawed")
+	vendored := c.Snapshot()
 	c.Run("remove", old.UUID)
 	c.Unchanged(before, ".socket")
+	c.Run("undo")
+	c.Unchanged(vendored)
 }
 
 func TestCargoRestoresEveryByte(t *testing.T) {

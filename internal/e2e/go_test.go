@@ -30,10 +30,13 @@ func TestGoEveryTransition(t *testing.T) {
 		g.scan(mode)
 		g.Unchanged(settled)
 	}
+	patched := g.Snapshot()
 	g.Run("rollback")
 	g.Unchanged(before, ".socket")
 	g.prints("flawed flawed")
 	g.Exec("go", "mod", "verify")
+	g.Run("undo")
+	g.Unchanged(patched)
 }
 
 func TestGoNewerPatch(t *testing.T) {
