@@ -7,12 +7,10 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testkit"
 )
 
-// The first of these writes version 1 of bun.lock, and the second version 2.
-const bunOlder, bunNewest = "1.3.14", "1.5.0"
-
+// withBun runs a release that writes version 1 of bun.lock and one that writes 2.
 func withBun(t *testing.T, test func(t *testing.T, tool []string, version string)) {
 	testkit.Slow(t)
-	for _, version := range []string{bunOlder, bunNewest} {
+	for _, version := range []string{jsBunOld, jsBunNew} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, []string{testkit.Bun(t, version)}, version)
@@ -34,7 +32,7 @@ func bunWorkspace(linker, dependencies string) testkit.Files {
 
 func TestBunEveryTransition(t *testing.T) {
 	withBun(t, func(t *testing.T, tool []string, version string) {
-		dependencies := map[string]string{bunNewest: `"plug": "1.0.0", "host": "2.0.0", `}[version]
+		dependencies := map[string]string{jsBunNew: `"plug": "1.0.0", "host": "2.0.0", `}[version]
 		for _, linker := range []string{"hoisted", "isolated"} {
 			newLockLab(t, tool, bunWorkspace(linker, dependencies)).everyTransition(func(*lockLab) {})
 		}
@@ -57,7 +55,7 @@ func TestBunAndTheReferenceClient(t *testing.T) {
 
 func TestBunOlderHostsWhatItCannotVendor(t *testing.T) {
 	testkit.Slow(t)
-	l := newLockLab(t, []string{testkit.Bun(t, bunOlder)}, bunWorkspace("isolated", `"plug": "1.0.0", `))
+	l := newLockLab(t, []string{testkit.Bun(t, jsBunOld)}, bunWorkspace("isolated", `"plug": "1.0.0", `))
 	if r := l.Try("scan", "--mode", "vendored", "--yes"); r.Code != 1 || !strings.Contains(r.Output(), "apps/a depends on pkg:npm/plug") {
 		t.Fatalf("exit %d:\n%s", r.Code, r.Output())
 	}

@@ -2,15 +2,13 @@ package e2e
 
 import (
 	"maps"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/testkit"
 )
 
-var pnpmReleases = map[int]string{7: "7.33.7", 8: "8.15.9", 9: "9.15.9", 10: "10.28.0", 11: "11.29.1", 12: "12.30.1"}
+var pnpmReleases = map[int]string{7: "7.33.7", 8: "8.15.9", 9: "9.15.9", 10: jsPNPM10, 11: "11.29.1", 12: jsPNPM12}
 
 func withPNPM(t *testing.T, majors []int, test func(t *testing.T, tool []string, major int)) {
 	testkit.Slow(t)
@@ -18,15 +16,11 @@ func withPNPM(t *testing.T, majors []int, test func(t *testing.T, tool []string,
 		version := pnpmReleases[major]
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			switch major {
-			case 12: // a native program
-				platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-				test(t, []string{filepath.Join(testkit.NPMPackage(t, "@pnpm/exe."+platform, version), "pnpm")}, major)
-			case 11:
-				test(t, []string{testkit.Node(t, "22.24.0"), testkit.NPMTool(t, "pnpm", version, "pnpm")}, major)
-			default:
-				test(t, []string{testkit.NPMTool(t, "pnpm", version, "pnpm")}, major)
+			tool := jsPNPM(version).command(t)[:1]
+			if major == 11 {
+				tool = []string{testkit.Node(t, "22.24.0"), tool[0]}
 			}
+			test(t, tool, major)
 		})
 	}
 }

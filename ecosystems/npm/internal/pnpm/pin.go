@@ -8,6 +8,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/splice"
 )
 
 type selection = map[ecosystems.Package]*ecosystems.Pin
@@ -115,8 +116,9 @@ func caution(pin *ecosystems.Pin, p *pkg) {
 
 // advise tells what must follow a change that leaves an entry's key as it was.
 func (l *lock) advise(d *ecosystems.Draft) {
-	if l.legacy {
-		d.Warn(diag.New("pnpm_reinstall_needed", "this version of pnpm does not notice that an installed package has a new source").
+	installer, err := splice.Read(d.Project.Disk, "node_modules/.modules.yaml")
+	if err == nil && (l.legacy || strings.Contains(installer, "pnpm@9.")) {
+		d.Warn(diag.New("pnpm_reinstall_needed", "pnpm 9 and older do not notice that an installed package has a new source").
 			Fix("delete node_modules before the next install"))
 	}
 	if state := path.Join(path.Dir(l.name), "repo-state.json"); l.name != lockName && exists(d, state) {

@@ -125,6 +125,7 @@ func TestRefusals(t *testing.T) {
 		"inline overrides": {project(contract.Files{workspaceName: "overrides: {}\n"}), "", "vendor_override_conflict"},
 		"wider range":      {project(nil, second("^1.0.0", "1.1.0")...), "", "vendor_lock_entry_unsupported"},
 		"linked member":    {project(nil, second("^1.0.0", "link:../pad")...), "", "vendor_lock_entry_unsupported"},
+		"project's peer":   {project(contract.Files{manifestName: `{"peerDependencies": {"pad": "^1.0.0"}}`}), "", "vendor_lock_entry_unsupported"},
 		"other range":      {project(nil, second("^2.0.0", "2.0.0")...), "", ""},
 		"nameless catalog": {project(nil, second("'catalog:'", "1.3.0")...), "", "vendor_lock_entry_unsupported"},
 		"lock per project": {project(contract.Files{workspaceName: scaffold, ".npmrc": "shared-workspace-lockfile = false\n"}),
@@ -166,6 +167,16 @@ func TestTheUsersDistrustStays(t *testing.T) {
 	desk.Pin(padPin(ecosystems.Hosted))
 	if desk.Files[workspaceName] != workspace || len(desk.Warnings) != 1 {
 		t.Errorf("warnings are %v with\n%s", desk.Warnings, desk.Files)
+	}
+}
+
+func TestOnlyAnOlderInstallNeedsDeleting(t *testing.T) {
+	for version, want := range map[string]bool{"9.15.9": true, "10.28.0": false} {
+		desk := contract.NewDesk(t, Format{}, project(contract.Files{"node_modules/.modules.yaml": "packageManager: pnpm@" + version}))
+		desk.Pin(padPin(ecosystems.Hosted))
+		if got := codes(desk.Warnings); slices.Contains(got, "pnpm_reinstall_needed") != want {
+			t.Errorf("pnpm %s: warnings are %q", version, got)
+		}
 	}
 }
 

@@ -314,5 +314,5 @@ func (l *lock) unsupported(mode ecosystems.Origin) *ecosystems.Problem {
 	case mode == ecosystems.Hosted:
 		code = "redirect_pnpm_lock_unsupported"
 	}
-	return diag.New(code, "%s has lockfileVersion %s, and only 5, 6 and 9.0 are known", l.name, l.version).Fix("upgrade socket-patch, or use --mode agent")
+	return diag.New(code, "%s has lockfileVersion %.20s, and only 5, 6 and 9.0 are known", l.name, l.version).Fix("upgrade socket-patch, or use --mode agent")
 }

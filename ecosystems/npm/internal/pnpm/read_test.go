@@ -158,6 +158,7 @@ func TestDamagedLocksAreErrors(t *testing.T) {
 		strings.Replace(padLock, "    resol", "\tresol", 1):       "at line 14",
 		strings.Replace(padLock, "  pad@1.3.0: {}", "pad", 1):     "at line 18",
 		strings.Replace(padLock, "        version", " vers", 1):   "at line 9",
+		strings.ReplaceAll(padLock, "\n", "\r"):                   "bare carriage return",
 		"<<<<<<< ours\n" + padLock:                                "merge conflict",
 		"packages: {}\n":                                          "no lockfileVersion",
 		"lockfileVersion: '9.0'\npackages: {pad@1.3.0: {a: b}}\n": "no block of packages",

@@ -60,7 +60,12 @@ func scan(name, text string) (*node, error) {
 	offset := len(text) - len(strings.TrimPrefix(text, splice.BOM))
 	s.open = []*node{{indent: -1, start: offset, end: offset}}
 	for line := range strings.Lines(text[offset:]) {
-		if !s.line(strings.TrimRight(line, "\r\n"), offset) {
+		content := strings.TrimRight(line, "\r\n")
+		if strings.Contains(content, "\r") {
+			return nil, diag.New("redirect_pnpm_lock_unparseable", "%s has a bare carriage return at line %d", name, splice.Line(text, offset)).
+				Fix("save it with LF or CRLF line endings")
+		}
+		if !s.line(content, offset) {
 			return nil, diag.New("redirect_pnpm_lock_unparseable", "%s is not YAML as pnpm writes it at line %d", name, splice.Line(text, offset)).
 				Fix("mend it or restore it from version control")
 		}
