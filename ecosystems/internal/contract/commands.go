@@ -3,6 +3,7 @@ package contract
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -160,4 +161,21 @@ func (w *world) remove(packages []ecosystems.Package) command {
 		// An installed file that no known revision explains holds the removal up.
 		return is.pin == source{} && (is.saved == 0 || is == was && is.installed != flaw(pkg, 0))
 	}}
+}
+
+// undo reverses the command that has just run.
+func (w *world) undo(ch change) {
+	if maps.Equal(ch.old, ch.new) {
+		return
+	}
+	undone := w.run(command{Command: Command{"undo of " + ch.name, func(ctx context.Context, store *txn.Store, _ *reconcile.Project) error {
+		last, err := store.History(txn.Query{Limit: 1})
+		if err != nil {
+			return err
+		}
+		return store.Update(ctx, "undo", func(tx *txn.Tx) error { return tx.Undo(last[0].ID) })
+	}}})
+	if diff := ch.old.Diff(undone.new); diff != "" {
+		w.Fatalf("the %s did not give the old files:\n%s", undone.name, diff)
+	}
 }

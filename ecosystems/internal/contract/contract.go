@@ -36,7 +36,7 @@ type Fixture struct {
 	Publish func(*Patch)
 	// NoBOM is set if the package manager cannot read a byte order mark.
 	NoBOM bool
-	// Commands join apply, rollback, get, vendor and remove in the random histories.
+	// Commands join apply, rollback, get, vendor, remove and undo in the random histories.
 	Commands []Command
 }
 

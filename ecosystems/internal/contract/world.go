@@ -47,9 +47,11 @@ func (t *trial) world() *world {
 func checkTransitions(t *trial) {
 	w, packages := t.world(), t.Packages[:min(2, len(t.Packages))]
 	first, last := t.Modes[0], t.Modes[len(t.Modes)-1]
+	var ch change
 	for _, to := range []source{{1, first}, {1, last}, {2, last}, {2, first}} {
-		w.run(w.get(move{packages, to}))
+		ch = w.run(w.get(move{packages, to}))
 	}
+	w.undo(ch)
 	w.leave()
 }
 
@@ -64,8 +66,11 @@ func checkCommands(t *trial) {
 			continue
 		}
 		ch := w.run(w.drawCommand())
-		if len(ch.crashes) > 0 && rapid.IntRange(0, 2).Draw(t.T, "crash") == 2 {
+		switch then := rapid.SampledFrom([]string{"go on", "go on", "crash", "undo"}).Draw(t.T, "then"); {
+		case then == "crash" && len(ch.crashes) > 0:
 			w.goOnFromCrash(ch)
+		case then == "undo":
+			w.undo(ch)
 		}
 	}
 	w.leave()
