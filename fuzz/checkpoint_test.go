@@ -77,7 +77,7 @@ func (tr *trial) judgeHistory(where string, d *simdisk.Disk, want []string) {
 }
 
 func TestCrashedCheckpointLosesAndDoublesNothing(t *testing.T) {
-	check(t, 2, func(t *rapid.T) {
+	checkSlow(t, 2, func(t *rapid.T) {
 		tr, want := genHistory(t)
 		for step, killed := range append(kills(tr.disk, func() { tr.must(prune(tr.disk, txn.Retention{})) }), tr.disk) {
 			for _, d := range tr.aftermaths(killed, 1) {
@@ -88,7 +88,7 @@ func TestCrashedCheckpointLosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestFailedCheckpointLosesAndDoublesNothing(t *testing.T) {
-	check(t, 1, func(t *rapid.T) {
+	checkSlow(t, 1, func(t *rapid.T) {
 		tr, want := genHistory(t)
 		for n, reached := 1, true; reached; n++ {
 			d, steps := tr.disk.Kill(), 0
@@ -106,7 +106,7 @@ func TestFailedCheckpointLosesAndDoublesNothing(t *testing.T) {
 
 // Whatever is still listed after a crash in retention can still be read.
 func TestCrashedRetentionKeepsTheNewest(t *testing.T) {
-	check(t, 1, func(t *rapid.T) {
+	checkSlow(t, 1, func(t *rapid.T) {
 		tr, all := genHistory(t)
 		keep := txn.Retention{MaxBytes: rapid.Int64Range(1, 800).Draw(t, "bytes")}
 		killed := kills(tr.disk, func() { tr.must(prune(tr.disk, keep)) })

@@ -46,19 +46,29 @@ func TestCrashLeavesOldOrNew(t *testing.T) {
 }
 
 func TestCrashedRecoveryLeavesOldOrNew(t *testing.T) {
-	check(t, 2, func(t *rapid.T) {
+	check(t, 1, func(t *rapid.T) {
 		tr := genTrial(t)
-		policy := rapid.SampledFrom([]txn.Policy{txn.Finish, txn.Abort}).Draw(t, "policy")
 		for step, killed := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
-			for _, d := range []*simdisk.Disk{tr.powerCut(killed), killed} {
-				for again, killed := range kills(d, func() { _, err := recoverWith(d, txn.Options{Recovery: policy}); tr.must(err) }) {
-					where := fmt.Sprintf("step %d, then step %d of recovery", step, again)
-					tr.judge(where+" and a power cut", tr.powerCut(killed), txn.Finish, tr.new, tr.old)
-					tr.judge(where, killed, txn.Finish, tr.new, tr.old)
-				}
+			for _, policy := range []txn.Policy{txn.Finish, txn.Abort} {
+				tr.crashRecovery(fmt.Sprint("a power cut at step ", step), tr.powerCut(killed), policy)
+				tr.crashRecovery(fmt.Sprint("a kill at step ", step), killed.Kill(), policy)
 			}
 		}
 	})
+}
+
+func (tr *trial) crashRecovery(first string, d *simdisk.Disk, policy txn.Policy) {
+	found := withoutStaged(treeOf(d))
+	for step, killed := range kills(d, func() { _, err := recoverWith(d, txn.Options{Recovery: policy}); tr.must(err) }) {
+		// Once a recovery has changed a file, the next must go the same way.
+		wanted := []tree{treeOf(d)}
+		if maps.Equal(withoutStaged(treeOf(killed)), found) {
+			wanted = []tree{tr.new, tr.old}
+		}
+		where := fmt.Sprintf("%s, then step %d of recovery", first, step)
+		tr.judge(where+" and a power cut", tr.powerCut(killed), txn.Finish, wanted...)
+		tr.judge(where, killed, txn.Finish, wanted...)
+	}
 }
 
 func TestCrashedUndoLeavesOldOrNew(t *testing.T) {

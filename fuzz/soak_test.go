@@ -41,7 +41,19 @@ func setFlag(name string, value int) {
 // check runs a property on the given number of cases, or more under -soak.
 func check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
-	setFlag("rapid.checks", cases*max(1, *soak))
+	run(t, cases*max(1, *soak), property)
+}
+
+// checkSlow is check for a property that opens Pebble or syncs real files, and
+// so gets a twentieth of the soak.
+func checkSlow(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	run(t, cases*max(1, *soak/20), property)
+}
+
+func run(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	setFlag("rapid.checks", cases)
 	before := crashStates.Load()
 	rapid.Check(t, property)
 	t.Logf("%d crash states", crashStates.Load()-before)

@@ -81,7 +81,7 @@ func (l *sampleLog) expect(what string, damaged []byte, refused, repair bool) {
 
 func TestDamagedLogIsAPrefixOrRefused(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "log")
-	check(t, 2, func(t *rapid.T) {
+	checkSlow(t, 2, func(t *rapid.T) {
 		l := genLog(t, dir)
 		// Reading takes no sync, so every byte is read and some are repaired.
 		phase := rapid.IntRange(0, 15).Draw(t, "repaired")

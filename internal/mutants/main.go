@@ -93,7 +93,7 @@ const (
 	seeded      = "./fuzz -rapid.seed=1 -rapid.nofailfile -rapid.shrinktime=0s "
 	properties  = seeded + "-skip=Checkpoint|Retention"
 	checkpoints = seeded + "-run=Checkpoint|Retention"
-	longer      = properties + "|Log -soak=10"
+	longer      = properties + " -soak=10"
 )
 
 // suites returns the tests, with the likeliest to catch m first.
@@ -102,7 +102,7 @@ func (m mutant) suites() []string {
 	case strings.HasPrefix(m.file, "wal/"):
 		return []string{"./wal", seeded + "-run=Log", properties}
 	case m.file == "txn/archive.go" || m.file == "txn/checkpoint.go" || m.file == "txn/pebble.go":
-		return []string{checkpoints, checkpoints + " -soak=3"}
+		return []string{checkpoints, checkpoints + " -soak=60"}
 	case strings.HasPrefix(m.name, "check"):
 		return []string{"./txn", properties, longer}
 	}
