@@ -219,6 +219,14 @@ func TestAPinCannotSmuggleInAnOption(t *testing.T) {
 	p.expect("refused", before)
 }
 
+func TestAPlatformWheelWarns(t *testing.T) {
+	pin := both(vendored)[1]
+	pin.Location = strings.Replace(pin.Location, "py3-none-any", "cp312-cp312-win32", 1)
+	if newProject(t, fixture(t, "poetry")["."]).pin(pin); !slices.Equal(codes(pin), []string{"vendor_platform_locked", ""}) {
+		t.Errorf("codes %q", codes(pin))
+	}
+}
+
 func TestAPinThatUVWouldIgnoreIsStale(t *testing.T) {
 	states := fixture(t, "uv")
 	p := newProject(t, states["."])

@@ -214,6 +214,11 @@ func TestPythonPinsAreUndoneByEitherClient(t *testing.T) {
 		"uv overrides": func(t *testing.T, p *pyProject) {
 			uvSetup(pyUV, "\n[tool.uv]\noverride-dependencies = [\"other\"]\n")(t, p)
 		},
+		"uv transitive": func(_ *testing.T, p *pyProject) {
+			p.publish("top", "1.0", "Requires-Dist: demo-lib[more]\n")
+			p.Write(testkit.Files{"pyproject.toml": strings.Replace(pyManifest, "Demo_Lib[more]", "top", 1) + "[tool.uv]\nconstraint-dependencies = [\"other<9\"]\n"})
+			p.Exec(p.uv, "lock")
+		},
 		"poetry": func(_ *testing.T, p *pyProject) { toml(p, "poetry.lock", "lock-version = \"2.1\"\n") },
 		"pdm": func(_ *testing.T, p *pyProject) {
 			toml(p, "pdm.lock", "strategy = [\"inherit_metadata\"]\nlock_version = \"4.5.0\"\n")

@@ -23,8 +23,13 @@ func (f Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			pin.Refuse(problem)
 			continue
 		}
+		code := "redirect_" + f.Tool + "_platform_locked"
 		if pin.Mode == ecosystems.Vendored {
-			vendored = append(vendored, pin)
+			code, vendored = "vendor_platform_locked", append(vendored, pin)
+		}
+		if pep.IsWheel(pin.Location) && !pep.IsPortable(pin.Location) {
+			pin.Warn(diag.New(code, "%s is pinned to %s, so installs on other platforms will fail", pin.Package, pep.Filename(pin.Location)).
+				Fix("if you need those, use --mode agent"))
 		}
 		if err := f.pinSites(d, editor, pin, sites); err != nil {
 			return err

@@ -66,11 +66,8 @@ func describe(s *pinning.Site, name string, entry map[string]gjson.Result) {
 func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error) {
 	kind, location := "pipenv_lock_entry", "./"+pin.Location
 	if pin.Mode == ecosystems.Hosted {
-		// Some releases of Pipenv pass a file's hashes on to pip only in its URL.
+		// Pipenv may leave a file's hashes out, but pip checks one in its URL.
 		kind, location = "redirect_"+kind, pin.Location+"#sha256="+pin.Digests.SHA256
-	} else {
-		pin.Warn(diag.New("vendor_integrity_unverified", "not every release of Pipenv checks the hash of the vendored wheel of %s", pin.Package).
-			Fix("run socket-patch vendor --check in CI"))
 	}
 	text := withSource(s.Text, `{"file":`+jsonedit.Quote(location)+`,"hashes":[`+jsonedit.Quote(pinning.Digest(pin))+`]}`)
 	return text, ecosystems.Edit{Kind: kind, Action: "rewritten", Key: s.Key, Original: json.RawMessage(s.Text), New: json.RawMessage(text)}, nil
@@ -128,12 +125,14 @@ func blank(entry string) string {
 
 func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	for _, pin := range pins {
-		var sections []string
+		pin.Warn(diag.New("vendor_integrity_unverified", "Pipenv does not check the hash of the vendored wheel of %s", pin.Package).
+			Fix("run `socket-patch vendor --check` in CI"))
+		sections := []string{}
 		for _, e := range *d.Ledger.Edits(pin) {
 			category, _, _ := strings.Cut(e.Key, ":")
 			sections = append(sections, category)
 		}
-		pinning.Describe(d, pin, tool, map[string][]string{"sections": append([]string{}, sections...)})
+		pinning.Describe(d, pin, tool, map[string][]string{"sections": sections})
 	}
 	return nil
 }

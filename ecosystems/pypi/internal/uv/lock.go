@@ -1,8 +1,8 @@
 // Package uv reads and pins uv.lock.
 //
-// A hosted pin changes only the addresses of a package's archives, which uv
-// keeps when it locks again. A vendored pin changes the package's source, which
-// uv keeps only while pyproject.toml says the same.
+// A hosted pin changes only the addresses of a package's archives, and lasts
+// until uv next resolves. A vendored pin changes the package's source, which uv
+// keeps as long as pyproject.toml says the same.
 package uv
 
 import (

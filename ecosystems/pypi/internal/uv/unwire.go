@@ -2,12 +2,11 @@ package uv
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
-	"github.com/socketpatch/socket-patch/internal/tomledit"
+	"github.com/socketpatch/socket-patch/internal/diag"
 )
 
 func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -47,6 +46,10 @@ func (w *wiring) unwireLock(pin *ecosystems.Pin) {
 				edits = slices.Delete(edits, i, i+1)
 			} else if isVendored(n) {
 				p.Delete(n.Path("path")...) // uv fills in the specifier when it next locks
+				if n.Path()[1] == "overrides" {
+					pin.Warn(diag.New(ecosystems.OriginalUnknown, "no ledger says who added %s to override-dependencies in %s, so it stays", pin.Package.Name, pinning.Pyproject).
+						Fix("remove it if it is not yours"))
+				}
 			}
 		}
 	}
@@ -65,18 +68,4 @@ func (w *wiring) unwireProject(pin *ecosystems.Pin) {
 			w.project.Prune(path...)
 		}
 	}
-}
-
-// ourOverride returns the element that the ledger says was added for the pin.
-func (w *wiring) ourOverride(pin *ecosystems.Pin) *tomledit.Node {
-	for _, n := range w.project.Get(overrides()...).Items() {
-		r, _ := pep.ParseRequirement(n.Str())
-		added := func(e ecosystems.Edit) bool {
-			return e.Kind == kindOverride && strings.Contains(pinning.Text(e.New), n.Str())
-		}
-		if pep.Name(r.Name) == pin.Package.Name && slices.ContainsFunc(*w.d.Ledger.Edits(pin), added) {
-			return n
-		}
-	}
-	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/splice"
@@ -146,13 +145,13 @@ func (w *wiring) record(pin *ecosystems.Pin, file, kind, original, changed strin
 func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	w := l.open(d)
 	keep := w.empties()
+	var indirect []*ecosystems.Pin
 	for _, pin := range pins {
 		m := memo{DepClass: "direct", Keep: keep}
 		m.LockRevision, _ = strconv.Atoi(l.doc.Str("revision"))
 		direct := w.repoint(pin, &m)
 		if !direct {
-			m.DepClass = "override"
-			w.override(pin)
+			m.DepClass, indirect = "override", append(indirect, pin)
 		}
 		if w.setSource(pin) || !direct || recall(d.Ledger.Vendored[pin.Package]).DepClass == "" {
 			users := func(n *tomledit.Node) bool { return !isVendored(n) }
@@ -160,6 +159,7 @@ func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			pinning.Describe(d, pin, tool, m)
 		}
 	}
+	w.override(indirect)
 	return w.close(ecosystems.Before)
 }
 
@@ -210,54 +210,4 @@ func (w *wiring) setSource(pin *ecosystems.Pin) (changed bool) {
 	w.project.Set(value, sources(key)...)
 	w.record(pin, pinning.Pyproject, kindSource, "", tomledit.Key(key)+" = "+value)
 	return true
-}
-
-// override makes uv apply a source to a package that only others require.
-func (w *wiring) override(pin *ecosystems.Pin) {
-	r := w.demand(pin.Package.Name)
-	text := r.Name + pep.Brackets(r.Extras) + "==" + pin.Package.Version
-	if r.Marker != "" {
-		text += " ; " + r.Marker
-	}
-	if w.ourOverride(pin) == nil {
-		w.push(pin, w.project, kindOverride, tomledit.Quote(text), overrides()...)
-	}
-	r.URL = pin.Location
-	w.push(pin, w.parts[0].Doc, kindManifest, requirement(r), "manifest", "overrides")
-}
-
-// demand sums up what other packages ask of one. An override replaces all
-// their requirements, so it must have every extra and no wider a marker.
-func (w *wiring) demand(name string) pep.Requirement {
-	r := pep.Requirement{Name: name}
-	var markers []string
-	for _, pkg := range w.doc.Get("package").Items() {
-		for _, edge := range append(requirements(pkg.Get("dependencies"), name), requirements(pkg.Get("optional-dependencies"), name)...) {
-			for _, extra := range edge.Get("extra").Items() {
-				r.Extras = append(r.Extras, extra.Str())
-			}
-			markers = append(markers, edge.Str("marker"))
-		}
-	}
-	slices.Sort(r.Extras)
-	slices.Sort(markers)
-	r.Extras = slices.Compact(r.Extras)
-	if either := strings.Join(slices.Compact(markers), " or "); !slices.Contains(markers, "") && !strings.Contains(either, "extra") {
-		r.Marker = either
-	}
-	return r
-}
-
-// push adds an element to an array, and records all that this made.
-func (w *wiring) push(pin *ecosystems.Pin, doc *tomledit.Doc, kind, element string, path ...string) {
-	was, table := doc.Get(path...), doc.Get(path[0])
-	doc.InsertAt(element, len(was.Items()), path...)
-	made := doc.Get(path...).Raw()
-	if was == nil {
-		made = path[len(path)-1] + " = " + made
-	}
-	if table == nil && kind == kindManifest {
-		made = "[manifest]" + doc.EOL + made
-	}
-	w.record(pin, doc.Name, kind, was.Raw(), made)
 }
