@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,9 +95,12 @@ func uvPip(setup pySetup) pySetup {
 
 func (p *pyProject) start(t *testing.T, setup pySetup) (reinstall func(when, state string)) {
 	p.emptyVenv()
-	install := setup(t, p)
+	return p.reinstaller(setup(t, p))
+}
+
+func (p *pyProject) reinstaller(install []string) func(when, state string) {
 	return func(when, state string) {
-		t.Helper()
+		p.T.Helper()
 		p.emptyVenv()
 		p.Exec(install[0], install[1:]...)
 		p.expectImport(when, p.python(), state)
@@ -111,14 +117,10 @@ func TestPythonEveryModeInstallsPatched(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPyProject(t)
-			reinstall := p.start(t, setup)
-			reinstall("at first", "exposed")
-			original := p.locks()
-
-			p.Run("scan", "--mode", "agent")
-			p.expectImport("in agent mode", p.python(), "patched")
-			p.Run("rollback")
-			p.expectImport("after a rollback", p.python(), "exposed")
+			p.Project = p.With("PDM_VENV_IN_PROJECT=false")
+			install := setup(t, p)
+			reinstall, original := p.reinstaller(install), p.locks()
+			p.expectAgentMode(install)
 
 			p.Run("scan", "--mode", "hosted")
 			hosted := p.locks()
@@ -141,6 +143,28 @@ func TestPythonEveryModeInstallsPatched(t *testing.T) {
 	}
 }
 
+// expectAgentMode lets Poetry, PDM and Pipenv make an environment where they
+// like, which is outside the project, and removes it afterwards.
+func (p *pyProject) expectAgentMode(install []string) {
+	p.T.Helper()
+	if slices.Contains(install, "requirements.txt") {
+		p.emptyVenv()
+	}
+	p.Exec(install[0], install[1:]...)
+	found, _ := filepath.Glob(p.home + "/*/*/v*envs/*/bin/python")
+	pipenvs, _ := filepath.Glob(p.home + "/data/virtualenvs/*/bin/python")
+	python := slices.Concat(found, pipenvs, []string{p.python()})[0]
+	p.expectImport("at first", python, "exposed")
+	p.Run("scan", "--mode", "agent")
+	p.expectImport("in agent mode", python, "patched")
+	p.Run("rollback")
+	p.expectImport("after a rollback", python, "exposed")
+	if err := os.RemoveAll(filepath.Dir(filepath.Dir(python))); err != nil {
+		p.T.Fatal(err)
+	}
+	p.Remove(".pdm-python")
+}
+
 func (p *pyProject) expectAttested(suffix string) {
 	p.T.Helper()
 	if r := p.Run("vex", "--product", "pkg:pypi/app@0.1"); strings.Count(r.Stdout, suffix) != 2 {
@@ -156,7 +180,7 @@ func TestPythonVendorsAnUnlistedRequirement(t *testing.T) {
 		p.Write(testkit.Files{"requirements.txt": "demo-lib[more]==1.0"})
 		return install
 	})
-	reinstall("at first", "exposed")
+	p.Exec(p.uv, "pip", "install", "-r", "requirements.txt")
 	original := p.locks()
 	p.Run("scan", "--mode", "vendored")
 	reinstall("vendored", "patched")

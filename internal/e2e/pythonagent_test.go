@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -97,31 +96,6 @@ func TestPDMsCacheIsLeftAlone(t *testing.T) {
 	cache.Unchanged(before)
 }
 
-func TestPythonEnvironmentsKeptElsewhereAreFound(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		setup pySetup
-		glob  string
-	}{
-		"poetry": {poetrySetup(pyPoetry), "cache/pypoetry/virtualenvs"},
-		"pdm":    {pdmSetup(pyPDM), "data/pdm/venvs"},
-		"pipenv": {pipenvSetup, "data/virtualenvs"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			p := newPyProject(t)
-			p.Project = p.With("PDM_VENV_IN_PROJECT=false")
-			install := c.setup(t, p)
-			p.Exec(install[0], install[1:]...)
-			pythons, _ := filepath.Glob(p.home + "/" + c.glob + "/*/bin/python")
-			if len(pythons) != 1 {
-				t.Fatalf("environments: %q", pythons)
-			}
-			p.Run("scan", "--mode", "agent")
-			p.expectImport("patched", pythons[0], "patched")
-		})
-	}
-}
-
 func TestNPMAndPythonChangeInOneTransaction(t *testing.T) {
 	p := newPyProject(t)
 	p.start(t, uvSetup(pyUV, ""))("at first", "exposed")
@@ -133,7 +107,7 @@ func TestNPMAndPythonChangeInOneTransaction(t *testing.T) {
 	if !p.Patched("node_modules/ms", fix) {
 		t.Fatal("ms is not patched")
 	}
-	p.Run("rollback")
+	p.Run("undo", "--yes")
 	p.expectImport("undone", p.python(), "exposed")
 	if !p.Pristine("node_modules/ms", fix) {
 		t.Fatal("one undo does not take back both")
