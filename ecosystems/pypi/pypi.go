@@ -16,6 +16,8 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/poetry"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/requirements"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/uv"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/tomledit"
 )
 
 // New returns the ecosystem. It is also a Bookkeeper and an Unsharer.
@@ -27,6 +29,21 @@ func (eco) Type() string { return "pypi" }
 
 func (eco) Formats() []ecosystems.Format {
 	return []ecosystems.Format{uv.Format(), poetry.Format(), pdm.Format(), pipenv.Format(), requirements.Format()}
+}
+
+// NoLock says how a project with no lockfile would get one.
+func (eco) NoLock(fsys ecosystems.FS) *ecosystems.Problem {
+	const cause = "there is no Python lockfile to pin a wheel in"
+	project, _ := tomledit.Read(fsys, "pyproject.toml") // only the advice depends on it
+	for _, tool := range []string{"uv", "poetry", "pdm", "pipenv"} {
+		if project != nil && project.Get("tool", tool) != nil || tool == "pipenv" && exists(fsys, "Pipfile") {
+			return diag.New("pypi_"+tool+"_no_lockfile", cause).Fix("run `%s lock`, or use --mode agent", tool)
+		}
+	}
+	if project != nil {
+		return diag.New("pypi_pyproject_only", cause).Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
+	}
+	return diag.New("pypi_no_requirements", cause).Fix("write a requirements.txt, or use --mode agent")
 }
 
 func exists(fsys ecosystems.FS, name string) bool {

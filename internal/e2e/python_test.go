@@ -209,6 +209,23 @@ func TestUVInstallsPatchedBetweenItsTwoFiles(t *testing.T) {
 	p.Run("vendor", "--check")
 }
 
+func TestPythonSaysHowToGetALockfile(t *testing.T) {
+	p := newPyProject(t)
+	p.emptyVenv()
+	p.Exec(p.uv, "pip", "install", "leaf")
+	for _, c := range [][3]string{
+		{"setup.py", "", "pypi_no_requirements"},
+		{"pyproject.toml", pyManifest, "pypi_pyproject_only"},
+		{"Pipfile", "", "pypi_pipenv_no_lockfile"},
+		{"pyproject.toml", "[tool.poetry]\n", "pypi_poetry_no_lockfile"},
+	} {
+		p.Write(testkit.Files{c[0]: c[1]})
+		if r := p.Try("scan", "--mode", "vendored", "--json"); r.Code != 1 || !strings.Contains(r.Stdout, c[2]) {
+			t.Errorf("want %s, got exit %d:\n%s", c[2], r.Code, r.Output())
+		}
+	}
+}
+
 func TestPythonStatusNoticesARelock(t *testing.T) {
 	p := newPyProject(t)
 	p.start(t, uvSetup(pyUV, ""))

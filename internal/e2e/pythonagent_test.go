@@ -98,6 +98,7 @@ func TestPDMsCacheIsLeftAlone(t *testing.T) {
 
 func TestNPMAndPythonChangeInOneTransaction(t *testing.T) {
 	p := newPyProject(t)
+	p.Project = p.With("PYTHONDONTWRITEBYTECODE=1") // new bytecode is a change that stops an undo
 	p.start(t, uvSetup(pyUV, ""))("at first", "exposed")
 	p.Write(testkit.Files{"package.json": "{}", "node_modules/ms/package.json": `{"name": "ms", "version": "2.0.0"}`, "node_modules/ms/index.js": "1"})
 	fix := p.NPMPatch("node_modules/ms", "index.js")

@@ -63,6 +63,11 @@ func cause(err error) string {
 	return err.Error()
 }
 
+// A lockAdvisor is an ecosystem that can tell how a project would get a lockfile.
+type lockAdvisor interface {
+	NoLock(fsys ecosystems.FS) *ecosystems.Problem
+}
+
 func (p *planner) checkVendorable(j *job) error {
 	mine := filter(p.copies(j.pkg), func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Source })
 	locked := slices.ContainsFunc(p.entries(j.pkg), func(e ecosystems.Entry) bool { return e.Origin != ecosystems.Local })
@@ -75,6 +80,9 @@ func (p *planner) checkVendorable(j *job) error {
 	case !p.Has(j.pkg) && !blind:
 		j.skip(diag.New(NotInstalled, "%s is neither installed nor locked", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`"))
 	case len(j.site.locks) == 0:
+		if a, ok := j.site.Ecosystem.(lockAdvisor); ok {
+			return a.NoLock(p.fsys)
+		}
 		return diag.New("vendor_lockfile_missing", "there is no lockfile to pin %s in", j.pkg).Fix("install first, or use --mode agent")
 	case len(j.Patch.Files) == 0:
 		return diag.New("no_files", "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
