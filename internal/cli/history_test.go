@@ -181,16 +181,13 @@ func TestUndoAfterAnInterruptedCommandUndoesOnlyThat(t *testing.T) {
 	}
 }
 
-// archive moves the log to the history store, as a long history would.
-func (d *desk) archive() {
+func (d *desk) store() *txn.Store {
 	store, err := txn.Open(d.ctx, d.Dir, txn.Options{Dir: ".socket/txn", Locks: []string{".socket/apply.lock"}})
 	if err != nil {
 		d.T.Fatal(err)
 	}
-	defer store.Close()
-	if _, err := store.Prune(); err != nil {
-		d.T.Fatal(err)
-	}
+	d.T.Cleanup(func() { _ = store.Close() })
+	return store
 }
 
 func TestADamagedHistoryBlocksNoPatching(t *testing.T) {
@@ -198,7 +195,7 @@ func TestADamagedHistoryBlocksNoPatching(t *testing.T) {
 	d := newDesk(t)
 	d.ok("scan --mode agent")
 	d.ok("history --set-aside").says("not damaged")
-	d.archive()
+	d.ok("gc") // moves the log to the history store
 	names, _ := filepath.Glob(d.Path(".socket/txn/history/*"))
 	for _, name := range names {
 		if err := os.WriteFile(name, []byte("garbage"), 0o600); err != nil {
@@ -208,6 +205,7 @@ func TestADamagedHistoryBlocksNoPatching(t *testing.T) {
 	d.ok("rollback")
 	d.ok("undo")
 	d.wantPatched(true)
+	d.ok("gc --json").has("warnings.0.code=history_damaged")
 	d.exits(1, "history --json").has("error.code=history_damaged", "transactions.#=2").says("--set-aside")
 	d.ok("history --set-aside --json").has("setAside.#=1")
 	d.ok("history --json").has("transactions.#=2")
@@ -221,9 +219,15 @@ func BenchmarkLongHistory(b *testing.B) {
 		disk := d.simulate()
 		sim := d.under(disk.Context(b.Context()))
 		sim.ok("scan --mode agent")
-		for range count / 2 {
-			sim.ok("rollback")
-			sim.ok("apply")
+		store := sim.store()
+		for i := range count {
+			err := store.Update(sim.ctx, "edit", func(tx *txn.Tx) error {
+				tx.Annotate("packages", leftPURL)
+				return tx.WriteFile("notes", fmt.Append(nil, i))
+			})
+			if err != nil {
+				b.Fatal(err)
+			}
 		}
 		for name, entry := range disk.Tree(d.Dir) {
 			if entry.Mode.IsRegular() {

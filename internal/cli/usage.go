@@ -72,6 +72,7 @@ func dressHelp(root *cobra.Command) {
 				flag.Usage += " [$" + names[0] + "]"
 			}
 		})
+		cmd.SetUsageTemplate(strings.ReplaceAll(cmd.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
 		help(cmd, args)
 	})
 }

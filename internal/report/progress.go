@@ -50,7 +50,11 @@ func (p *Printer) draw(label string, steps int64, total int) {
 		}
 		p.bar = progressbar.NewOptions(total, options...)
 	}
-	_ = p.bar.Set64(steps)
+	if total < 0 {
+		_ = p.bar.Add(1) // a spinner is drawn only when it advances
+	} else {
+		_ = p.bar.Set64(steps)
+	}
 }
 
 func (p *Printer) erase() {

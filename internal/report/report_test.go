@@ -52,7 +52,9 @@ func TestProgressShowsOnlyLongWorkAndLeavesNoTrace(t *testing.T) {
 		for total, want := range map[int]string{3: "(1/3)", -1: "Slow"} {
 			out.Reset()
 			step, done := p.Progress("Slow", total)
-			step()
+			if total > 0 {
+				step()
+			}
 			time.Sleep(time.Second)
 			if done(); !strings.Contains(out.String(), want) || !strings.HasSuffix(out.String(), " \r") {
 				t.Errorf("slow work drew %q", out.String())
