@@ -22,9 +22,9 @@ func (a *app) isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// interactive reports whether there is someone to ask, who would see the question.
+// interactive reports whether there is someone to ask.
 func (a *app) interactive() bool {
-	return !a.yes && !a.json && !a.dryRun && a.isTerminal(a.Stdin) && a.isTerminal(a.Stderr)
+	return !a.yes && !a.json && !a.dryRun && a.isTerminal(a.Stdin)
 }
 
 // confirm asks a question whose default is yes. With nobody to ask, it is yes.

@@ -136,8 +136,8 @@ func explain(err error) error {
 	switch {
 	case errors.Is(err, txn.ErrLocked):
 		return diag.New("lock_held", "%w, or pass --lock-timeout", err)
-	case file != nil && filepath.Base(file.Path) == lockName:
-		return diag.New("lock_io", "%w", err).Fix("%s must be a file that this user can write", lockName)
+	case file != nil && (filepath.Base(file.Path) == lockName || file.Op == "mkdir" && filepath.Base(file.Path) == stateDir):
+		return diag.New("lock_io", "%w", err).Fix("%s/%s must be a file that this user can write", stateDir, lockName)
 	case errors.Is(err, txn.ErrHistoryDamaged):
 		return diag.New("history_damaged", "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
 	case errors.Is(err, txn.ErrPending):
