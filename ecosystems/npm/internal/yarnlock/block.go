@@ -23,7 +23,7 @@ type Block string
 // Key returns the key as it is spelled, quotes included.
 func (b Block) Key() string {
 	line, _, _ := strings.Cut(string(b), "\n")
-	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), longKey), ":")
+	return strings.TrimSuffix(strings.TrimPrefix(uncommented(line), longKey), ":")
 }
 
 // Patterns returns the requests, each NAME@RANGE, that the block answers.
@@ -104,7 +104,26 @@ func cutField(line string) (name, value string) {
 	if i < 0 {
 		return unquote(line), ""
 	}
-	return unquote(line[:i]), strings.TrimSpace(line[i+1:])
+	return unquote(line[:i]), uncommented(line[i+1:])
+}
+
+// uncommented returns a line without its margins and any comment after it.
+func uncommented(line string) string {
+	if !strings.Contains(line, " #") {
+		return strings.TrimSpace(line)
+	}
+	quoted := false
+	for i := 0; i < len(line); i++ {
+		switch {
+		case line[i] == '\\':
+			i++
+		case line[i] == '"':
+			quoted = !quoted
+		case !quoted && strings.HasPrefix(line[i:], " #"):
+			line = line[:i]
+		}
+	}
+	return strings.TrimSpace(line)
 }
 
 func unquote(s string) string {

@@ -65,10 +65,10 @@ func Parse(text string) (*File, error) {
 	}
 	for whole := range strings.Lines(text[at:]) {
 		line := strings.TrimRight(whole, "\r\n")
-		switch words := strings.TrimSpace(line); {
+		switch words := uncommented(line); {
 		case strings.Contains(line, "\r"):
 			return nil, unreadable(text, at, "ends in a carriage return alone")
-		case words == "" || words[0] == '#':
+		case words == "" || words[0] == '#' || start < 0 && words == "---":
 		case start >= 0 && (line[0] == ' ' || words == ":"):
 			end = at + len(line)
 		case line[0] == words[0] && (strings.HasSuffix(words, ":") || strings.HasPrefix(words, longKey)):

@@ -36,6 +36,13 @@ func TestBlocks(t *testing.T) {
 	}
 }
 
+func TestComments(t *testing.T) {
+	b := parse(t, "---\n\"a@npm:1\": # key\n  version: 1.0.0  # checked\n  resolution: \"a\\\" #b\" # c\n").Blocks[0]
+	if b.Key() != `"a@npm:1"` || b.Get("version") != "1.0.0" || b.Get("resolution") != `a" #b` {
+		t.Errorf("got %q, %q, %q", b.Key(), b.Get("version"), b.Get("resolution"))
+	}
+}
+
 func TestWithKeepsTheLayout(t *testing.T) {
 	b := parse(t, strings.ReplaceAll(berry, "\n", "\r\n")).Blocks[1]
 	got := b.WithKey("k").With("checksum", "checksum: x").WithTable("bin", []string{"p: q"}).With("dependencies", "")
