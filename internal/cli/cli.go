@@ -143,7 +143,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("socket-patch {{.Version}}\n")
 	root.Flags().BoolP("version", "V", false, "print the version")
-	a.globals.bind(root.PersistentFlags())
+	a.bind(root.PersistentFlags())
 	root.Flags().BoolVar(&update, "update", false, "say how to update; this program does not update itself")
 	root.Flags().Bool("force", false, "")
 	root.Flags().Lookup("force").Hidden = true // the reference client's --update takes it

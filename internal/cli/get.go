@@ -142,16 +142,17 @@ func (a *app) narrow(ctx context.Context, r *report.Get, found []patch.Patch, pa
 		for len(rivals) < len(found) && found[len(rivals)].PURL == found[0].PURL {
 			rivals = append(rivals, api.BriefOf(found[len(rivals)]))
 		}
-		choice, ok := 0, true
-		switch {
-		case paid:
-		case a.json && len(rivals) > 1:
-			r.Offer(found[:len(rivals)])
+		options := rivals
+		if paid {
+			options = rivals[:1]
+		}
+		if a.json && len(options) > 1 {
+			r.Offer(found[:len(options)])
 			return nil
-		default:
-			if choice, ok = a.pick(ctx, rivals); !ok {
-				return nil
-			}
+		}
+		choice, ok := a.pick(ctx, options)
+		if !ok {
+			return nil
 		}
 		chosen, found = append(chosen, found[choice]), found[len(rivals):]
 	}

@@ -181,15 +181,6 @@ func TestUndoAfterAnInterruptedCommandUndoesOnlyThat(t *testing.T) {
 	}
 }
 
-func (d *desk) store() *txn.Store {
-	store, err := txn.Open(d.ctx, d.Dir, txn.Options{Dir: ".socket/txn", Locks: []string{".socket/apply.lock"}})
-	if err != nil {
-		d.T.Fatal(err)
-	}
-	d.T.Cleanup(func() { _ = store.Close() })
-	return store
-}
-
 func TestADamagedHistoryBlocksNoPatching(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
@@ -211,28 +202,26 @@ func TestADamagedHistoryBlocksNoPatching(t *testing.T) {
 	d.ok("history --json").has("transactions.#=2")
 }
 
-// The transactions are committed on a simulated disk, where that takes seconds,
-// and measured on the real one.
+// Committing the transactions takes minutes unless TMPDIR is in memory.
 func BenchmarkLongHistory(b *testing.B) {
 	for _, count := range []int{0, 10_000} {
 		d := newDesk(b)
-		disk := d.simulate()
-		sim := d.under(disk.Context(b.Context()))
-		sim.ok("scan --mode agent")
-		store := sim.store()
+		d.ok("scan --mode agent")
+		store, err := txn.Open(d.ctx, d.Dir, txn.Options{Dir: ".socket/txn"})
+		if err != nil {
+			b.Fatal(err)
+		}
 		for i := range count {
-			err := store.Update(sim.ctx, "edit", func(tx *txn.Tx) error {
+			err := store.Update(d.ctx, "edit", func(tx *txn.Tx) error {
 				tx.Annotate("packages", leftPURL)
-				return tx.WriteFile("notes", fmt.Append(nil, i))
+				return tx.WriteFile("notes", fmt.Appendf(nil, "%500d", i))
 			})
 			if err != nil {
 				b.Fatal(err)
 			}
 		}
-		for name, entry := range disk.Tree(d.Dir) {
-			if entry.Mode.IsRegular() {
-				d.Write(testkit.Files{name: entry.Data})
-			}
+		if err := store.Close(); err != nil {
+			b.Fatal(err)
 		}
 		all := d.ok("history --json --limit 0").has(fmt.Sprint("transactions.#=", count+1))
 		oldest := all.get(fmt.Sprintf("transactions.%d.id", count)).Str

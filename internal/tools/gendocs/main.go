@@ -51,7 +51,22 @@ func writeMan(dir string) error {
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		cmd.LocalFlags().VisitAll(nameVariable)
 	}
-	return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "socket-patch " + cli.Version, Manual: "socket-patch"}, dir)
+	return writePages(root, dir)
+}
+
+func writePages(cmd *cobra.Command, dir string) error {
+	var page strings.Builder
+	if err := doc.GenMan(cmd, &doc.GenManHeader{Section: "1", Source: "socket-patch " + cli.Version, Manual: "socket-patch"}, &page); err != nil {
+		return err
+	}
+	text := strings.ReplaceAll(page.String(), "[=false]", "") // our switches take no value
+	err := os.WriteFile(filepath.Join(dir, strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1"), []byte(text), 0o644)
+	for _, child := range cmd.Commands() {
+		if child.IsAvailableCommand() {
+			err = errors.Join(err, writePages(child, dir))
+		}
+	}
+	return err
 }
 
 func asList(rows [][]string) string {
