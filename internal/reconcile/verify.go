@@ -118,6 +118,8 @@ func (s *State) verifyCopy(k Known, c ecosystems.Copy) *diag.Error {
 	remedy := "run `socket-patch apply`"
 	if k.Mode != Agent {
 		remedy = "install again from the lockfile"
+	} else if c.Owner == ecosystems.Shared && c.Why != nil { // apply would refuse
+		remedy = c.Why.Remedy
 	}
 	switch {
 	case c.Stale != "":
