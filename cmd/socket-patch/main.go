@@ -5,12 +5,16 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/socketpatch/socket-patch/internal/cli"
 )
 
 func main() {
+	deferCollection()
+
 	// A signal only cancels: the transaction decides whether that aborts it.
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
@@ -18,4 +22,13 @@ func main() {
 	go func() { cancel(cli.Interrupt{Signal: (<-signals).(syscall.Signal)}) }()
 
 	os.Exit(cli.Run(ctx, os.Args[1:], cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
+}
+
+// deferCollection lets the heap reach about 20 MB before the first garbage
+// collection, which a short command then never pays for.
+func deferCollection() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(500)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
 }

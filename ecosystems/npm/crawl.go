@@ -227,7 +227,7 @@ func (c *crawl) needs(dir string) {
 func (c *crawl) identify(dir string) {
 	m, err := readManifest(c.disk, dir)
 	pkg, named := m.release()
-	if err == nil && !named && !gjson.Valid(string(m)) {
+	if err == nil && !named && !gjson.ValidBytes(m) {
 		err = fmt.Errorf("%s is not JSON", join(dir, "package.json"))
 	}
 	switch {

@@ -6,8 +6,8 @@
 package npm
 
 import (
+	"bytes"
 	"cmp"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -22,7 +22,7 @@ func New() ecosystems.Ecosystem { return eco{} }
 func (eco) Type() string { return "npm" }
 
 // A manifest is the text of a package.json.
-type manifest string
+type manifest []byte
 
 func readManifest(fsys ecosystems.FS, dir string) (manifest, error) {
 	data, err := fsys.ReadFile(join(dir, "package.json"))
@@ -30,14 +30,14 @@ func readManifest(fsys ecosystems.FS, dir string) (manifest, error) {
 }
 
 func newManifest(data []byte) manifest {
-	return manifest(strings.TrimPrefix(string(data), "\ufeff"))
+	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
 
-func (m manifest) get(path string) gjson.Result { return gjson.Get(string(m), path) }
+func (m manifest) get(path string) gjson.Result { return gjson.GetBytes(m, path) }
 
-// release returns the package's identity, which does not keep m in memory.
+// release returns the package's identity.
 func (m manifest) release() (pkg ecosystems.Package, ok bool) {
-	name, version := strings.Clone(m.get("name").Str), strings.Clone(m.get("version").Str)
+	name, version := m.get("name").Str, m.get("version").Str
 	return ecosystems.NewPackage("npm", name, version), name != "" && version != ""
 }
 

@@ -1,6 +1,7 @@
 package npm
 
 import (
+	"bytes"
 	"errors"
 	"path"
 	"slices"
@@ -154,7 +155,7 @@ func (o *owners) copiedFrom(f installed, source string) bool {
 	}
 	copied, _ := readManifest(o.disk, f.dir)
 	original, _ := readManifest(o.disk, source)
-	return !o.sources[source] && copied == original
+	return !o.sources[source] && bytes.Equal(copied, original)
 }
 
 // isPath reports whether a dependency's specifier names a directory.

@@ -7,7 +7,6 @@ package jsonedit
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"iter"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	json "github.com/go-json-experiment/json/v1" // encoding/json, twice as fast
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/diag"

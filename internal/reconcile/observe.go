@@ -225,6 +225,9 @@ func (s *site) readLocks(fsys ecosystems.FS) ([]lock, error) {
 }
 
 func entriesOf(locks []lock) (all []ecosystems.Entry) {
+	if len(locks) == 1 {
+		return locks[0].Entries
+	}
 	for _, l := range locks {
 		all = append(all, l.Entries...)
 	}
@@ -233,8 +236,12 @@ func entriesOf(locks []lock) (all []ecosystems.Entry) {
 
 func byPackage(entries []ecosystems.Entry) map[ecosystems.Package][]ecosystems.Entry {
 	index := make(map[ecosystems.Package][]ecosystems.Entry, len(entries))
-	for _, e := range entries {
-		index[e.Package] = append(index[e.Package], e)
+	for i, e := range entries {
+		if others, ok := index[e.Package]; ok {
+			index[e.Package] = append(others, e)
+		} else {
+			index[e.Package] = entries[i : i+1 : i+1]
+		}
 	}
 	return index
 }

@@ -125,7 +125,7 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 		return err
 	}
 	for _, file := range j.Patch.List() {
-		f, old, err := p.inspect(out, file)
+		f, old, err := p.inspect(out, file, file.After)
 		if err != nil {
 			return err
 		}
@@ -188,37 +188,45 @@ func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
 	return nil
 }
 
-// inspect reads one file of a copy and adds it to the outcome.
-func (p *planner) inspect(out *CopyOutcome, file patch.File) (f *FileOutcome, data []byte, err error) {
-	f = &FileOutcome{File: file, path: path.Join(out.Dir, file.Name)}
+// inspect reads one file of a copy and adds it to the outcome. A file that
+// already has the hash done is read past the transaction, whose tracking would
+// double the cost of the install hook's usual case.
+func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *FileOutcome, data []byte, err error) {
+	f = &FileOutcome{File: file}
 	out.Files = append(out.Files, f)
-	if out.Owner == ecosystems.Private || out.Owner == ecosystems.Unshared {
-		if f.path, err = p.ownPath(out.Copy, file.Name); err != nil {
-			return nil, nil, err
+	if data, err = f.read(p.Env.Disk, out.Copy); err == nil && f.Current != done {
+		data, err = f.read(p.tx, out.Copy)
+	}
+	return f, data, err
+}
+
+func (f *FileOutcome) read(fsys ecosystems.FS, c ecosystems.Copy) (data []byte, err error) {
+	if f.path, f.Current = path.Join(c.Dir, f.Name), ""; c.Owner == ecosystems.Private || c.Owner == ecosystems.Unshared {
+		if f.path, err = ownPath(fsys, c, f.Name); err != nil {
+			return nil, err
 		}
 	}
-	data, err = p.tx.ReadFile(f.path)
-	if absent(err) {
-		return f, nil, nil
+	if data, err = fsys.ReadFile(f.path); absent(err) {
+		return nil, nil
 	}
 	f.Current = patch.Hash(data)
-	return f, data, err
+	return data, err
 }
 
 // ownPath resolves the directories between a copy's root and a file, and
 // refuses a link that leads out of the copy.
-func (s *State) ownPath(c ecosystems.Copy, name string) (string, error) {
+func ownPath(fsys ecosystems.FS, c ecosystems.Copy, name string) (string, error) {
 	dir, parts := c.Dir, strings.Split(name, "/")
 	for _, part := range parts[:len(parts)-1] {
 		link := path.Join(dir, part)
-		info, err := s.fsys.Lstat(link)
+		info, err := fsys.Lstat(link)
 		if err != nil && !absent(err) {
 			return "", err
 		}
 		if dir = link; err != nil || info.IsDir() {
 			continue
 		}
-		if dir, err = s.fsys.RealPath(link); err != nil {
+		if dir, err = fsys.RealPath(link); err != nil {
 			return "", err
 		}
 		if !strings.HasPrefix(dir+"/", c.Dir+"/") {

@@ -52,7 +52,7 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 	}
 	var failed error
 	for _, file := range j.Patch.List() {
-		f, _, err := p.inspect(out, file)
+		f, _, err := p.inspect(out, file, file.Before)
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (p *planner) leadsTo(name, target string, data []byte) bool {
 func (p *planner) dropLeftovers(j *job, out *CopyOutcome, earlier revisions, contents *contents) {
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
 		files := out.Files
-		f, _, err := p.inspect(out, patch.File{Key: name, Name: name})
+		f, _, err := p.inspect(out, patch.File{Key: name, Name: name}, "")
 		var prior *receiptEntry
 		if err == nil {
 			prior = earlier.match(f)

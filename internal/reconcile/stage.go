@@ -42,7 +42,7 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 		}
 		name := f.path
 		if out.unshare {
-			if name, err = p.ownPath(out.staged, f.Name); err != nil {
+			if name, err = ownPath(p.tx, out.staged, f.Name); err != nil {
 				return err
 			}
 		}

@@ -74,7 +74,7 @@ func load(fsys fs.FS) ([]*file, error) {
 }
 
 func parse(name, text string) *file {
-	f := &file{name: name, text: text}
+	f := &file{name: name, text: text, nodes: make([]node, 0, strings.Count(text, `"version":`))}
 	for key, value := range jsonedit.Members(text) {
 		switch key {
 		case "lockfileVersion":
