@@ -133,7 +133,11 @@ func (s *Store) makeDirs(moves []*move) error {
 		if err := tree.mustReach(m.path); err != nil {
 			return err
 		}
-		if err := s.fsys.Mkdir(m.path, m.to.Mode.Perm()|0o700); err != nil {
+		err := s.fsys.Mkdir(m.path, m.to.Mode.Perm()|0o700)
+		if errors.Is(err, fs.ErrExist) { // Force may have made it for a file inside
+			err = tree.mustBeDir(m.path)
+		}
+		if err != nil {
 			return err
 		}
 	}

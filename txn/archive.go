@@ -105,7 +105,7 @@ func (a archive) summaries() (all []summary, err error) {
 
 // keys calls fn with each key and value that stand for transaction n.
 func keys(n uint64, run [][]byte, t *transaction, fn func(key, value []byte, _ *pebble.WriteOptions) error) error {
-	var records, brief codec
+	records, brief := codec{data: make([]byte, 0, encodedSize(run))}, codec{}
 	list(&records, &run, records.blob)
 	s := summarize(t, run)
 	s.fields(&brief)
@@ -122,6 +122,15 @@ func keys(n uint64, run [][]byte, t *transaction, fn func(key, value []byte, _ *
 	return err
 }
 
+// encodedSize is about what a list of records takes. Growing a buffer to the
+// size of a large transaction would take several times as much.
+func encodedSize(run [][]byte) (size int) {
+	for _, record := range run {
+		size += len(record) + 3
+	}
+	return size
+}
+
 // add stores runs in one synced batch. It skips those that are there already,
 // as after a crash between the batch and the clearing of the log.
 func (a archive) add(runs [][][]byte) error {
@@ -129,7 +138,11 @@ func (a archive) add(runs [][][]byte) error {
 	if err := a.scan("s", func(key, _ []byte) bool { last = numberOf(key); return false }); err != nil {
 		return err
 	}
-	batch := a.db.NewBatch()
+	size := 0
+	for _, run := range runs {
+		size += encodedSize(run)
+	}
+	batch := a.db.NewBatchWithSize(2 * size)
 	for _, run := range runs {
 		t, err := decode(run)
 		if err != nil {

@@ -142,17 +142,18 @@ func (tx *Tx) Changes() []Change {
 	return list
 }
 
-// changes returns copies of the edits, parents before their children, with
+// changes returns the edits, parents before their children, with
 // each directory in a phase that suits what it contains.
 func (tx *Tx) changes() []*change {
 	tx.mu.RLock()
 	defer tx.mu.RUnlock()
 	list, dirs := make([]*change, 0, len(tx.edits)), map[string]*change{}
-	for _, edit := range tx.edits {
-		c := *edit
-		if list = append(list, &c); c.reshapes() {
-			dirs[c.path] = &c
+	for _, c := range tx.edits {
+		if c.reshapes() {
+			adjusted := *c
+			c, dirs[c.path] = &adjusted, &adjusted
 		}
+		list = append(list, c)
 	}
 	slices.SortFunc(list, func(a, b *change) int { return strings.Compare(a.name, b.name) })
 	for _, c := range slices.Backward(list) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -121,6 +122,10 @@ func (b backlog) due() bool { return b.records > 1<<20 || b.images > 64<<20 }
 
 // checkpointAfterCommit cannot fail: the commit stands whatever happens here.
 func (s *Store) checkpointAfterCommit(b backlog) {
+	// Pebble allocates outside Go's heap, which a huge commit has left large.
+	if b.records > 8<<20 {
+		debug.FreeOSMemory()
+	}
 	if _, s.historyErr = s.checkpoint(1); s.historyErr != nil && b.records > wal.MaxSize/8 {
 		// Left to grow, the log would slow every commit and then stop them.
 		_, err := s.setAside(logDir)

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/socketpatch/socket-patch/wal"
 )
+
+// maxPlan bounds the records of one transaction, and leaves the log room to end it.
+const maxPlan = wal.MaxSize / 2
 
 // A committer takes one transaction through the protocol.
 type committer struct {
@@ -32,28 +36,30 @@ func newID() string {
 	return hex.EncodeToString(id[:])
 }
 
-func (s *Store) commit(ctx context.Context, label string, tx *Tx) error {
+// commit also returns what has been logged since the last checkpoint.
+func (s *Store) commit(ctx context.Context, label string, tx *Tx) (backlog, error) {
 	c := committer{Store: s, tx: tx, t: &transaction{id: newID(), label: label, time: time.Now().UnixNano(), notes: tx.notes}}
 	if err := c.setUp(); err != nil {
-		return s.explain(err)
+		return backlog{}, s.explain(err)
 	}
 	s.unsettled = true
 	if err := c.prepare(ctx); err != nil {
 		c.abandon()
-		return s.explain(err)
+		if noDir(err) { // most likely someone took away a target's directory
+			err = cmp.Or(c.check(), err)
+		}
+		return backlog{}, s.explain(err)
 	}
 	err := c.decide()
 	if err == nil {
 		err = s.apply(c.moves, false)
 	}
 	if err != nil {
-		return c.rollBack(err)
+		return backlog{}, c.rollBack(err)
 	}
 	// The tree is new and durable. If the rest fails, recovery repeats it.
-	if s.unsettled = c.retire() != nil; !s.unsettled && c.backlog.due() {
-		s.checkpointAfterCommit(c.backlog)
-	}
-	return nil
+	s.unsettled = c.retire() != nil
+	return c.backlog, nil
 }
 
 // setUp makes the state directory and opens the log.
@@ -114,9 +120,7 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 	if c.beside, err = c.place(c.t, c.moves); err != nil {
 		return err
 	}
-	records := c.t.plan()
-	c.backlog.add(records)
-	if err := c.log.Append(records...); err != nil {
+	if err := c.logPlan(); err != nil {
 		return err
 	}
 	stage := func() error { return c.stage(ctx, c.t, c.moves) }
@@ -141,6 +145,28 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return context.Cause(ctx)
+}
+
+// logPlan appends the records in batches, since the log copies each several times.
+func (c *committer) logPlan() error {
+	c.t.images(false, func(_ *change, side *state) { c.t.size += side.size })
+	var size int64
+	if c.t.digest, size = digest(c.t.plan); size > maxPlan {
+		return fmt.Errorf("%w: %d changes need more than %d MiB; split the transaction", wal.ErrTooLarge, len(c.t.changes), maxPlan>>20)
+	}
+	var batch [][]byte
+	for record := range c.t.plan {
+		if len(batch) == 2048 {
+			if err := c.log.Append(batch...); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+		batch = append(batch, record)
+	}
+	c.backlog.records += size
+	c.backlog.images += c.t.size
+	return c.log.Append(batch...)
 }
 
 func (c *committer) saveImages(secret bool) error {

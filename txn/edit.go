@@ -16,7 +16,7 @@ import (
 )
 
 // memoryBudget bounds the content that one transaction holds in memory.
-const memoryBudget = 32 << 20
+const memoryBudget = 8 << 20
 
 var errSpecial = errors.New("not a regular file, directory or link")
 

@@ -138,7 +138,10 @@ func (in *inspector) judge(r *remedy, m *move, force bool) (verdict, error) {
 		if maker.to.kind != directory {
 			return obstructed, nil
 		}
-		return v, nil
+		// Only a directory that the transaction makes is sure to come first.
+		if maker.reshapes() {
+			return v, nil
+		}
 	}
 	switch k, err := in.dirKind(parent); {
 	case err != nil || k == directory:

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 )
 
 const (
@@ -87,24 +89,23 @@ func (t *transaction) record(typ byte, c *change) []byte {
 	return k.data
 }
 
-// plan returns the Begin and Change records, and sets their digest.
-func (t *transaction) plan() [][]byte {
-	t.images(false, func(_ *change, side *state) { t.size += side.size })
-	records := [][]byte{t.record(recBegin, nil)}
-	for _, c := range t.changes {
-		records = append(records, t.record(recChange, c))
+// plan yields the Begin and Change records.
+func (t *transaction) plan(yield func([]byte) bool) {
+	more := yield(t.record(recBegin, nil))
+	for i := 0; more && i < len(t.changes); i++ {
+		more = yield(t.record(recChange, t.changes[i]))
 	}
-	t.digest = digest(records)
-	return records
 }
 
-func digest(records [][]byte) (sum [sha256.Size]byte) {
+// digest returns the hash and the total size of records.
+func digest(records iter.Seq[[]byte]) (sum [sha256.Size]byte, size int64) {
 	h := sha256.New()
-	for _, record := range records {
+	for record := range records {
 		h.Write(record)
+		size += int64(len(record))
 	}
 	h.Sum(sum[:0])
-	return sum
+	return sum, size
 }
 
 var errMalformed = errors.New("malformed record")
@@ -143,7 +144,7 @@ func decode(run [][]byte) (*transaction, error) {
 		if !expected || k.failed || len(k.data) > 0 {
 			return nil, errMalformed
 		}
-		if typ == recCommit && t.digest != digest(run[:i]) {
+		if typ == recCommit && !t.covers(run[:i]) {
 			return nil, fmt.Errorf("%w: the commit does not match the changes", errMalformed)
 		}
 		if typ == recDone && (t.outcome < Committed || t.outcome > Aborted) {
@@ -156,6 +157,11 @@ func decode(run [][]byte) (*transaction, error) {
 		return nil, errMalformed
 	}
 	return t, nil
+}
+
+func (t *transaction) covers(records [][]byte) bool {
+	sum, _ := digest(slices.Values(records))
+	return sum == t.digest
 }
 
 func (t *transaction) expects(typ byte) bool {

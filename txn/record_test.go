@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,8 @@ func creation(name string, k kind, mode fs.FileMode) *change {
 
 func committedRun(changes ...*change) [][]byte {
 	t := &transaction{id: shippedID, changes: changes, notes: []note{{"key", "value"}}}
-	return append(t.plan(), t.record(recCommit, nil))
+	t.digest, _ = digest(t.plan)
+	return append(slices.Collect(t.plan), t.record(recCommit, nil))
 }
 
 // recoverShipped recovers a clone that came with a journal, and fails if that
@@ -91,7 +93,7 @@ func TestMalformedJournalIsRefused(t *testing.T) {
 		"cut record":        {good[0], good[1][:9]},
 		"unsorted":          committedRun(b, a),
 		"special file":      committedRun(creation("a", special, 0)),
-		"path in the id":    (&transaction{id: "../../../etc"}).plan(),
+		"path in the id":    slices.Collect((&transaction{id: "../../../etc"}).plan),
 	} {
 		if err := recoverShipped(t, records, Finish); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("%s: %v", name, err)
@@ -110,7 +112,8 @@ func FuzzJournal(f *testing.F) {
 	f.Add(run[2], run[3][:7], uint8(Abort))
 	f.Fuzz(func(t *testing.T, first, second []byte, policy uint8) {
 		records := [][]byte{run[0], first, second}
-		commit := (&transaction{digest: digest(records)}).record(recCommit, nil)
+		sum, _ := digest(slices.Values(records))
+		commit := (&transaction{digest: sum}).record(recCommit, nil)
 		_ = recoverShipped(t, append(records, commit), Policy(policy%3))
 	})
 }

@@ -265,3 +265,14 @@ func TestConflictErrorIsShort(t *testing.T) {
 		t.Errorf("got %q", err)
 	}
 }
+
+// The directory's own change, to its mode, comes after the file in it.
+func TestForceRemakesADirectoryThatWasToChangeMode(t *testing.T) {
+	root := project(t, files{"dir/": ""})
+	interrupt(t, root, 0, func(tx *txn.Tx) error {
+		return errors.Join(write(tx, "dir/file", "f", txn.InPhase(txn.Add)), tx.Chmod("dir", 0o700))
+	})
+	must(t, os.Remove(filepath.Join(root, "dir")))
+	wantRecovery(t, root, txn.Replayed, force)
+	wantTree(t, root, files{"dir/file": "f"})
+}

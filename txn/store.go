@@ -190,7 +190,8 @@ func (s *Store) Update(ctx context.Context, label string, fn func(*Tx) error) er
 	if err := s.settle(); err != nil {
 		return err
 	}
-	return s.Plan(func(tx *Tx) error {
+	var logged backlog
+	err := s.Plan(func(tx *Tx) (err error) {
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -200,8 +201,14 @@ func (s *Store) Update(ctx context.Context, label string, fn func(*Tx) error) er
 		if s.cantWrite != nil {
 			return s.cantWrite
 		}
-		return s.commit(ctx, label, tx)
+		logged, err = s.commit(ctx, label, tx)
+		return err
 	})
+	// By now the transaction's memory is free for the checkpoint.
+	if logged.due() && !s.unsettled {
+		s.checkpointAfterCommit(logged)
+	}
+	return err
 }
 
 // settle recovers from an earlier update on this store that did not end well.

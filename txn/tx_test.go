@@ -277,3 +277,21 @@ func TestStateDirectory(t *testing.T) {
 	must(t, store.Close())
 	wantErr(t, store.Update(t.Context(), "", func(tx *txn.Tx) error { return write(tx, "late", "") }), fs.ErrClosed)
 }
+
+func TestMoreChangesThanOneBatch(t *testing.T) {
+	const n = 2100
+	d := simdisk.New()
+	d.Put("/app", simdisk.Dir())
+	store, err := txn.Open(d.Context(t.Context()), "/app", options())
+	must(t, err)
+	must(t, store.Update(t.Context(), "many", func(tx *txn.Tx) (err error) {
+		for i := 0; i < n && err == nil; i++ {
+			err = write(tx, fmt.Sprint(i), "data")
+		}
+		return err
+	}))
+	written := len(d.PowerCut(simdisk.KeepNone).Tree("/app", ".socket"))
+	if logged := len(history(t, store, txn.Query{})[0].Changes); written != n || logged != n {
+		t.Errorf("%d files written and %d logged, want %d", written, logged, n)
+	}
+}

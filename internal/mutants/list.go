@@ -61,7 +61,7 @@ func checksums() []mutant {
 		{"checksum: record index", "wal/frame.go", "h.index != uint64(len(c.records)+1) || ", ""},
 		{"checksum: damage taken for a torn tail", "wal/frame.go", "ok && h.synced >= index", "ok && h.synced >= index && false"},
 		{"checksum: torn tail taken for damage", "wal/frame.go", "ok && h.synced >= index", "ok && h.index >= index"},
-		{"checksum: commit digest", "txn/record.go", "t.digest != digest(run[:i])", "i < 0"},
+		{"checksum: commit digest", "txn/record.go", "!t.covers(run[:i])", "i < 0"},
 		{"checksum: images", "txn/state.go", "err == nil && sum != c.hash", "err == nil && sum != c.hash && false"},
 		{"checksum: commit witness", "txn/recover.go", "ok && !hasCommit(runs, id)", "ok && id == \"\""},
 	}
