@@ -1,6 +1,6 @@
-LINT_VERSION       := v2.15.0
+LINT_VERSION       := v2.12.2
 ACTIONLINT_VERSION := v1.7.12
-LINT       := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT       := bin/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 ACTIONLINT := bin/actionlint-$(ACTIONLINT_VERSION)/actionlint
 
 # One set of build settings, so that tests, tools and packages share a build cache.
@@ -23,17 +23,18 @@ lint: $(LINT) $(ACTIONLINT)
 	$(LINT) run
 	$(ACTIONLINT) examples/ci/*.yml
 
+# Code that is never run need not be optimised, which halves the time.
 typecheck:
 	go build ./...
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./...
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' ./...
 
 unit:
-	go test -timeout 20m -parallel 4 ./...
+	go test -vet=off -timeout 20m -parallel 4 ./...
 
 # Only tests that stay in one process have anything to show the race detector.
 race:
-	CGO_ENABLED=1 go test -race -short ./txn ./wal ./fsops ./fuzz ./internal/api ./internal/cli
+	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/api ./internal/cli
 
 bench:
 	go test -run '^$$' -bench . -timeout 2h ./...
