@@ -9,7 +9,6 @@ linters:
     - errorlint
     - forbidigo
     - misspell
-    - nilerr
     - nolintlint
     - unconvert
   settings:

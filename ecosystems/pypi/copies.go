@@ -65,9 +65,10 @@ func readDist(fsys ecosystems.FS, site, info string) (dist, bool) {
 	var name, version string
 	if file, err := fsys.Open(d.path(metadata)); err == nil {
 		for header, value := range pep.Headers(file) {
-			if header == "name" {
+			switch header {
+			case "name":
 				name = value
-			} else if header == "version" {
+			case "version":
 				version = value
 			}
 			if name != "" && version != "" {

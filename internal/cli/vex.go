@@ -169,11 +169,11 @@ func (a *app) writeVEX(f vexFlags, doc vex.Document, r *report.Envelope) error {
 // discardVEX deletes the file at name only if it is OpenVEX.
 func discardVEX(name string) error {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // then there is no document
+		return nil // then there is no document
 	}
 	text, err := os.ReadFile(name)
 	if err != nil || jsonedit.Get(string(text), "@context").Str != vex.Context {
-		return nil //nolint:nilerr // then it is not ours to delete
+		return nil // then it is not ours to delete
 	}
 	return fsops.Remove(name)
 }

@@ -183,10 +183,10 @@ func (l *lockLab) everyTransition(proven func(clone *lockLab)) {
 	l.T.Helper()
 	states := map[string]testkit.Files{"": l.sources()}
 	for _, mode := range []string{"hosted", "vendored", "hosted", "", "vendored", "", "agent", "hosted", "", "agent", "vendored", ""} {
-		switch {
-		case mode == "":
+		switch mode {
+		case "":
 			l.leave()
-		case mode == "agent":
+		case "agent":
 			l.scan(mode)
 			l.holds(true)
 			continue

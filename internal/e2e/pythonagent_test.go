@@ -25,7 +25,7 @@ func TestPythonAgentKeepsTheInstallTrue(t *testing.T) {
 	p.Exec(p.python(), compile...)
 	record := p.Read(site + "/demo_lib-1.0.dist-info/RECORD")
 
-	r := p.Run("scan", "--mode", "agent")
+	p.Run("scan", "--mode", "agent")
 	p.expectImport("patched", p.python(), "patched")
 	p.Exec(p.python(), "-c", checkRecord)
 	p.Exec(p.python(), compile...)
@@ -35,7 +35,7 @@ func TestPythonAgentKeepsTheInstallTrue(t *testing.T) {
 		t.Errorf("the rollback left traces:\n%s", p.Read(site+"/demo_lib-1.0.dist-info/RECORD"))
 	}
 
-	if r = p.Run("apply", "--json"); r.JSON(`sidecars.#.files.#(action=="rewritten").path`).String() != `["demo_lib-1.0.dist-info/RECORD","leaf-2.0.dist-info/RECORD"]` {
+	if r := p.Run("apply", "--json"); r.JSON(`sidecars.#.files.#(action=="rewritten").path`).String() != `["demo_lib-1.0.dist-info/RECORD","leaf-2.0.dist-info/RECORD"]` {
 		t.Errorf("sidecars: %s", r.JSON("sidecars"))
 	}
 	p.Exec(pyTool(t, pyPip), "--python", p.python(), "uninstall", "--yes", "demo-lib")

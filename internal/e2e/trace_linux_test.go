@@ -48,7 +48,7 @@ func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (ex
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
 		switch {
-		case err == unix.EINTR: //nolint:errorlint // a bare errno
+		case err == unix.EINTR:
 			continue
 		case err != nil:
 			t.Fatal(err)

@@ -70,7 +70,7 @@ type Lock struct {
 	byName map[string][]Site
 }
 
-func (l *Lock) lock() *Lock { return l }
+func (l *Lock) lock() *Lock { return l } //nolint:unused // each format embeds it to be an editor
 
 // Named returns the sites of every version of a package.
 func (l *Lock) Named(name string) []Site {
