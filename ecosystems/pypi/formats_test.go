@@ -271,6 +271,13 @@ func TestAnUnreadableLockIsAnError(t *testing.T) {
 	}
 }
 
+func TestRequirementsWithBareCarriageReturnsAreRefused(t *testing.T) {
+	_, err := New().Formats()[4].Read(newProject(t, files{"requirements.txt": "other # why\rleaf==2.0\r"}).Disk)
+	if err == nil || !strings.Contains(err.Error(), "line endings") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAFileWithCredentialsIsSecret(t *testing.T) {
 	p := newProject(t, files{"requirements.txt": "-i https://me:token@registry.example/simple\nleaf==2.0\n"})
 	must(t, p.update(func(d *ecosystems.Draft) error {
@@ -298,7 +305,8 @@ func FuzzLocks(f *testing.F) {
 		p.forget()
 		must(t, p.plan(func(d *ecosystems.Draft) error {
 			must(t, d.WriteFile(name, []byte(text)))
-			if strings.Contains(text, "aaaa") || strings.Contains(text, "bbbb") || format.Pin(d, pins) != nil {
+			pinned := format.Pin(d, pins) == nil
+			if !pinned || strings.Contains(text, "aaaa") || strings.Contains(text, "bbbb") {
 				return nil
 			}
 			if _, err := format.Read(d); err != nil {

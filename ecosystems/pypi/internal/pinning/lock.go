@@ -34,7 +34,7 @@ type Format struct {
 
 // An Editor is a parsed lock. It embeds Lock.
 type Editor interface {
-	lock() *Lock
+	Parsed() *Lock
 	// Pinned returns the text of s once it has the pin, and the ledger's Kind,
 	// Key, Original and New for that change.
 	Pinned(s Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error)
@@ -70,7 +70,8 @@ type Lock struct {
 	byName map[string][]Site
 }
 
-func (l *Lock) lock() *Lock { return l } //nolint:unused // each format embeds it to be an editor
+// Parsed implements Editor.
+func (l *Lock) Parsed() *Lock { return l }
 
 // Named returns the sites of every version of a package.
 func (l *Lock) Named(name string) []Site {
@@ -177,10 +178,10 @@ func (f Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 		return nil, err
 	}
 	var out ecosystems.Lock
-	for _, file := range editor.lock().Files {
+	for _, file := range editor.Parsed().Files {
 		out.Files = append(out.Files, file.Name)
 	}
-	for _, s := range editor.lock().Sites {
+	for _, s := range editor.Parsed().Sites {
 		if s.Package.Name != "" && s.Package.Version != "" {
 			out.Entries = append(out.Entries, s.Entry)
 		}

@@ -40,7 +40,7 @@ func (f Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			return err
 		}
 	}
-	return editor.lock().save(d)
+	return editor.Parsed().save(d)
 }
 
 func (f Format) pinSites(d *ecosystems.Draft, editor Editor, pin *ecosystems.Pin, sites []Site) error {
@@ -67,11 +67,11 @@ func (f Format) pinSites(d *ecosystems.Draft, editor Editor, pin *ecosystems.Pin
 
 // choose returns the sites that take the pin, or why there are none.
 func (f Format) choose(editor Editor, pin *ecosystems.Pin) (sites []Site, problem *ecosystems.Problem) {
-	if problem = editor.lock().Unsupported; problem != nil {
+	if problem = editor.Parsed().Unsupported; problem != nil {
 		return nil, problem
 	}
 	var own *ecosystems.Problem
-	for _, s := range editor.lock().Named(pin.Package.Name) {
+	for _, s := range editor.Parsed().Named(pin.Package.Name) {
 		switch same := pep.Same(s.Package, pin.Package); {
 		case same && (s.Origin == ecosystems.Registry || s.Ours()):
 			sites = append(sites, s)

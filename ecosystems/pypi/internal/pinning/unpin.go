@@ -37,20 +37,20 @@ func (f Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		wiring.Edits = slices.DeleteFunc(wiring.Edits, func(e ecosystems.Edit) bool { return strings.HasPrefix(e.Kind, f.Tool+"_") })
 		delete(wiring.Extra, f.Tool)
 	}
-	return editor.lock().save(d)
+	return editor.Parsed().save(d)
 }
 
 func (f Format) unpinSites(d *ecosystems.Draft, editor Editor, pin *ecosystems.Pin) error {
 	edits := d.Ledger.Edits(pin)
 	used := map[int]bool{}
 	uuids := []string{pin.UUID}
-	for _, s := range editor.lock().Named(pin.Package.Name) {
+	for _, s := range editor.Parsed().Named(pin.Package.Name) {
 		if s.Origin != pin.Mode || !patch.IsLocal(s.File) || !pep.Same(s.Package, pin.Package) {
 			continue
 		}
-		if problem := editor.lock().Unsupported; problem != nil {
-			pin.Err = problem
-			return nil
+		if problem := editor.Parsed().Unsupported; problem != nil {
+			pin.Err = problem // the caller drops the package's edits
+			break
 		}
 		uuids = append(uuids, s.UUID)
 		first := f.trace(*edits, used, s)

@@ -80,6 +80,9 @@ func (l *lock) read(name string) (*pinning.File, error) {
 		file.Encode = utf16.NewEncoder().String
 		file.Text, err = utf16.NewDecoder().String(text)
 	}
+	if strings.Count(file.Text, "\r") > strings.Count(file.Text, "\r\n") { // pip would see lines that we do not
+		return nil, fmt.Errorf("%s has a carriage return with no line feed after it; save it with LF or CRLF line endings", name)
+	}
 	return file, err
 }
 
