@@ -36,8 +36,23 @@ unit:
 race:
 	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/api ./internal/cli
 
+soak:
+	go test -v -timeout 0 ./fuzz -soak 80
+	go test -v -timeout 0 -run Contract $$(grep -rl contract.Run ecosystems | xargs -n1 dirname | sort -u | sed 's|^|./|') -soak 10
+	go test -v -timeout 0 -run Limits ./txn -limits
+
+mutants:
+	go run ./internal/mutants
+
+cover:
+	go test -coverpkg ./txn,./wal,./fsops -coverprofile cover.out ./txn ./wal ./fsops ./fuzz >/dev/null
+	@awk -F'[ /]' 'NR > 1 { size[$$4 " " $$5] = $$6; hit[$$4 " " $$5] += $$7 } END { \
+		for (b in size) { split(b, p, " "); all[p[1]] += size[b]; if (hit[b]) run[p[1]] += size[b] } \
+		for (k in all) printf "%s: %.1f%% of statements\n", k, 100 * run[k] / all[k] }' cover.out
+
+# One package at a time, so that no benchmark disturbs another.
 bench:
-	go test -run '^$$' -bench . -timeout 2h ./...
+	go test -p 1 -run '^$$' -bench . -benchtime 5x -timeout 0 ./...
 
 dist:
 	go run ./internal/tools/dist
