@@ -23,7 +23,7 @@ const (
 
 // allowRemote lets npm 12 install from a URL, which it refuses by default.
 func allowRemote(d *ecosystems.Draft) error {
-	text, err := splice.Read(d, npmrc)
+	text, encode, err := readRC(d, npmrc)
 	action := "added"
 	if errors.Is(err, fs.ErrNotExist) {
 		action = "created"
@@ -42,7 +42,7 @@ func allowRemote(d *ecosystems.Draft) error {
 	d.Warn(diag.New("redirect_npm_allow_remote",
 		"%s gains %s, which npm 12 needs for hosted patches; it lets any dependency install from a URL", npmrc, allowLine).
 		Fix("commit it with the lockfile, or use --mode vendored to keep npm's default"))
-	return d.WriteFile(npmrc, []byte(withAllowLine(text)), txn.InPhase(ecosystems.Before), txn.Secret())
+	return d.WriteFile(npmrc, encode(withAllowLine(text)), txn.InPhase(ecosystems.Before), txn.Secret())
 }
 
 // withAllowLine keeps the line above any [section], which would swallow it.
@@ -63,7 +63,7 @@ func disallowRemote(d *ecosystems.Draft, unrecorded bool) error {
 	}
 	created := i < 0 || d.Ledger.Hosted[i].Action == "created"
 	d.Ledger.Hosted = slices.DeleteFunc(d.Ledger.Hosted, isAllowEdit)
-	text, err := splice.Read(d, npmrc)
+	text, encode, err := readRC(d, npmrc)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -73,7 +73,7 @@ func disallowRemote(d *ecosystems.Draft, unrecorded bool) error {
 	case created && rest == "":
 		return d.Remove(npmrc, txn.InPhase(ecosystems.After), txn.Secret())
 	case i >= 0:
-		return d.WriteFile(npmrc, []byte(rest), txn.InPhase(ecosystems.After), txn.Secret())
+		return d.WriteFile(npmrc, encode(rest), txn.InPhase(ecosystems.After), txn.Secret())
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func warnIfStripped(d *ecosystems.Draft) {
 	user := cmp.Or(env("npm_config_userconfig"), filepath.Join(cmp.Or(env("home"), env("userprofile")), npmrc))
 	for _, name := range []string{npmrc, filepath.ToSlash(user)} {
 		if value == "" {
-			text, _ := splice.Read(d.Project.Disk, name) // npm too passes over a file it cannot read
+			text, _, _ := readRC(d.Project.Disk, name) // npm too passes over a file it cannot read
 			value, _ = setting(text, key)
 			where = name
 		}
@@ -99,6 +99,17 @@ func warnIfStripped(d *ecosystems.Draft) {
 		d.Warn(diag.New("npm_resolved_omitted", "%s sets %s=true, so the next `npm install` will erase these pins", where, key).
 			Fix("add %s=false to the project's %s", key, npmrc))
 	}
+}
+
+// readRC returns an rc file and the way back to its form, as npm also takes a
+// bare carriage return for a line's end.
+func readRC(fsys fs.FS, name string) (text string, encode func(string) []byte, err error) {
+	text, err = splice.Read(fsys, name)
+	eol := "\n"
+	if strings.Contains(text, "\r") && !strings.Contains(text, "\n") {
+		eol = "\r"
+	}
+	return strings.ReplaceAll(text, eol, "\n"), func(text string) []byte { return []byte(strings.ReplaceAll(text, "\n", eol)) }, err
 }
 
 // setting returns a key's last value in an rc file.

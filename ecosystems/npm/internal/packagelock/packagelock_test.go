@@ -96,6 +96,7 @@ func TestUnpinUnwindsTheReferenceClientsStackedRevisions(t *testing.T) {
 func TestTheUsersNpmrcComesBack(t *testing.T) {
 	for before, pinned := range map[string]string{
 		"":                         "allow-remote=all\n",
+		"a=1\rb=2\r":               "a=1\rb=2\rallow-remote=all\r",
 		"allow-remote=all\n":       "allow-remote=all\n",
 		"allow-remote = none\n":    "allow-remote = none\n",
 		"; allow-remote=none\n":    "; allow-remote=none\nallow-remote=all\n",
