@@ -56,6 +56,7 @@ bench:
 
 dist:
 	go run ./internal/tools/dist
+	go run ./internal/tools/gendocs -man dist/man -completions dist/completions
 
 docs:
 	go run ./internal/tools/gendocs
