@@ -268,3 +268,14 @@ func TestALeftoverArtifactOfAPinnedPackageIsNotCalledUnpatched(t *testing.T) {
 	s.Write(testkit.Files{".socket/vendor/npm/11111111-1111-4111-8111-111111111111/socket-patch.vendor.json": `{"purl": "pkg:npm/a@1.0.0"}`})
 	s.fails("vendor --check", "has another pin", "delete that directory")
 }
+
+func TestCleanupLeavesTheUsersFilesBesideAMovedManifest(t *testing.T) {
+	t.Parallel()
+	s := newLaidSite(t, "a")
+	s.Write(testkit.Files{"packages/README.md": "mine", "diffs/release.tar.gz": "mine"})
+	s.Run("scan", "--mode", "agent", "--manifest-path", "patches.json")
+	s.Run("remove", "pkg:npm/a@1.0.0", "--manifest-path", "patches.json")
+	if !s.Exists("packages/README.md") || !s.Exists("diffs/release.tar.gz") || len(s.ReadTree("blobs")) > 0 {
+		t.Error("cleanup should take the blobs and nothing else")
+	}
+}

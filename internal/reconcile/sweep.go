@@ -150,7 +150,7 @@ func (p *planner) sweepDir(dir string, needed map[string]bool, count *int, size 
 		return err
 	}
 	for _, entry := range entries {
-		if needed[entry.Name()] || !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
+		if needed[entry.Name()] || !entry.Type().IsRegular() || !sweepable(dir, entry.Name()) {
 			continue
 		}
 		info, err := entry.Info()
@@ -164,4 +164,13 @@ func (p *planner) sweepDir(dir string, needed map[string]bool, count *int, size 
 		*size += info.Size()
 	}
 	return nil
+}
+
+// sweepable keeps to our own kinds of name outside .socket: --manifest-path
+// may put the manifest beside a packages/ directory of the user's.
+func sweepable(dir, name string) bool {
+	if path.Base(path.Dir(dir)) == path.Dir(manifest.DefaultPath) {
+		return !strings.HasPrefix(name, ".")
+	}
+	return patch.IsHash(name) || patch.IsUUID(strings.TrimSuffix(name, ".tar.gz"))
 }
