@@ -7,6 +7,9 @@ ACTIONLINT := bin/actionlint-$(ACTIONLINT_VERSION)/actionlint
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
 
+# The linter caches findings with their paths, which are wrong for another clone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 .PHONY: build demo test lint typecheck unit race soak mutants cover bench dist docs clean
 
 build:
