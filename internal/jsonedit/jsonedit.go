@@ -42,13 +42,21 @@ func Read(fsys fs.FS, name string) (string, error) {
 // Decode is Read that also stores the object in v.
 func Decode(fsys fs.FS, name string, v any) (string, error) {
 	text, err := Read(fsys, name)
+	if err == nil {
+		err = Unmarshal(name, text, v)
+	}
 	if err != nil {
 		return "", err
 	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, splice.BOM)), v); err != nil {
-		return "", diag.New("", "%s has the wrong shape: %w", name, err).Fix("mend it or restore it from version control")
-	}
 	return text, nil
+}
+
+// Unmarshal stores in v the text that Read returned for the named file.
+func Unmarshal(name, text string, v any) error {
+	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, splice.BOM)), v); err != nil {
+		return diag.New("", "%s has the wrong shape: %w", name, err).Fix("mend it or restore it from version control")
+	}
+	return nil
 }
 
 // Encode returns v as indented JSON with a final newline, spelled as

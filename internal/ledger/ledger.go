@@ -23,7 +23,7 @@ func read(fsys fs.FS, name, code string, v any) (string, error) {
 		return "", diag.New("state_too_new", "%s has format version %d, and the newest known is %d", name, have, version).Fix("upgrade socket-patch")
 	}
 	if err == nil {
-		text, err = jsonedit.Decode(fsys, name, v)
+		err = jsonedit.Unmarshal(name, text, v)
 	}
 	if err != nil {
 		return "", diag.New(code, "%w", err)
