@@ -124,25 +124,34 @@ func Run(ctx context.Context, args []string, env Env) int {
 func Commands() *cobra.Command { return (&app{}).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
-	var update bool
+	var update, version bool
 	root := &cobra.Command{
-		Use:     "socket-patch",
-		Short:   "Apply security patches to a project's dependencies, all or nothing",
-		Version: Version,
+		Use:   "socket-patch",
+		Short: "Apply security patches to a project's dependencies, all or nothing",
 		Example: `  socket-patch scan                    # see what can be patched
   socket-patch scan --mode vendored    # commit patched archives
   socket-patch status                  # fail if anything is unpatched`,
-		Args:              cobra.ArbitraryArgs,
-		RunE:              func(root *cobra.Command, args []string) error { return a.runRoot(root, args, update) },
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.configure(cmd) },
+		Args:          cobra.ArbitraryArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if version {
+				return nil
+			}
+			return a.configure(cmd)
+		},
+		RunE: func(root *cobra.Command, args []string) error {
+			if version {
+				_, err := fmt.Fprintln(a.Stdout, "socket-patch", Version)
+				return err
+			}
+			return a.runRoot(root, args, update)
+		},
 	}
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
-	root.SetVersionTemplate("socket-patch {{.Version}}\n")
-	root.Flags().BoolP("version", "V", false, "print the version")
+	root.Flags().BoolVarP(&version, "version", "V", false, "print the version")
 	a.bind(root.PersistentFlags())
 	root.Flags().BoolVar(&update, "update", false, "say how to update; this program does not update itself")
 	root.Flags().Bool("force", false, "")

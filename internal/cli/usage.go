@@ -51,32 +51,6 @@ func notOneOf(value, what string, choices []string) *diag.Error {
 	return diag.New("", "%q is not %s%s", value, what, didYouMean(value, choices)).Fix("choose from %s", strings.Join(choices, ", "))
 }
 
-// dressHelp completes the commands' help and the values that shells offer.
-func dressHelp(root *cobra.Command) {
-	root.InitDefaultCompletionCmd()
-	for _, cmd := range append(slices.Clone(root.Commands()), root) {
-		for _, flag := range []string{"ecosystems", "download-mode", "vendor-source", "mode"} {
-			if cmd.Flags().Lookup(flag) != nil || cmd.PersistentFlags().Lookup(flag) != nil {
-				_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices(flag), cobra.ShellCompDirectiveNoFileComp))
-			}
-		}
-		if cmd.Name() == "completion" {
-			cmd.Short, cmd.Example = "Print the completion script for a shell", "  source <(socket-patch completion bash)"
-			cmd.Long = "Print the completion script for bash, zsh, fish or powershell."
-		}
-	}
-	help := root.HelpFunc()
-	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			if names := Variables(flag); len(names) > 0 {
-				flag.Usage += " [$" + names[0] + "]"
-			}
-		})
-		cmd.SetUsageTemplate(strings.ReplaceAll(cmd.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
-		help(cmd, args)
-	})
-}
-
 // runRoot serves a command line that names no command.
 func (a *app) runRoot(root *cobra.Command, args []string, update bool) error {
 	if update {
