@@ -8,6 +8,9 @@ import (
 
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctimespec.Nano() }
 
+// ExpectOpen has nothing to prepare.
+func (system) ExpectOpen(int) {}
+
 // Domain describes a directory's device and the group it hands to new files.
 func (system) Domain(dir string) (string, error) {
 	info, err := os.Stat(dir)

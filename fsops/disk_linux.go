@@ -10,6 +10,23 @@ import (
 
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctim.Nano() }
 
+// ExpectOpen grows the table of descriptors in the background. It starts with
+// 64, and each doubling makes the call that needs it sleep for milliseconds.
+func (system) ExpectOpen(n int) {
+	const inUse, initial = 24, 64
+	if n+inUse < initial {
+		return
+	}
+	go func() {
+		if root, err := open("/"); err == nil {
+			defer syscall.Close(root)
+			if high, err := unix.FcntlInt(uintptr(root), unix.F_DUPFD_CLOEXEC, n+inUse); err == nil {
+				_ = syscall.Close(high) // nothing was written
+			}
+		}
+	}()
+}
+
 // Domain describes a directory's mount, and the group and default ACL that it
 // hands to new files.
 func (system) Domain(dir string) (string, error) {

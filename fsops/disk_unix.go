@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -29,36 +28,6 @@ func uninterrupted(call func() (int, error)) (int, error) {
 			return n, err
 		}
 	}
-}
-
-// ReadFile reads a regular file in four system calls, half of what
-// [os.ReadFile] makes.
-func (system) ReadFile(name string) ([]byte, error) {
-	fd, err := uninterrupted(func() (int, error) {
-		return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC|noWait, 0)
-	})
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	defer syscall.Close(fd)
-
-	var st syscall.Stat_t
-	err = syscall.Fstat(fd, &st)
-	if kind := st.Mode & syscall.S_IFMT; err == nil && kind != syscall.S_IFREG {
-		return nil, notRegular(name, kind == syscall.S_IFDIR)
-	}
-	// The spare byte shows that the file has not grown, without a second read.
-	data := make([]byte, 0, st.Size+1)
-	for err == nil {
-		var n int
-		n, err = uninterrupted(func() (int, error) { return syscall.Read(fd, data[len(data):cap(data)]) })
-		data = data[:len(data)+max(n, 0)]
-		if err == nil && (n == 0 || int64(len(data)) == st.Size) {
-			return data, nil
-		}
-		data = slices.Grow(data, 1)
-	}
-	return nil, &fs.PathError{Op: "read", Path: name, Err: err}
 }
 
 // Owner returns the owner of the file that info describes.

@@ -21,11 +21,23 @@ const noFollow, noWait = 0, 0
 // ReadFile is [os.ReadFile].
 func (system) ReadFile(name string) ([]byte, error) { return os.ReadFile(name) }
 
+// ReadChunks reads a file in one chunk.
+func (d system) ReadChunks(name string, fn func(chunk []byte) bool) error {
+	data, err := d.ReadFile(name)
+	if err == nil {
+		fn(data)
+	}
+	return err
+}
+
 // Owner is unknown: a file inherits its access from its directory.
 func (system) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
 
 // Stamp is empty, since an archive can set every time that Stat reports.
 func (system) Stamp(fs.FileInfo) string { return "" }
+
+// ExpectOpen has nothing to prepare.
+func (system) ExpectOpen(int) {}
 
 // Domain differs for every directory, since each has its own inheritable ACL.
 func (system) Domain(dir string) (string, error) { return dir, nil }

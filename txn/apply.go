@@ -6,12 +6,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/parallel"
 )
 
 // A move takes a path from what is there to one side of its change.
@@ -25,25 +23,7 @@ type move struct {
 
 // each calls fn for 0 to n-1, many at a time, and stops at the first error.
 func (s *Store) each(n int, fn func(i int) error) error {
-	var next atomic.Int64
-	work := func() error {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			if err := fn(i); err != nil {
-				next.Store(int64(n))
-				return err
-			}
-		}
-		return nil
-	}
-	workers := min(n, s.fsys.Workers())
-	if workers <= 1 {
-		return work()
-	}
-	var group errgroup.Group
-	for range workers {
-		group.Go(work)
-	}
-	return group.Wait()
+	return parallel.Try(n, s.fsys.Workers(), fn)
 }
 
 // round runs jobs side by side, so that their syncs cost about as much as one.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/socketpatch/socket-patch/internal/parallel"
 	"github.com/socketpatch/socket-patch/wal"
 )
 
@@ -39,6 +40,7 @@ func newID() string {
 // commit also returns what has been logged since the last checkpoint.
 func (s *Store) commit(ctx context.Context, label string, tx *Tx) (backlog, error) {
 	c := committer{Store: s, tx: tx, t: &transaction{id: newID(), label: label, time: time.Now().UnixNano(), notes: tx.notes}}
+	s.fsys.ExpectOpen(min(len(tx.edits), maxOpen))
 	if err := c.setUp(); err != nil {
 		return backlog{}, s.explain(err)
 	}
@@ -191,27 +193,32 @@ func (c *committer) syncStateDir() error {
 
 // check fails if the disk is no longer as the transaction found it.
 func (c *committer) check() error {
-	tree := c.view.survey()
-	for _, ch := range c.t.changes {
-		found, err := tree.observe(ch.path)
-		same := found.is(ch.old)
-		if same && err == nil && ch.reshapes() && found.kind == directory {
-			same, err = tree.emptied(ch.path, func(path string) bool { return c.tx.edits[path] != nil })
+	tree, seen := c.view.survey(), slices.Sorted(maps.Keys(c.tx.seen))
+	changes := c.t.changes
+	return parallel.Try(len(changes)+len(seen), min(parallel.Cores(), c.fsys.Workers()), func(i int) (err error) {
+		var path string
+		var same bool
+		if i < len(changes) {
+			path = changes[i].path
+			same, err = c.stillOld(tree, changes[i])
+		} else {
+			path = seen[i-len(changes)]
+			same, err = c.stillAsSeen(tree, path)
 		}
-		if err != nil {
-			return err
-		} else if !same {
-			return changed(ch.name)
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(c.tx.seen)) {
-		if same, err := c.stillAsSeen(tree, path); err != nil {
-			return err
-		} else if !same {
+		if err == nil && !same {
 			return changed(c.view.name(path))
 		}
+		return err
+	})
+}
+
+func (c *committer) stillOld(tree survey, ch *change) (bool, error) {
+	found, err := tree.observe(ch.path)
+	same := found.is(ch.old)
+	if same && err == nil && ch.reshapes() && found.kind == directory {
+		return tree.emptied(ch.path, func(path string) bool { return c.tx.edits[path] != nil })
 	}
-	return nil
+	return same, err
 }
 
 func (c *committer) stillAsSeen(tree survey, path string) (bool, error) {

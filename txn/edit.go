@@ -3,7 +3,6 @@ package txn
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -227,10 +226,8 @@ func (tx *Tx) changeAt(path string) (change, error) {
 	if _, k, err := tx.view.resolve(tx.look, path, false); err != nil || k == absent {
 		return c, err
 	}
-	old, err := tx.view.stateAt(path)
-	if old.kind == regular && old.source != nil && !tx.reserve(old.size) {
-		old.source = nil
-	}
+	// If the file has changed since it was seen, the commit finds that out.
+	old, err := tx.view.stateAt(path, tx.sighting(path))
 	c.old, c.new = old, old
 	return c, err
 }
@@ -250,9 +247,6 @@ func (c change) attrsFor(k kind, o editOptions, perm fs.FileMode) disk.Attrs {
 
 // reserve reports whether size more bytes may be held in memory.
 func (tx *Tx) reserve(size int64) bool {
-	if size > maxInMemory {
-		return false
-	}
 	if tx.inMemory.Add(size) > memoryBudget {
 		tx.inMemory.Add(-size)
 		return false
@@ -262,6 +256,9 @@ func (tx *Tx) reserve(size int64) bool {
 
 // keep stores what r yields until the transaction is over.
 func (tx *Tx) keep(r io.Reader) (content, error) {
+	if sealed, ok := r.(disk.Sealed); ok {
+		return content{size: sealed.Size(), hash: sealed.Sum, source: sealed.Reader}, nil
+	}
 	if known, ok := r.(*bytes.Reader); ok && tx.reserve(int64(known.Len())) {
 		data := make([]byte, known.Len())
 		_, err := io.ReadFull(known, data)
@@ -276,7 +273,7 @@ func (tx *Tx) keep(r io.Reader) (content, error) {
 		}
 		tx.spool = spool
 	}
-	size, sum, err := pour(tx.spool, r, sha256.New())
+	size, sum, err := pour(tx.spool, r)
 	tx.spoolSize += size
 	return content{size, sum, tx.spool, tx.spoolSize - size}, err
 }

@@ -105,7 +105,7 @@ func (s *Store) writeImages(t *transaction, secret bool) error {
 		return err
 	}
 	return fill(f, func(f io.Writer) (err error) {
-		w := bufio.NewWriterSize(f, int(min(t.size+1, 1<<20)))
+		w := bufio.NewWriterSize(f, int(min(t.size+1, 128<<10)))
 		t.images(secret, func(c *change, side *state) {
 			if err == nil {
 				err = s.view.copyOld(w, c.path, *side)

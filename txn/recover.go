@@ -257,7 +257,7 @@ func (s *Store) saveForeign(t *transaction, r *remedy) error {
 
 // saveCopy saves a file's contents, or a link's target, at path.
 func (s *Store) saveCopy(t *transaction, m *move, path string) error {
-	found, err := s.view.stateAt(m.path)
+	found, err := s.view.stateAt(m.path, sighting{})
 	if err != nil {
 		return err
 	} else if !found.holds(*m.at) {

@@ -2,9 +2,9 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
-	"hash"
 	"io"
 	"io/fs"
 	"strings"
@@ -84,11 +84,12 @@ func (c content) writeTo(w io.Writer) error {
 	if c.source == nil {
 		return errMismatch
 	}
-	if _, inMemory := c.source.(*bytes.Reader); inMemory {
-		_, _, err := pour(w, c.reader(), nil)
+	if inMemory, ok := c.source.(*bytes.Reader); ok {
+		unread := *inMemory
+		_, err := unread.WriteTo(w)
 		return err
 	}
-	_, sum, err := pour(w, c.reader(), sha256.New())
+	_, sum, err := pour(w, c.reader())
 	if err == nil && sum != c.hash {
 		return errMismatch
 	}
@@ -103,27 +104,20 @@ func (c content) bytes() ([]byte, error) {
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-// pour copies r to w, and returns the size and, given h, the hash.
-func pour(w io.Writer, r io.Reader, h hash.Hash) (size int64, sum [sha256.Size]byte, err error) {
+// pour copies r to w, and returns the size and the hash.
+func pour(w io.Writer, r io.Reader) (size int64, sum [sha256.Size]byte, err error) {
 	buf := buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buf)
-	if h != nil {
-		r = io.TeeReader(r, h)
-	}
-	// The wrappers hide ReadFrom and WriteTo, which would allocate buffers.
-	size, err = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buf[:])
-	if h != nil {
-		h.Sum(sum[:0])
-	}
+	h := sha256.New()
+	// The wrapper hides ReadFrom, which would allocate a buffer.
+	size, err = io.CopyBuffer(struct{ io.Writer }{w}, io.TeeReader(r, h), buf[:])
+	h.Sum(sum[:0])
 	return size, sum, err
 }
 
-// maxInMemory is the size of the largest file that is read whole.
-const maxInMemory = 8 << 20
-
-// stateAt reads what is at path, whose parent must be a real directory. The
-// content is at hand unless the file is large.
-func (v *View) stateAt(path string) (state, error) {
+// stateAt describes what is at path, whose parent must be a real directory. A
+// file's bytes stay on disk. One that was seen before is not read again.
+func (v *View) stateAt(path string, seen sighting) (state, error) {
 	info, err := v.fsys.Lstat(path)
 	if disk.Gone(err) {
 		return state{}, nil
@@ -136,10 +130,8 @@ func (v *View) stateAt(path string) (state, error) {
 		var target string
 		target, err = v.fsys.ReadLink(path)
 		s.Mode, s.content = 0, contentOf([]byte(target))
-	case s.kind == regular && info.Size() <= maxInMemory:
-		var data []byte
-		data, err = v.fsys.ReadFile(path)
-		s.content = contentOf(data)
+	case s.kind == regular && seen.kind == regular && seen.size == info.Size():
+		s.size, s.hash = seen.size, seen.hash
 	case s.kind == regular:
 		s.content, err = v.stream(io.Discard, path)
 	}
@@ -148,22 +140,27 @@ func (v *View) stateAt(path string) (state, error) {
 
 // stream copies the file at path to w and describes what it copied.
 func (v *View) stream(w io.Writer, path string) (c content, err error) {
-	f, err := v.fsys.Open(path)
-	if err != nil {
-		return c, err
-	}
-	c.size, c.hash, err = pour(w, f, sha256.New())
-	return c, errors.Join(err, f.Close())
+	h := sha256.New()
+	readErr := v.fsys.ReadChunks(path, func(chunk []byte) bool {
+		h.Write(chunk)
+		c.size += int64(len(chunk))
+		_, err = w.Write(chunk)
+		return err == nil
+	})
+	h.Sum(c.hash[:0])
+	return c, cmp.Or(readErr, err)
 }
 
-// copyOld writes the content that was found at path, reading it again if it
-// was not kept.
+// copyOld writes a content, which is read from path unless it is at hand.
 func (v *View) copyOld(w io.Writer, path string, old state) error {
 	if old.source != nil {
 		return old.writeTo(w)
 	}
 	got, err := v.stream(w, path)
-	if disk.Gone(err) || err == nil && got.hash != old.hash {
+	if err == nil && got.hash == old.hash {
+		return nil
+	}
+	if k, _, lookErr := v.look("", path); err == nil || lookErr == nil && k != regular {
 		return changed(v.name(path))
 	}
 	return err

@@ -68,6 +68,7 @@ func Open(ctx context.Context, root string, opts Options) (*Store, error) {
 	if err := s.locate(root); err != nil {
 		return nil, err
 	}
+	s.view.inRoot = disk.StaysIn(ctx, s.view.root)
 	var err error
 	if opts.ReadOnly {
 		s.cantWrite = errReadOnly

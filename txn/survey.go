@@ -3,24 +3,26 @@ package txn
 import (
 	"fmt"
 	"path/filepath"
+	"sync"
 )
 
 // A survey looks at the disk without following any link, so that a link put in
-// place of a directory cannot redirect a write. It remembers directories.
+// place of a directory cannot redirect a write. It remembers directories,
+// and is safe for concurrent use.
 type survey struct {
 	*View
-	dirs map[string]kind
+	dirs *sync.Map // path → kind
 }
 
-func (v *View) survey() survey { return survey{v, map[string]kind{v.root: directory}} }
+func (v *View) survey() survey { return survey{v, new(sync.Map)} }
 
 // dirKind returns directory if path and all above it are real directories, and
 // otherwise the kind of the first that is not.
 func (s survey) dirKind(path string) (kind, error) {
 	parent := filepath.Dir(path)
-	if k, ok := s.dirs[path]; ok {
-		return k, nil
-	} else if parent == path {
+	if k, ok := s.dirs.Load(path); ok {
+		return k.(kind), nil
+	} else if path == s.root || path == parent {
 		return directory, nil
 	}
 	k, err := s.dirKind(parent)
@@ -28,7 +30,7 @@ func (s survey) dirKind(path string) (kind, error) {
 		k, _, err = s.look(parent, path)
 	}
 	if err == nil {
-		s.dirs[path] = k
+		s.dirs.Store(path, k)
 	}
 	return k, err
 }
@@ -43,14 +45,12 @@ func (s survey) mustBeDir(path string) error {
 
 func (s survey) mustReach(path string) error { return s.mustBeDir(filepath.Dir(path)) }
 
-// observe returns what is at path, without its content.
+// observe returns what is at path.
 func (s survey) observe(path string) (state, error) {
 	if k, err := s.dirKind(filepath.Dir(path)); err != nil || k != directory {
 		return state{}, err
 	}
-	found, err := s.stateAt(path)
-	found.source = nil
-	return found, err
+	return s.stateAt(path, sighting{})
 }
 
 // emptied reports whether removes is true of everything in dir.

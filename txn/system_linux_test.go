@@ -121,7 +121,7 @@ func TestPipesAreNeitherReadNorReplaced(t *testing.T) {
 	must(t, open(t, root).Plan(func(tx *txn.Tx) error {
 		_, read := tx.ReadFile("pipe")
 		_, opened := tx.Open("pipe")
-		for _, err := range []error{read, opened, write(tx, "pipe", ""), tx.Remove("pipe")} {
+		for _, err := range []error{read, opened, tx.ReadChunks("pipe", nil), write(tx, "pipe", ""), tx.Remove("pipe")} {
 			if err == nil || !strings.Contains(err.Error(), "not a regular file") {
 				t.Errorf("got %v", err)
 			}

@@ -44,6 +44,7 @@ type Tx struct {
 // A sighting is what a transaction first found on disk at some path.
 type sighting struct {
 	kind   kind
+	size   int64
 	hash   [sha256.Size]byte
 	target string
 }
@@ -75,6 +76,12 @@ func (tx *Tx) saw(path string, s sighting) {
 	}
 }
 
+func (tx *Tx) sighting(path string) sighting {
+	tx.seenMu.Lock()
+	defer tx.seenMu.Unlock()
+	return tx.seen[path]
+}
+
 // madeHere reports whether dir is one that the disk does not have yet.
 func (tx *Tx) madeHere(dir string) bool {
 	edit := tx.edits[dir]
@@ -92,17 +99,14 @@ func (tx *Tx) look(dir, path string) (k kind, target string, err error) {
 	if tx.madeHere(dir) {
 		return absent, "", nil
 	}
-	tx.seenMu.Lock()
-	s, ok := tx.seen[path]
-	tx.seenMu.Unlock()
-	if ok && s.kind != absent {
+	if s := tx.sighting(path); s.kind != absent {
 		return s.kind, s.target, nil
 	}
 	k, target, err = tx.view.look(dir, path)
 	if err == nil && k == directory {
 		tx.saw(path, sighting{kind: k})
 	} else if err == nil && k == symlink {
-		tx.saw(path, sighting{k, sha256.Sum256([]byte(target)), target})
+		tx.saw(path, sighting{kind: k, hash: sha256.Sum256([]byte(target)), target: target})
 	}
 	return k, target, err
 }
@@ -138,10 +142,41 @@ func (tx *Tx) ReadFile(name string) ([]byte, error) {
 		}
 		data, err := tx.view.fsys.ReadFile(path)
 		if err == nil {
-			tx.saw(path, sighting{kind: regular, hash: sha256.Sum256(data)})
+			tx.saw(path, sighting{kind: regular, size: int64(len(data)), hash: sha256.Sum256(data)})
 		}
 		return data, err
 	})
+}
+
+// ReadChunks is [View.ReadChunks] in the edited tree. fn must not use tx.
+func (tx *Tx) ReadChunks(name string, fn func(chunk []byte) (more bool)) error {
+	_, err := read(tx, "open", name, true, func(path string, k kind) (content, error) {
+		if k == directory {
+			return content{}, syscall.EISDIR
+		}
+		w := &chunkWriter{fn: fn}
+		if edit := tx.edits[path]; edit != nil {
+			return content{}, edit.new.writeTo(w)
+		}
+		c, err := tx.view.stream(w, path)
+		if err == nil {
+			tx.saw(path, sighting{kind: regular, size: c.size, hash: c.hash})
+		}
+		return c, err
+	})
+	return err
+}
+
+// A chunkWriter takes the whole file, which the commit will check, even if fn
+// wants only the start.
+type chunkWriter struct {
+	fn   func([]byte) bool
+	done bool
+}
+
+func (w *chunkWriter) Write(chunk []byte) (int, error) {
+	w.done = w.done || !w.fn(chunk)
+	return len(chunk), nil
 }
 
 // Open implements [fs.FS].
@@ -165,11 +200,11 @@ func (tx *Tx) openOnDisk(path string, info fs.FileInfo) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, sum, err := pour(io.Discard, f, sha256.New())
+	size, sum, err := pour(io.Discard, f)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	tx.saw(path, sighting{kind: regular, hash: sum})
+	tx.saw(path, sighting{kind: regular, size: size, hash: sum})
 	return fileHandle{io.NewSectionReader(f, 0, size), f, info}, nil
 }
 

@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"testing/iotest"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -193,6 +195,9 @@ func TestWhatWasReadIsCheckedAtCommit(t *testing.T) {
 	readFile := func(name string) func(*txn.Tx) {
 		return func(tx *txn.Tx) { _, _ = tx.ReadFile(name) }
 	}
+	readStart := func(name string) func(*txn.Tx) {
+		return func(tx *txn.Tx) { _ = tx.ReadChunks(name, func([]byte) bool { return false }) }
+	}
 	for name, c := range map[string]struct {
 		read   func(*txn.Tx)
 		remove string
@@ -203,6 +208,9 @@ func TestWhatWasReadIsCheckedAtCommit(t *testing.T) {
 		"found missing":    {readFile("missing"), "", files{"missing": "theirs"}},
 		"read via link":    {readFile("link"), "link", files{"link": "-> dir/other"}},
 		"read and written": {readFile("dir/target"), "", files{"dir/target": "theirs"}},
+		"same size":        {readFile("dir/target"), "", files{"dir/target": "new"}},
+		"start read":       {readStart("file"), "", files{"file": "f, and more"}},
+		"start missing":    {readStart("missing"), "", files{"missing": "theirs"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := project(t, files{"file": "f", "link": "-> file", "dir/target": "old", "dir/other": "o"})
@@ -218,6 +226,52 @@ func TestWhatWasReadIsCheckedAtCommit(t *testing.T) {
 			wantErr(t, err, txn.ErrChanged)
 			wantTree(t, root, want)
 		})
+	}
+}
+
+func TestChunksAddUpToTheFile(t *testing.T) {
+	tree := files{"dir/empty": "", "short": "s", "exact": strings.Repeat("e", 64<<10), "long": strings.Repeat("0123456", 30_000)}
+	store := open(t, project(t, tree))
+	must(t, store.Plan(func(tx *txn.Tx) error {
+		must(t, write(tx, "short", "edited"))
+		for name, readChunks := range map[string]func(string, func([]byte) bool) error{"s": store.Disk().ReadChunks, "edited": tx.ReadChunks} {
+			for file, want := range with(tree, files{"short": name}) {
+				var got []byte
+				must(t, readChunks(file, func(chunk []byte) bool { got = append(got, chunk...); return true }))
+				if string(got) != want {
+					t.Errorf("%s: got %d bytes, want %d", file, len(got), len(want))
+				}
+			}
+			calls := 0
+			if must(t, readChunks("long", func([]byte) bool { calls++; return false })); calls != 1 {
+				t.Errorf("%d calls after the first said to stop", calls-1)
+			}
+			wantErr(t, readChunks("missing", nil), fs.ErrNotExist)
+			wantErr(t, readChunks("short/below", nil), fs.ErrNotExist)
+			wantErr(t, readChunks("dir", nil), syscall.EISDIR)
+		}
+		return nil
+	}))
+}
+
+func TestSealedContentIsCommitted(t *testing.T) {
+	root := project(t, files{"a": "old"})
+	sealed := disk.Seal([]byte("new"))
+	must(t, open(t, root).Update(t.Context(), "seal", func(tx *txn.Tx) error {
+		return errors.Join(tx.WriteFrom("a", sealed), tx.WriteFrom("b", sealed))
+	}))
+	wantTree(t, root, files{"a": "new", "b": "new"})
+}
+
+func TestViewOfTheWorkingDirectory(t *testing.T) {
+	root, other := project(t, files{"dir/file": "ours", "link": "-> dir/file"}), project(t, files{"dir/file": "theirs"})
+	t.Chdir(root)
+	for dir, want := range map[string]string{root: "ours", other: "theirs"} {
+		store, err := txn.Open(disk.Staying(t.Context(), root), dir, txn.Options{ReadOnly: true})
+		must(t, err, fstest.TestFS(store.Disk(), "dir/file"))
+		if got, err := store.Disk().ReadFile("dir/file"); string(got) != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
 	}
 }
 

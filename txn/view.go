@@ -16,6 +16,8 @@ import (
 type View struct {
 	fsys disk.FS
 	root string // with links resolved
+	// inRoot lets a read spare the kernel the walk from the top to the root.
+	inRoot bool
 }
 
 // direct hands a name to the disk, which follows the links.
@@ -27,28 +29,44 @@ func direct[T any](v *View, op, name string, call func(path string) (T, error)) 
 	return result, pathError(op, name, err)
 }
 
+// quick is direct for a call that needs no absolute path.
+func quick[T any](v *View, op, name string, call func(path string) (T, error)) (T, error) {
+	if !v.inRoot || !validName(name) {
+		return direct(v, op, name, call)
+	}
+	result, err := call(filepath.FromSlash(name))
+	return result, pathError(op, name, err)
+}
+
 // Open implements [fs.FS].
 func (v *View) Open(name string) (fs.File, error) {
 	return open(v, name, func() (fs.File, error) { return direct(v, "open", name, v.fsys.Open) })
 }
 
 // ReadFile implements [fs.ReadFileFS].
-func (v *View) ReadFile(name string) ([]byte, error) { return direct(v, "open", name, v.fsys.ReadFile) }
+func (v *View) ReadFile(name string) ([]byte, error) { return quick(v, "open", name, v.fsys.ReadFile) }
+
+// ReadChunks reads a file without allocating room for it. It calls fn with each
+// part in turn, until the file ends or fn returns false. fn must not keep chunk.
+func (v *View) ReadChunks(name string, fn func(chunk []byte) (more bool)) error {
+	_, err := quick(v, "open", name, func(path string) (any, error) { return nil, v.fsys.ReadChunks(path, fn) })
+	return err
+}
 
 // ReadDir implements [fs.ReadDirFS].
 func (v *View) ReadDir(name string) ([]fs.DirEntry, error) {
-	return direct(v, "readdir", name, v.fsys.ReadDir)
+	return quick(v, "readdir", name, v.fsys.ReadDir)
 }
 
 // Stat implements [fs.StatFS].
-func (v *View) Stat(name string) (fs.FileInfo, error) { return direct(v, "stat", name, v.fsys.Stat) }
+func (v *View) Stat(name string) (fs.FileInfo, error) { return quick(v, "stat", name, v.fsys.Stat) }
 
 // Lstat implements [fs.ReadLinkFS].
-func (v *View) Lstat(name string) (fs.FileInfo, error) { return direct(v, "lstat", name, v.fsys.Lstat) }
+func (v *View) Lstat(name string) (fs.FileInfo, error) { return quick(v, "lstat", name, v.fsys.Lstat) }
 
 // ReadLink implements [fs.ReadLinkFS].
 func (v *View) ReadLink(name string) (string, error) {
-	target, err := direct(v, "readlink", name, v.fsys.ReadLink)
+	target, err := quick(v, "readlink", name, v.fsys.ReadLink)
 	return filepath.ToSlash(target), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/socketpatch/socket-patch/internal/cli"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 func main() {
@@ -21,6 +22,9 @@ func main() {
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	go func() { cancel(cli.Interrupt{Signal: (<-signals).(syscall.Signal)}) }()
 
+	if dir, err := syscall.Getwd(); err == nil {
+		ctx = disk.Staying(ctx, dir)
+	}
 	os.Exit(cli.Run(ctx, os.Args[1:], cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
 }
 

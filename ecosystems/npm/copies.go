@@ -8,21 +8,22 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/index"
 )
 
 // Copies returns the copies sorted by directory. With an error, it still
 // returns those that it found.
 func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
 	c := explore(p)
-	slices.SortFunc(c.found, func(a, b installed) int { return strings.Compare(a.dir, b.dir) })
-	c.found = slices.CompactFunc(c.found, func(a, b installed) bool { return a.dir == b.dir })
+	slices.SortFunc(c.found, func(a, b *installed) int { return strings.Compare(a.dir, b.dir) })
+	c.found = slices.CompactFunc(c.found, func(a, b *installed) bool { return a.dir == b.dir })
 	owners := newOwners(c)
 	copies := make([]ecosystems.Copy, 0, len(c.found))
 	for _, f := range c.found {
 		if f.broken == nil {
-			copies = append(copies, owners.judge(f))
+			copies = append(copies, owners.judge(*f))
 		} else if !c.sources[f.dir] {
-			copies = append(copies, c.guess(f)...)
+			copies = append(copies, c.guess(*f)...)
 		}
 	}
 	c.checkPlugAndPlay(len(copies))
@@ -84,16 +85,7 @@ func (c *crawl) readLock() map[string][]ecosystems.Entry {
 	if c.global() {
 		return nil
 	}
-	entries := c.project.Entries()
-	byName := make(map[string][]ecosystems.Entry, len(entries))
-	for i, e := range entries {
-		if others, ok := byName[e.Package.Name]; ok {
-			byName[e.Package.Name] = append(others, e)
-		} else {
-			byName[e.Package.Name] = entries[i : i+1 : i+1]
-		}
-	}
-	return byName
+	return index.By(c.project.Entries(), func(e ecosystems.Entry) string { return e.Package.Name })
 }
 
 // guess stands in for a package whose package.json is broken: it may be any

@@ -3,14 +3,15 @@ package npm
 import (
 	"fmt"
 	"path"
-	"runtime"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/parallel"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -30,7 +31,7 @@ type crawl struct {
 	sources  map[string]bool   // link targets that no installer made
 	links    map[string]string // each link's real target
 	spares   []string          // the stores' fallback directories
-	found    []installed
+	found    []*installed
 	failures []*diag.Error
 }
 
@@ -84,18 +85,7 @@ func (c *crawl) run() {
 	for len(c.queue) > 0 {
 		steps := c.queue
 		c.queue = nil
-		var next atomic.Int64
-		work := func() {
-			for i := next.Add(1) - 1; i < int64(len(steps)); i = next.Add(1) - 1 {
-				visits[steps[i].kind](steps[i].name)
-			}
-		}
-		var workers sync.WaitGroup
-		for range min(runtime.GOMAXPROCS(0), len(steps)) - 1 {
-			workers.Go(work)
-		}
-		work()
-		workers.Wait()
+		parallel.Each(len(steps), parallel.Cores(), func(i int) { visits[steps[i].kind](steps[i].name) })
 	}
 }
 
@@ -121,10 +111,13 @@ func (c *crawl) modules(dir string) {
 	if !c.ok(err) {
 		return
 	}
+	c.locked(func() { c.queue = slices.Grow(c.queue, len(entries)) })
 	for _, e := range entries {
 		name := join(dir, e.Name())
 		switch first := e.Name()[0]; {
 		case first == '.':
+		case first == '@' && e.IsDir():
+			c.add(modulesStep, name)
 		case first == '@', e.Name() == nodeModules:
 			c.enter(name)
 		case e.IsDir():
@@ -225,15 +218,23 @@ func (c *crawl) needs(dir string) {
 }
 
 func (c *crawl) identify(dir string) {
-	m, err := readManifest(c.disk, dir)
-	pkg, named := m.release()
-	if err == nil && !named && !gjson.ValidBytes(m) {
-		err = fmt.Errorf("%s is not JSON", join(dir, "package.json"))
+	var pkg ecosystems.Package
+	var named bool
+	err := disk.ReadChunks(c.disk, join(dir, "package.json"), func(start []byte) bool {
+		pkg, named = newManifest(start).release()
+		return false
+	})
+	if err == nil && !named { // they come late in a long file, or it is broken
+		var m manifest
+		m, err = readManifest(c.disk, dir)
+		if pkg, named = m.release(); err == nil && !named && !gjson.ValidBytes(m) {
+			err = fmt.Errorf("%s is not JSON", join(dir, "package.json"))
+		}
 	}
 	switch {
 	case err != nil && !absent(err):
-		c.locked(func() { c.found = append(c.found, installed{dir: dir, broken: unreadable(err)}) })
+		c.locked(func() { c.found = append(c.found, &installed{dir: dir, broken: unreadable(err)}) })
 	case named:
-		c.locked(func() { c.found = append(c.found, installed{dir: dir, pkg: pkg}) })
+		c.locked(func() { c.found = append(c.found, &installed{dir: dir, pkg: pkg}) })
 	}
 }

@@ -92,8 +92,8 @@ func (o *owners) homeOf(dir string) string {
 		}
 		if path.Base(parent) == nodeModules {
 			outermost = parent
-			if store := path.Dir(path.Dir(parent)); o.stores[store] {
-				home = store
+			if len(o.stores) > 0 && o.stores[path.Dir(path.Dir(parent))] {
+				home = path.Dir(path.Dir(parent))
 			}
 		}
 	}
@@ -119,6 +119,9 @@ func (o *owners) sourceOf(f installed, home string) (string, bool) {
 		}
 	}
 	// With no lock to ask, pnpm's and Bun's name for the entry has to do.
+	if !strings.Contains(f.dir, "@file+") {
+		return "", false
+	}
 	if modules, _ := installedAs(f.dir); strings.Contains(modules, "@file+") && o.lock()[f.pkg.Name] == nil {
 		_, source, _ := strings.Cut(path.Base(path.Dir(modules)), "@file+")
 		source = strings.ReplaceAll(source, "+", "/")

@@ -16,9 +16,11 @@ import (
 // FS is a filesystem. Names are absolute and native. No change is durable
 // until the file or directory that holds it is synced.
 type FS interface {
-	// Open and ReadFile accept regular files only.
+	// Open, ReadFile and ReadChunks accept regular files only.
 	Open(name string) (Reader, error)
 	ReadFile(name string) ([]byte, error)
+	// ReadChunks lends fn the contents part by part, until it returns false.
+	ReadChunks(name string, fn func(chunk []byte) (more bool)) error
 	ReadDir(name string) ([]fs.DirEntry, error)
 	Stat(name string) (fs.FileInfo, error)
 	Lstat(name string) (fs.FileInfo, error)
@@ -51,6 +53,8 @@ type FS interface {
 	Scratch() (Scratch, error)
 	// TryLock takes an exclusive lock, or returns nil if another holds it.
 	TryLock(name string) (io.Closer, error)
+	// ExpectOpen is a hint that n more files will soon be open at once.
+	ExpectOpen(n int)
 	// Workers is the number of calls worth making at once.
 	Workers() int
 }
@@ -113,6 +117,17 @@ func From(ctx context.Context, fallback FS) FS {
 	}
 	return fallback
 }
+
+type workingDirKey struct{}
+
+// Staying returns a context which promises that the process stays in the real
+// directory dir. An FS may then be asked to read names that are relative to it.
+func Staying(ctx context.Context, dir string) context.Context {
+	return context.WithValue(ctx, workingDirKey{}, dir)
+}
+
+// StaysIn reports whether ctx promises that for dir.
+func StaysIn(ctx context.Context, dir string) bool { return ctx.Value(workingDirKey{}) == dir }
 
 // Gone reports whether err says that a name leads to nothing.
 func Gone(err error) bool {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,6 +28,23 @@ func msProject(t *testing.T, install ...string) (*testkit.Project, *testkit.Patc
 	fix := p.NPMPatch("node_modules/ms", "index.js")
 	feed.Add(fix)
 	return p, fix
+}
+
+// Each of these costs every start a millisecond or more.
+func TestBinaryLeavesOutWhatStartsSlowly(t *testing.T) {
+	binary, err := os.ReadFile(testkit.Binary(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for function, want := range map[string]bool{
+		"internal/cli.printUsage":                           true, // shows that names can be found
+		"text/template.(*state).evalField":                  false,
+		"google.golang.org/protobuf/reflect/protodesc.init": false,
+	} {
+		if bytes.Contains(binary, []byte(function)) != want {
+			t.Errorf("%s is linked: %v", function, !want)
+		}
+	}
 }
 
 func TestPackagesPatchARealProject(t *testing.T) {

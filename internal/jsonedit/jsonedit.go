@@ -7,8 +7,6 @@ package jsonedit
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"iter"
 	"reflect"
 	"slices"
@@ -17,47 +15,8 @@ import (
 	json "github.com/go-json-experiment/json/v1" // encoding/json, twice as fast
 	"github.com/tidwall/gjson"
 
-	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/splice"
 )
-
-// Read returns the text of a file that holds one JSON object, nested at most
-// 10,000 deep.
-func Read(fsys fs.FS, name string) (string, error) {
-	text, err := splice.Read(fsys, name)
-	if err != nil {
-		return "", err
-	}
-	body := []byte(strings.TrimPrefix(text, splice.BOM))
-	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) && json.Valid(body) {
-		return text, nil
-	}
-	problem := diag.New("", "%s does not hold a JSON object", name)
-	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &struct{}{})); ok {
-		problem = diag.New("", "%s is not valid JSON at line %d: %w", name, splice.Line(string(body), int(e.Offset)), e)
-	}
-	return "", problem.Fix("mend it or restore it from version control")
-}
-
-// Decode is Read that also stores the object in v.
-func Decode(fsys fs.FS, name string, v any) (string, error) {
-	text, err := Read(fsys, name)
-	if err == nil {
-		err = Unmarshal(name, text, v)
-	}
-	if err != nil {
-		return "", err
-	}
-	return text, nil
-}
-
-// Unmarshal stores in v the text that Read returned for the named file.
-func Unmarshal(name, text string, v any) error {
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, splice.BOM)), v); err != nil {
-		return diag.New("", "%s has the wrong shape: %w", name, err).Fix("mend it or restore it from version control")
-	}
-	return nil
-}
 
 // Encode returns v as indented JSON with a final newline, spelled as
 // JavaScript would.

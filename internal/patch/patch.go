@@ -2,14 +2,18 @@
 package patch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A Record is a patch as the manifest and the ledgers store it.
@@ -102,10 +106,34 @@ func IsLocal(name string) bool {
 
 // Hash returns the name of a file's contents: its SHA-256 id as a git blob.
 func Hash(data []byte) string {
-	h := sha256.New()
-	h.Write([]byte("blob " + strconv.Itoa(len(data)) + "\x00"))
+	h := newHash(int64(len(data)))
 	h.Write(data)
 	return hex.EncodeToString(h.Sum(nil))
+}
+
+// HashFile is Hash for a file, which it does not hold in memory.
+func HashFile(fsys fs.FS, name string) (string, error) {
+	var size int64
+	info, statErr := fs.Stat(fsys, name)
+	if statErr == nil {
+		size = info.Size()
+	}
+	h := newHash(size)
+	// Even a missing file is read, since a transaction notes its absence then.
+	err := disk.ReadChunks(fsys, name, func(chunk []byte) bool {
+		h.Write(chunk)
+		return true
+	})
+	if err = cmp.Or(err, statErr); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(h.Sum(nil)), nil
+}
+
+func newHash(size int64) hash.Hash {
+	h := sha256.New()
+	h.Write([]byte("blob " + strconv.FormatInt(size, 10) + "\x00"))
+	return h
 }
 
 // IsHash reports whether s has the form that Hash returns.

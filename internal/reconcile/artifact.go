@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/ledger"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -208,7 +209,7 @@ func (p *planner) stageArtifact(j *job) error {
 		if files[name].Executable {
 			opts = append(opts, txn.Perm(0o755))
 		}
-		if err := p.tx.WriteFile(dir+"/"+name, files[name].Data, opts...); err != nil {
+		if err := p.tx.WriteFrom(dir+"/"+name, disk.Seal(files[name].Data), opts...); err != nil {
 			return err
 		}
 	}

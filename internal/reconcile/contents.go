@@ -45,9 +45,9 @@ func (p *planner) contents(ctx context.Context, j *job) *contents {
 	}
 }
 
-// patched returns a file's new contents and where they came from. A diff can
-// be used only on the published file.
-func (c *contents) patched(f patch.File, current string, old []byte) (data []byte, via string, err error) {
+// patched returns a file's new contents and where they came from. read gives
+// the current ones for a diff, which can be used only on the published file.
+func (c *contents) patched(f patch.File, current string, read func() ([]byte, error)) (data []byte, via string, err error) {
 	if data, err := c.local(f.After); err == nil {
 		return data, "blob", nil
 	}
@@ -67,6 +67,10 @@ func (c *contents) patched(f patch.File, current string, old []byte) (data []byt
 	for _, deltas := range sources {
 		if current != f.Before || f.Before == "" {
 			break
+		}
+		old, err := read()
+		if err != nil {
+			return nil, "", err
 		}
 		if data, err := patch.ApplyDelta(old, deltas()[f.Name]); err == nil && patch.Hash(data) == f.After {
 			return append([]byte{}, data...), "diff", nil

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -140,9 +141,9 @@ type FileOutcome struct {
 	// Via is where the new contents came from: "blob", "diff" or "package".
 	Via string
 
-	path    string // real, so no write follows a link
-	data    []byte // nil deletes the file
-	link    string // to put back instead of data
+	path    string      // real, so no write follows a link
+	data    disk.Sealed // the zero value deletes the file
+	link    string      // to put back instead of data
 	receipt *receiptEntry
 }
 

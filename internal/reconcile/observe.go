@@ -23,6 +23,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/index"
 	"github.com/socketpatch/socket-patch/internal/ledger"
 	"github.com/socketpatch/socket-patch/internal/manifest"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -235,29 +236,18 @@ func entriesOf(locks []lock) (all []ecosystems.Entry) {
 }
 
 func byPackage(entries []ecosystems.Entry) map[ecosystems.Package][]ecosystems.Entry {
-	index := make(map[ecosystems.Package][]ecosystems.Entry, len(entries))
-	for i, e := range entries {
-		if others, ok := index[e.Package]; ok {
-			index[e.Package] = append(others, e)
-		} else {
-			index[e.Package] = entries[i : i+1 : i+1]
-		}
-	}
-	return index
+	return index.By(entries, func(e ecosystems.Entry) ecosystems.Package { return e.Package })
 }
 
 func discover(eco ecosystems.Ecosystem, env ecosystems.Project) (*install, error) {
 	copies, err := eco.Copies(env)
-	found := &install{copies: make(map[ecosystems.Package][]ecosystems.Copy, len(copies))}
+	found := &install{copies: index.By(copies, func(c ecosystems.Copy) ecosystems.Package { return c.Package })}
 	if problem, ok := errors.AsType[*diag.Error](err); ok && strings.HasSuffix(problem.Code, "_pnp_unsupported") {
 		found.sealed = problem
 	} else if ok && problem.Code == "directory_unsearched" {
 		found.unsearched = problem
 	} else if err != nil {
 		return nil, err
-	}
-	for _, c := range copies {
-		found.copies[c.Package] = append(found.copies[c.Package], c)
 	}
 	return found, nil
 }

@@ -95,7 +95,7 @@ func (p *planner) build(ctx context.Context, j *job) (ecosystems.Tree, error) {
 			j.warn(diag.New("vendor_content_mismatch_overwritten", "%s of %s is not the published file; the artifact has the patched one", f.Name, j.pkg))
 		}
 		if delete(earlier, f.Name); f.Current != f.After {
-			if old.Data, _, err = contents.patched(file, f.Current, old.Data); err != nil {
+			if old.Data, _, err = contents.patched(file, f.Current, func() ([]byte, error) { return old.Data, nil }); err != nil {
 				return nil, err
 			}
 			files[f.Name] = old

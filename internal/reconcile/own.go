@@ -83,7 +83,7 @@ func (s *State) Contents(ctx context.Context, k Known) (map[string][]byte, error
 		if err == nil {
 			current = patch.Hash(old)
 		}
-		data, _, err := c.patched(f, current, old)
+		data, _, err := c.patched(f, current, func() ([]byte, error) { return old, nil })
 		if err != nil {
 			return nil, diag.New("missing_blob", "the patch for %s is incomplete: %w", k.Package, err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -125,13 +126,13 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 		return err
 	}
 	for _, file := range j.Patch.List() {
-		f, old, err := p.inspect(out, file, file.After)
+		f, err := p.inspect(out, file, file.After)
 		if err != nil {
 			return err
 		}
 		prior := earlier.match(f)
 		delete(earlier, f.Name)
-		if err := p.patchFile(j, f, old, prior, contents); err != nil {
+		if err := p.patchFile(j, f, prior, contents); err != nil {
 			return err
 		}
 	}
@@ -140,7 +141,7 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 }
 
 // patchFile decides one file. prior is set if an earlier revision wrote it.
-func (p *planner) patchFile(j *job, f *FileOutcome, old []byte, prior *receiptEntry, contents *contents) (err error) {
+func (p *planner) patchFile(j *job, f *FileOutcome, prior *receiptEntry, contents *contents) (err error) {
 	f.receipt = &receiptEntry{Published: f.Before, Patched: f.After}
 	switch {
 	case f.Current == f.After:
@@ -159,6 +160,10 @@ func (p *planner) patchFile(j *job, f *FileOutcome, old []byte, prior *receiptEn
 		if err := p.mayOverwrite(j, f); err != nil {
 			return err
 		}
+		old, err := p.tx.ReadFile(f.path)
+		if err != nil {
+			return err
+		}
 		f.receipt.Displaced = &old
 		j.warn(diag.New("content_mismatch_overwritten", "%s is not the published file and gives way to the patched one", f.path).
 			Fix("`rollback` brings your version back"))
@@ -169,7 +174,9 @@ func (p *planner) patchFile(j *job, f *FileOutcome, old []byte, prior *receiptEn
 		}
 	}
 	f.Status = Ready
-	f.data, f.Via, err = contents.patched(f.File, f.Current, old)
+	var data []byte
+	data, f.Via, err = contents.patched(f.File, f.Current, func() ([]byte, error) { return p.tx.ReadFile(f.path) })
+	f.data = disk.Seal(data)
 	return err
 }
 
@@ -188,29 +195,28 @@ func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
 	return nil
 }
 
-// inspect reads one file of a copy and adds it to the outcome. A file that
-// already has the hash done is read past the transaction, whose tracking would
-// double the cost of the install hook's usual case.
-func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *FileOutcome, data []byte, err error) {
-	f = &FileOutcome{File: file}
-	out.Files = append(out.Files, f)
-	if data, err = f.read(p.Env.Disk, out.Copy); err == nil && f.Current != done {
-		data, err = f.read(p.tx, out.Copy)
-	}
-	return f, data, err
-}
-
-func (f *FileOutcome) read(fsys ecosystems.FS, c ecosystems.Copy) (data []byte, err error) {
-	if f.path, f.Current = path.Join(c.Dir, f.Name), ""; c.Owner == ecosystems.Private || c.Owner == ecosystems.Unshared {
-		if f.path, err = ownPath(fsys, c, f.Name); err != nil {
-			return nil, err
+// inspect hashes one file of a copy and adds it to the outcome. While the files
+// already have the hash done, they are read past the transaction, whose tracking
+// would double the cost of the install hook's usual case.
+func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (*FileOutcome, error) {
+	likelyDone := len(out.Files) == 0 || out.Files[0].Status == Done
+	f := &FileOutcome{File: file}
+	if out.Files = append(out.Files, f); likelyDone {
+		if err := f.hash(p.Env.Disk, out.Copy); err != nil || f.Current == done {
+			return f, err
 		}
 	}
-	if data, err = fsys.ReadFile(f.path); absent(err) {
-		return nil, nil
+	return f, f.hash(p.tx, out.Copy)
+}
+
+func (f *FileOutcome) hash(fsys ecosystems.FS, c ecosystems.Copy) (err error) {
+	if f.path, f.Current = path.Join(c.Dir, f.Name), ""; c.Owner == ecosystems.Private || c.Owner == ecosystems.Unshared {
+		if f.path, err = ownPath(fsys, c, f.Name); err != nil {
+			return err
+		}
 	}
-	f.Current = patch.Hash(data)
-	return data, err
+	f.Current, err = hashOrNone(fsys, f.path)
+	return err
 }
 
 // ownPath resolves the directories between a copy's root and a file, and
@@ -239,9 +245,13 @@ func ownPath(fsys ecosystems.FS, c ecosystems.Copy, name string) (string, error)
 
 // hashOf returns "" for a file that the copy lacks.
 func (s *State) hashOf(c ecosystems.Copy, name string) (string, error) {
-	data, err := s.Env.Disk.ReadFile(path.Join(c.Dir, name))
+	return hashOrNone(s.Env.Disk, path.Join(c.Dir, name))
+}
+
+func hashOrNone(fsys fs.FS, name string) (string, error) {
+	hash, err := patch.HashFile(fsys, name)
 	if absent(err) {
 		return "", nil
 	}
-	return patch.Hash(data), err
+	return hash, err
 }

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/parallel"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -282,11 +281,4 @@ func filter[T any](list []T, keep func(T) bool) (kept []T) {
 }
 
 // each calls f for 0 to n-1, as many at once as the API client sends requests.
-func each(n int, f func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i := range n {
-		group.Go(func() error { f(i); return nil })
-	}
-	_ = group.Wait() // f returns no error
-}
+func each(n int, f func(i int)) { parallel.Each(n, 16, f) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/ledger"
 	"github.com/socketpatch/socket-patch/internal/manifest"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -64,7 +65,7 @@ func (p *planner) save(j *job, patches map[string]patch.Record) error {
 		return nil
 	}
 	for _, hash := range slices.Sorted(maps.Keys(j.Patch.Blobs)) {
-		if err := p.tx.WriteFile(p.Manifest.Beside(manifest.Blobs, hash), j.Patch.Blobs[hash], phase(true)); err != nil {
+		if err := p.tx.WriteFrom(p.Manifest.Beside(manifest.Blobs, hash), disk.Seal(j.Patch.Blobs[hash]), phase(true)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -52,7 +53,7 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 	}
 	var failed error
 	for _, file := range j.Patch.List() {
-		f, _, err := p.inspect(out, file, file.Before)
+		f, err := p.inspect(out, file, file.Before)
 		if err != nil {
 			return err
 		}
@@ -85,18 +86,22 @@ func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEn
 	if f.Status = Ready; prior == nil {
 		prior = &receiptEntry{}
 	}
+	var data []byte
 	switch {
 	case out.Owner != ecosystems.Private && out.Owner != ecosystems.Unshared:
 		return shared(out.Copy)
 	case prior.Displaced != nil:
-		f.data = append([]byte{}, *prior.Displaced...)
+		data = append([]byte{}, *prior.Displaced...)
 	case f.Before != "" && !out.reshare:
-		if f.data, err = contents.blob(f.Before); err != nil {
+		if data, err = contents.blob(f.Before); err != nil {
 			f.Status = MissingBlob
 			return err
 		}
 	}
-	if prior.Link != "" && f.data != nil && p.leadsTo(f.path, prior.Link, f.data) {
+	if data == nil {
+		return nil
+	}
+	if f.data = disk.Seal(data); prior.Link != "" && p.leadsTo(f.path, prior.Link, data) {
 		f.link = prior.Link
 	}
 	return nil
@@ -117,7 +122,7 @@ func (p *planner) leadsTo(name, target string, data []byte) bool {
 func (p *planner) dropLeftovers(j *job, out *CopyOutcome, earlier revisions, contents *contents) {
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
 		files := out.Files
-		f, _, err := p.inspect(out, patch.File{Key: name, Name: name}, "")
+		f, err := p.inspect(out, patch.File{Key: name, Name: name}, "")
 		var prior *receiptEntry
 		if err == nil {
 			prior = earlier.match(f)

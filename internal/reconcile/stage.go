@@ -61,7 +61,7 @@ func (p *planner) stageFile(name string, f *FileOutcome, root string, opts []txn
 	switch {
 	case f.link != "":
 		return p.tx.Symlink(f.link, name, opts...)
-	case f.data == nil:
+	case f.data.Reader == nil:
 		if err := p.tx.Remove(name, opts...); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (p *planner) stageFile(name string, f *FileOutcome, root string, opts []txn
 			opts = append(opts, txn.Perm(info.Mode().Perm()))
 		}
 	}
-	return p.tx.WriteFile(name, f.data, opts...)
+	return p.tx.WriteFrom(name, f.data, opts...)
 }
 
 // removeEmpty removes dir and its parents below root while they are empty.

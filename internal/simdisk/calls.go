@@ -114,6 +114,15 @@ func (d *Disk) ReadFile(name string) ([]byte, error) {
 	return slices.Clone(f.data), nil
 }
 
+// ReadChunks implements disk.FS.
+func (d *Disk) ReadChunks(name string, fn func(chunk []byte) bool) error {
+	data, err := d.ReadFile(name)
+	if half := len(data) / 2; err == nil && fn(data[:half]) {
+		fn(data[half:])
+	}
+	return err
+}
+
 // Open implements disk.FS.
 func (d *Disk) Open(name string) (disk.Reader, error) {
 	f, err := d.open(name)
@@ -180,6 +189,9 @@ func (d *Disk) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
 
 // Stamp implements disk.FS.
 func (d *Disk) Stamp(i fs.FileInfo) string { return strconv.FormatUint(i.(info).inode, 10) }
+
+// ExpectOpen implements disk.FS.
+func (d *Disk) ExpectOpen(int) {}
 
 // Workers implements disk.FS. With one, the steps come in a fixed order.
 func (d *Disk) Workers() int { return 1 }

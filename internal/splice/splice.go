@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 )
@@ -34,7 +35,7 @@ func Read(fsys fs.FS, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := string(data)
+	text := unsafe.String(unsafe.SliceData(data), len(data)) // data is ours alone, and may be large
 	at := strings.Index(text, "<<<<<<< ")
 	if at >= 0 && (text[:at] == "" || text[:at] == BOM || text[at-1] == '\n') {
 		return "", diag.New("", "%s has merge conflict markers at line %d", name, Line(text, at)).Fix("resolve the merge, then run this again")

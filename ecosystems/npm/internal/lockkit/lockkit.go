@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/index"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -51,7 +52,10 @@ func isArchive(name string) bool {
 // isRegistryURL allows for the layouts of private registries, which all put
 // the name and the version in the path. A forge's snapshot ends in .tar.gz.
 func isRegistryURL(source string, pkg ecosystems.Package) bool {
-	source, err := url.PathUnescape(source)
+	var err error
+	if strings.Contains(source, "%") {
+		source, err = url.PathUnescape(source)
+	}
 	return err == nil && strings.HasPrefix(source, "http") && !strings.Contains(source, ".tar.gz") &&
 		strings.Contains(source, "/"+pkg.Name+"/") && strings.Contains(source, pkg.Version)
 }
@@ -73,10 +77,7 @@ func Pinnable(e ecosystems.Entry) bool {
 // Select returns by package the pins that a Pinnable entry of file can take.
 // It warns of each matching entry that has to stay, and refuses the other pins.
 func Select(pins []*ecosystems.Pin, entries []ecosystems.Entry, file, format string) map[ecosystems.Package]*ecosystems.Pin {
-	byPackage := map[ecosystems.Package][]ecosystems.Entry{}
-	for _, e := range entries {
-		byPackage[e.Package] = append(byPackage[e.Package], e)
-	}
+	byPackage := index.By(entries, func(e ecosystems.Entry) ecosystems.Package { return e.Package })
 	selected := map[ecosystems.Package]*ecosystems.Pin{}
 	for _, pin := range pins {
 		found, code := false, "vendor_lock_entry_not_found"

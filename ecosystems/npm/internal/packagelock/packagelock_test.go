@@ -50,7 +50,11 @@ func TestOrigins(t *testing.T) {
 		"asked": ecosystems.Foreign, "@s/real": ecosystems.Registry, "hub": ecosystems.Registry, "git": ecosystems.Foreign,
 		"snap": ecosystems.Foreign, "tgz": ecosystems.Foreign, "inner": ecosystems.Bundled, "@s/mine": ecosystems.Local, "x": ecosystems.Registry,
 	}
-	entries := parse("package-lock.json", sample).entries()
+	f := &file{name: "package-lock.json", text: sample}
+	if err := f.parse(); err != nil {
+		t.Fatal(err)
+	}
+	entries := f.appendEntries(nil)
 	for _, e := range entries {
 		if origin, ok := want[e.Package.Name]; !ok || origin != e.Origin {
 			t.Errorf("%s has origin %d, want %d", e.Package, e.Origin, origin)
@@ -127,10 +131,14 @@ func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add(`{"dependencies": {"a": {"dependencies": {"b": {"version": "npm:c@1"}}, "version": "1"}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if !json.Valid([]byte(text)) {
+		lock := &file{name: "lock", text: text}
+		if lock.parse() != nil {
 			return
 		}
-		for _, n := range parse("lock", text).nodes {
+		if !json.Valid([]byte(strings.TrimPrefix(text, "\ufeff"))) {
+			t.Fatal("invalid JSON was accepted")
+		}
+		for _, n := range lock.nodes {
 			if !strings.HasPrefix(text[n.start:], n.text) {
 				t.Fatalf("%s is not at offset %d", n.Key, n.start)
 			}

@@ -27,7 +27,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			}
 			return nil
 		}
-		entries = append(entries, f.entries()...)
+		entries = append(entries, f.appendEntries(nil)...)
 	}
 	selected := lockkit.Select(pins, entries, files[0].name, "npm")
 	changed, hosted := false, false

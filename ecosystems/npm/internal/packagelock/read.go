@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +17,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/splice"
 )
 
 const newestVersion = 3
@@ -35,7 +37,7 @@ func (Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 	lock := &ecosystems.Lock{}
 	for _, f := range files {
 		lock.Files = append(lock.Files, f.name)
-		lock.Entries = append(lock.Entries, f.entries()...)
+		lock.Entries = f.appendEntries(lock.Entries)
 		lock.Opaque = cmp.Or(lock.Opaque, f.tooNew())
 	}
 	return lock, nil
@@ -61,31 +63,35 @@ type node struct {
 func load(fsys fs.FS) ([]*file, error) {
 	var files []*file
 	for _, name := range []string{"npm-shrinkwrap.json", "package-lock.json"} {
-		text, err := jsonedit.Read(fsys, name)
-		if errors.Is(err, fs.ErrNotExist) {
+		f := &file{name: name}
+		var err error
+		if f.text, err = splice.Read(fsys, name); errors.Is(err, fs.ErrNotExist) {
 			continue
+		} else if err == nil {
+			err = f.parse()
 		}
 		if err != nil {
 			return nil, diag.New("redirect_npm_lock_unparseable", "%w", err)
 		}
-		files = append(files, parse(name, text))
+		files = append(files, f)
 	}
 	return files, nil
 }
 
-func parse(name, text string) *file {
-	f := &file{name: name, text: text, nodes: make([]node, 0, strings.Count(text, `"version":`))}
-	for key, value := range jsonedit.Members(text) {
-		switch key {
-		case "lockfileVersion":
-			f.version = value.Int()
-		case "packages":
-			f.readPackages(value)
-		case "dependencies":
-			f.readTree(value, "")
-		}
-	}
-	return f
+func (f *file) parse() error {
+	f.nodes = make([]node, 0, strings.Count(f.text, `version":`))
+	return jsonedit.Walk(f.name, f.text, func(w *jsonedit.Walker) {
+		w.Object(func(key string) {
+			switch key {
+			case "lockfileVersion":
+				f.version = w.Value().Int()
+			case "packages":
+				f.readPackages(w)
+			case "dependencies":
+				f.readTree(w.Value(), "")
+			}
+		})
+	})
 }
 
 func (f *file) tooNew() *ecosystems.Problem {
@@ -96,10 +102,10 @@ func (f *file) tooNew() *ecosystems.Problem {
 		Fix("upgrade socket-patch, or use --mode agent")
 }
 
-func (f *file) entries() []ecosystems.Entry {
-	entries := make([]ecosystems.Entry, len(f.nodes))
-	for i, n := range f.nodes {
-		entries[i] = n.Entry
+func (f *file) appendEntries(entries []ecosystems.Entry) []ecosystems.Entry {
+	entries = slices.Grow(entries, len(f.nodes))
+	for _, n := range f.nodes {
+		entries = append(entries, n.Entry)
 	}
 	return entries
 }
@@ -111,45 +117,50 @@ type fields struct {
 	children                           gjson.Result
 }
 
-// readFields also adds to urls each URL that the node names as a dependency.
-func readFields(entry gjson.Result, urls map[string]bool) (f fields) {
+func readFields(entry gjson.Result) (f fields) {
 	for key, value := range entry.ForEach {
-		switch key.Str {
-		case "name":
-			f.name = value.Str
-		case "version":
-			f.version = value.Str
-		case "resolved":
-			f.resolved = value.Str
-		case "integrity":
-			f.integrity = value.Str
-		case "inBundle", "bundled":
-			f.bundled = value.Bool()
-		case "dependencies", "devDependencies", "optionalDependencies":
-			f.children = value
-			if urls != nil && strings.Contains(value.Raw, "://") {
-				for _, spec := range value.ForEach {
-					urls[spec.Str] = true
-				}
-			}
-		}
+		f.set(key.Str, value, nil)
 	}
 	return f
 }
 
-func (f *file) readPackages(packages gjson.Result) {
-	first, askedFor := len(f.nodes), map[string]bool{}
-	for key, value := range packages.ForEach {
-		entry := readFields(value, askedFor)
-		if key.Str == "" || entry.version == "" { // the project, or a link
-			continue
+// set also adds to urls each URL that the member names as a dependency.
+func (f *fields) set(key string, value gjson.Result, urls map[string]bool) {
+	switch key {
+	case "name":
+		f.name = value.Str
+	case "version":
+		f.version = value.Str
+	case "resolved":
+		f.resolved = value.Str
+	case "integrity":
+		f.integrity = value.Str
+	case "inBundle", "bundled":
+		f.bundled = value.Bool()
+	case "dependencies", "devDependencies", "optionalDependencies":
+		f.children = value
+		if urls != nil && strings.Contains(value.Raw, "://") {
+			for _, spec := range value.ForEach {
+				urls[spec.Str] = true
+			}
 		}
-		entry.name = cmp.Or(entry.name, folderName(key.Str))
-		if !strings.Contains("/"+key.Str, "/node_modules/") {
-			entry.resolved = "file:" + key.Str
-		}
-		f.nodes = append(f.nodes, f.node(key.Str, entry, value))
 	}
+}
+
+func (f *file) readPackages(w *jsonedit.Walker) {
+	first, askedFor := len(f.nodes), map[string]bool{}
+	w.Object(func(dir string) {
+		var entry fields
+		value := w.Object(func(key string) { entry.set(key, w.Value(), askedFor) })
+		if dir == "" || entry.version == "" { // the project, or a link
+			return
+		}
+		entry.name = cmp.Or(entry.name, folderName(dir))
+		if !strings.HasPrefix(dir, "node_modules/") && !strings.Contains(dir, "/node_modules/") {
+			entry.resolved = "file:" + dir
+		}
+		f.nodes = append(f.nodes, f.node(dir, entry, value))
+	})
 	// npm would undo a pin on a dependency that is asked for by its URL.
 	for i := first; i < len(f.nodes); i++ {
 		if n := &f.nodes[i]; n.Location != "" && askedFor[n.Location] && n.Origin == ecosystems.Registry {
@@ -159,8 +170,9 @@ func (f *file) readPackages(packages gjson.Result) {
 }
 
 func folderName(dir string) string {
-	if scope := path.Base(path.Dir(dir)); strings.HasPrefix(scope, "@") {
-		return scope + "/" + path.Base(dir)
+	parent, name := path.Split(dir)
+	if scope := path.Base(parent); strings.HasPrefix(scope, "@") {
+		return scope + "/" + name
 	}
 	return path.Base(dir)
 }
@@ -168,7 +180,7 @@ func folderName(dir string) string {
 // readTree keys each node by its JSON pointer.
 func (f *file) readTree(tree gjson.Result, parent string) {
 	for key, value := range tree.ForEach {
-		entry := readFields(value, nil)
+		entry := readFields(value)
 		entry.name = key.Str
 		if alias, ok := strings.CutPrefix(entry.version, "npm:"); ok {
 			if at := strings.LastIndexByte(alias, '@'); at > 0 {

@@ -110,7 +110,7 @@ func (u *undo) covers(e ecosystems.Edit) bool {
 func written(n node, e ecosystems.Edit) node { return n.with(string(e.New)) }
 
 func (n node) with(text string) node {
-	entry := readFields(gjson.Parse(text), nil)
+	entry := readFields(gjson.Parse(text))
 	n.text, n.Integrity = text, entry.integrity
 	lockkit.Locate(&n.Entry, entry.resolved)
 	return n
