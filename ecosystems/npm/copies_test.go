@@ -54,6 +54,16 @@ func TestManifestWithByteOrderMark(t *testing.T) {
 		"node_modules/a/package.json = \ufeff{\r\\n\t\"author\": {\"name\": \"x\"}, \"name\": \"a\", \"version\": \"1\"}").check(t, "")
 }
 
+// Discovery reads only the start of a manifest, which must not cut a value.
+func TestLongManifests(t *testing.T) {
+	var layout strings.Builder
+	for n := range 50 {
+		fmt.Fprintf(&layout, "node_modules/p%d a@1.2.30 private\n", n)
+		fmt.Fprintf(&layout, `node_modules/p%d/package.json = {"readme": "%s", "name": "a", "version": "1.2.30"}`+"\n", n, strings.Repeat("x", 64<<10-5-n))
+	}
+	newTree(t, layout.String()).check(t, "")
+}
+
 func TestPlugAndPlay(t *testing.T) {
 	newTree(t, ".pnp.cjs = loader\nyarn.lock = lock\ndocs/node_modules/a a@1 private").check(t, yarnPnP)
 	newTree(t, ".pnp.cjs = loader\npnpm-lock.yaml = lock").check(t, pnpmPnP)

@@ -15,6 +15,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/parallel"
 )
 
 func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
@@ -27,11 +28,17 @@ func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
 			return nil, diag.New("", "the Python environment cannot be read: %w", err).Fix("check its permissions")
 		}
 		links := dirLinks(p.Disk, s.dir, "", entries)
+		found := make([]*ecosystems.Copy, len(entries))
+		parallel.Each(len(entries), parallel.Cores(), func(i int) {
+			if d, ok := readDist(p.Disk, s.dir, entries[i].Name()); ok {
+				found[i] = new(d.copy(p, s.own, links))
+			}
+		})
 		seen := map[ecosystems.Package]bool{} // some have both kinds of metadata
-		for _, entry := range entries {
-			if d, ok := readDist(p.Disk, s.dir, entry.Name()); ok && !seen[d.Package] {
-				seen[d.Package] = true
-				copies = append(copies, d.copy(p, s.own, links))
+		for _, c := range found {
+			if c != nil && !seen[c.Package] {
+				seen[c.Package] = true
+				copies = append(copies, *c)
 			}
 		}
 	}
@@ -83,6 +90,11 @@ func readDist(fsys ecosystems.FS, site, info string) (dist, bool) {
 
 // findDist returns the distribution of a copy.
 func findDist(fsys ecosystems.FS, c ecosystems.Copy) (dist, error) {
+	// Listing a large environment once for each patch would take seconds.
+	usual := strings.ReplaceAll(c.Package.Name, "-", "_") + "-" + c.Package.Version + ".dist-info"
+	if d, ok := readDist(fsys, c.Dir, usual); ok && d.Package == c.Package && exists(fsys, d.path("METADATA")) {
+		return d, nil
+	}
 	entries, err := fsys.ReadDir(c.Dir)
 	if err != nil {
 		return dist{}, err
