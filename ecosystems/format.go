@@ -100,7 +100,8 @@ type Pin struct {
 	Override *Override
 	// Changed names the files that the patch changes, where that is known.
 	Changed []string
-	// Artifact is set in vendored mode.
+	// Artifact is set in vendored mode. Of an archive's Files, the commands
+	// pass on only package.json and a wheel's METADATA.
 	Artifact Artifact
 
 	// Err refuses the package. The caller drops every edit and plans again

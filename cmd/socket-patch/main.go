@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	deferCollection()
+	paceCollection()
 
 	// A signal only cancels: the transaction decides whether that aborts it.
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -28,11 +28,12 @@ func main() {
 	os.Exit(cli.Run(ctx, os.Args[1:], cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
 }
 
-// deferCollection lets the heap reach about 20 MB before the first garbage
-// collection, which a short command then never pays for.
-func deferCollection() {
+// paceCollection lets the heap reach about 20 MB before the first garbage
+// collection, which a short command then never pays for. A longer one mostly
+// waits for the network, so it can afford to collect often and stay small.
+func paceCollection() {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(500)
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		debug.SetGCPercent(500)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 50)
 	}
 }

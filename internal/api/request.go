@@ -3,7 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	json "github.com/go-json-experiment/json/v1" // decodes large blobs several times faster
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -123,14 +123,14 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	if resp.ContentLength > r.limit {
 		return nil, errTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(body, r.limit+1))
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, min(resp.ContentLength, 8<<20)+bytes.MinRead+1))
+	if _, err := data.ReadFrom(io.LimitReader(body, r.limit+1)); err != nil {
 		return nil, fmt.Errorf("the answer was cut short: %w", c.transportError(ctx, err))
 	}
-	if int64(len(data)) > r.limit {
+	if int64(data.Len()) > r.limit {
 		return nil, errTooLarge
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {

@@ -69,7 +69,9 @@ func (v view) verified() (*patch.Patch, error) {
 	// keep reports false for contents that are present and wrong.
 	keep := func(hash string, data []byte) bool {
 		if patch.Hash(data) == hash {
-			p.Blobs[hash] = append([]byte{}, data...)
+			if p.Blobs[hash] = data; data == nil {
+				p.Blobs[hash] = []byte{}
+			}
 			return true
 		}
 		return hash == "" || len(data) == 0

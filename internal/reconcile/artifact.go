@@ -51,10 +51,23 @@ func (p *planner) prepareVendored(ctx context.Context, j *job) error {
 	j.Artifact = path.Join(patch.VendorDir(j.pkg.Type, j.Patch.UUID), artifact.Name)
 	j.pin = j.newPin(ecosystems.Vendored, j.Artifact)
 	if j.pin.Artifact = artifact; artifact.Archive != nil {
+		j.pin.Artifact.Files = metadata(artifact.Files)
 		j.pin.Digests = ecosystems.Digests{SHA512: patch.SRI(artifact.Archive), SHA256: patch.SHA256(artifact.Archive), SHA1: patch.SHA1(artifact.Archive)}
 	}
 	j.settled = p.isSettled(j) && p.keysOf(j.pkg).hosted == ""
 	return nil
+}
+
+// metadata is all that lockfile formats read of an archive. Keeping the rest of
+// every package unpacked would take most of a command's memory.
+func metadata(files ecosystems.Tree) ecosystems.Tree {
+	kept := ecosystems.Tree{}
+	for name, file := range files {
+		if name == "package.json" || strings.HasSuffix(name, ".dist-info/METADATA") {
+			kept[name] = file
+		}
+	}
+	return kept
 }
 
 func cause(err error) string {

@@ -119,7 +119,10 @@ func (p *planner) prepare(ctx context.Context) error {
 		go func() { _, _ = p.references() }() // alongside the records; each job sees the error
 	}
 	each(len(p.jobs), func(i int) {
-		p.jobs[i].fail(p.prepareJob(ctx, p.jobs[i]))
+		j := p.jobs[i]
+		if j.fail(p.prepareJob(ctx, j)); j.pinning() && !j.local() {
+			j.Patch.Blobs = nil // the archive has the contents
+		}
 		if p.Progress != nil {
 			p.Progress()
 		}
