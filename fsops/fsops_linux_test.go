@@ -2,6 +2,7 @@ package fsops
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/socketpatch/socket-patch/internal/disk"
 )
@@ -66,6 +68,44 @@ func TestReadFileDoesNotTrustTheSize(t *testing.T) {
 	got, err := system{}.ReadFile("/proc/self/cmdline") // whose size is 0
 	if want := strings.Join(os.Args, "\x00") + "\x00"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestFailedReadIsNoEmptyFile(t *testing.T) {
+	const name = "/proc/self/mem" // a regular file whose first page cannot be read
+	_, whole := system{}.ReadFile(name)
+	for _, err := range []error{whole, system{}.ReadChunks(name, nil)} {
+		if !errors.Is(err, syscall.EIO) || !strings.Contains(err.Error(), name) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestReadChunksStopsWhenTold(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(name, make([]byte, 1<<20), 0o600))
+	for _, want := range []int{1, 2, 3} {
+		calls := 0
+		must(t, system{}.ReadChunks(name, func([]byte) bool { calls++; return calls < want }))
+		if calls != want {
+			t.Errorf("%d calls, want %d", calls, want)
+		}
+	}
+}
+
+func TestExpectOpenGrowsTheTable(t *testing.T) {
+	slots := func() (n int) {
+		status, err := os.ReadFile("/proc/self/status")
+		_, rest, _ := strings.Cut(string(status), "FDSize:")
+		_, scanErr := fmt.Sscan(rest, &n)
+		must(t, err, scanErr)
+		return n
+	}
+	system{}.ExpectOpen(256)
+	for deadline := time.Now().Add(time.Minute); slots() < 256; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the table has %d slots", slots())
+		}
 	}
 }
 
