@@ -53,9 +53,12 @@ cover:
 		for (b in size) { split(b, p, " "); all[p[1]] += size[b]; if (hit[b]) run[p[1]] += size[b] } \
 		for (k in all) printf "%s: %.1f%% of statements\n", k, 100 * run[k] / all[k] }' cover.out
 
-# One package at a time, so that no benchmark disturbs another.
+# One package at a time, so that no benchmark disturbs another. The slow ones
+# run once, and -v shows where the reference client was stopped.
+SLOW := Commit/100000|Growth/././reference
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 5x -timeout 0 ./...
+	go test -p 1 -run '^$$' -bench . -skip '$(SLOW)' -benchtime 3x -timeout 0 ./...
+	go test -p 1 -run '^$$' -bench '$(SLOW)' -benchtime 1x -timeout 0 -v ./txn ./internal/bench
 
 dist:
 	go run ./internal/tools/dist

@@ -12,6 +12,9 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testkit"
 )
 
+// timedOut is the exit code of timeout(1).
+const timedOut = 124
+
 // A command is timed from a project in one of three states, and must leave
 // each patch in effect, or none.
 type command struct {
@@ -45,7 +48,7 @@ func BenchmarkReact(b *testing.B) {
 	s.compare(b, commands())
 	// The install has just dirtied some 30,000 files, which no sync may wait for.
 	b.Run("apply-after-install/ours", func(b *testing.B) {
-		s.time(b, testkit.Binary(b), commands()[2], func() { s.Exec("npm", "ci", "--ignore-scripts", "--prefer-offline") })
+		s.time(b, commands()[2], func() { s.Exec("npm", "ci", "--ignore-scripts", "--prefer-offline") }, testkit.Binary(b))
 	})
 }
 
@@ -53,26 +56,29 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, layout := range []string{"npm", "pnpm", "python"} {
 		for _, size := range [][2]int{{1300, 50}, {13000, 50}, {1300, 500}} {
 			b.Run(fmt.Sprintf("%s-%d-packages-%d-patches", layout, size[0], size[1]), func(b *testing.B) {
-				generatedSite(b, layout, size[0], size[1]).compare(b, slices.DeleteFunc(commands(), func(c command) bool {
+				supported := slices.DeleteFunc(commands(), func(c command) bool {
 					return layout == "python" && (c.name == "scan-vendored" || c.name == "scan-hosted") // it has no lock
-				}))
+				})
+				// On a large pnpm store the reference client would take minutes.
+				generatedSite(b, layout, size[0], size[1]).compare(b, supported, "timeout", "10")
 			})
 		}
 	}
 }
 
-func (s *site) compare(b *testing.B, commands []command) {
+// compare runs the reference client behind the words of limit.
+func (s *site) compare(b *testing.B, commands []command, limit ...string) {
 	flush := func() { s.Exec("sync") }
 	for _, c := range commands {
-		b.Run(c.name+"/ours", func(b *testing.B) { s.time(b, testkit.Binary(b), c, flush) })
-		b.Run(c.name+"/reference", func(b *testing.B) { s.time(b, testkit.Reference(b), c, flush) })
+		b.Run(c.name+"/ours", func(b *testing.B) { s.time(b, c, flush, testkit.Binary(b)) })
+		b.Run(c.name+"/reference", func(b *testing.B) { s.time(b, c, flush, append(limit, testkit.Reference(b))...) })
 	}
 }
 
 // time reports the median wall time and, where GNU time is installed, the peak memory.
-func (s *site) time(b *testing.B, client string, c command, justBefore func()) {
+func (s *site) time(b *testing.B, c command, justBefore func(), client ...string) {
 	s.T = b
-	want, argv := len(s.fixes), append([]string{client}, strings.Fields(c.args)...)
+	want, argv := len(s.fixes), slices.Concat(client, strings.Fields(c.args))
 	if c.saved > 0 {
 		want = c.saved
 	}
@@ -87,14 +93,19 @@ func (s *site) time(b *testing.B, client string, c command, justBefore func()) {
 			s.save(want)
 		}
 		if c.applied {
-			s.Exec(client, "apply")
+			s.Exec(testkit.Binary(b), "apply")
 		}
 		justBefore()
 		b.StartTimer()
 		start := time.Now()
-		r := s.Exec(argv[0], argv[1:]...)
+		r := s.TryExec(argv[0], argv[1:]...)
 		times = append(times, time.Since(start))
 		b.StopTimer()
+		if r.Code == timedOut {
+			b.Skipf("stopped after %v", time.Since(start).Round(time.Second))
+		} else if r.Code != 0 {
+			b.Fatalf("exit %d:\n%s", r.Code, r.Output())
+		}
 		if got := c.count(s, r); got != want {
 			b.Fatalf("dealt with %d patches, want %d", got, want)
 		}
