@@ -32,7 +32,7 @@ linters:
             - pkg: github.com/google/renameio
               desc: change files through a txn.Tx
         planners:
-          files: ["**/ecosystems/**", "**/internal/reconcile/**", "!$test", "!**/contract/**"]
+          files: ["**/internal/drivers/**", "**/internal/archive/**", "**/internal/reconcile/**", "!$test"]
           deny:
             - pkg: github.com/socketpatch/socket-patch/fsops
               desc: a planner stages edits in a transaction
@@ -52,7 +52,7 @@ linters:
     rules:
       # The packages that do the writing, and programs that are not the product.
       - linters: [forbidigo]
-        path: ^(fsops|wal|examples|internal/(testkit|mutants|tools))/|_test\.go$
+        path: ^(fsops|wal|examples|internal/(testing|tools))/|_test\.go$
 
 formatters:
   enable: [gofmt]

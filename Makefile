@@ -37,15 +37,15 @@ unit:
 
 # Only tests that stay in one process have anything to show the race detector.
 race:
-	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/api ./internal/cli
+	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/service/api ./internal/cli
 
 soak:
 	go test -v -timeout 0 ./fuzz -soak 80
-	go test -v -timeout 0 -run Contract $$(grep -rl contract.Run ecosystems | xargs -n1 dirname | sort -u | sed 's|^|./|') -soak 10
+	go test -v -timeout 0 -run Contract $$(grep -rl contract.Run internal/drivers | xargs -n1 dirname | sort -u | sed 's|^|./|') -soak 10
 	go test -v -timeout 0 -run Limits ./txn -limits
 
 mutants:
-	go run ./internal/mutants
+	go run ./internal/tools/mutants
 
 cover:
 	go test -coverpkg ./txn,./wal,./fsops -coverprofile cover.out ./txn ./wal ./fsops ./fuzz >/dev/null
@@ -58,7 +58,7 @@ cover:
 SLOW := Commit/100000|Growth/././reference
 bench:
 	go test -p 1 -run '^$$' -bench . -skip '$(SLOW)' -benchtime 3x -timeout 0 ./...
-	go test -p 1 -run '^$$' -bench '$(SLOW)' -benchtime 1x -timeout 0 -v ./txn ./internal/bench
+	go test -p 1 -run '^$$' -bench '$(SLOW)' -benchtime 1x -timeout 0 -v ./txn ./internal/testing/bench
 
 dist:
 	go run ./internal/tools/dist

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // System returns the machine's filesystem for packages txn and wal. Its type is

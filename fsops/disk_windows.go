@@ -13,7 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/windows"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 const noFollow, noWait = 0, 0

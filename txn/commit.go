@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/parallel"
+	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/wal"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // memoryBudget bounds the content that one transaction holds in memory.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // In this package a "name" is what callers and the journal use, and a "path"

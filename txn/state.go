@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 type kind uint8

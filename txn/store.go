@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/fsops"
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // Options configure [Open].

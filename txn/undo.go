@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // Undo adds the inverse of a finished transaction to tx, with its phases in

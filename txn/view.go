@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/disk"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // A View reads the tree as it is on disk. It caches and tracks nothing, and is

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/simdisk"
+	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 )
 
 func must(t *testing.T, errs ...error) {

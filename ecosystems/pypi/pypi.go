@@ -1,87 +1,10 @@
-// Package pypi is the Python ecosystem: the environments and the lockfiles of
-// pip, uv, Poetry, PDM and Pipenv, and wheels.
-//
-// A patch's file names are relative to site-packages, so every distribution of
-// an environment is a copy with the same directory.
+// Package pypi gives other programs the ecosystem of pip, uv, Poetry, PDM and Pipenv.
 package pypi
 
 import (
-	"path"
-	"path/filepath"
-	"strings"
-
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pdm"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/pipenv"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/poetry"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/requirements"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi/internal/uv"
-	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/tomledit"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 )
 
 // New returns the ecosystem. It is also a Bookkeeper and an Unsharer.
-func New() ecosystems.Ecosystem { return eco{} }
-
-type eco struct{}
-
-func (eco) Type() string { return "pypi" }
-
-func (eco) Formats() []ecosystems.Format {
-	return []ecosystems.Format{uv.Format(), poetry.Format(), pdm.Format(), pipenv.Format(), requirements.Format()}
-}
-
-// NoLock says how a project with no lockfile would get one.
-func (eco) NoLock(fsys ecosystems.FS) *ecosystems.Problem {
-	const cause = "there is no Python lockfile to pin a wheel in"
-	project, _ := tomledit.Read(fsys, "pyproject.toml") // only the advice depends on it
-	for _, tool := range []string{"uv", "poetry", "pdm", "pipenv"} {
-		if project != nil && project.Get("tool", tool) != nil || tool == "pipenv" && exists(fsys, "Pipfile") {
-			return diag.New("pypi_"+tool+"_no_lockfile", cause).Fix("run `%s lock`, or use --mode agent", tool)
-		}
-	}
-	if project != nil {
-		return diag.New("pypi_pyproject_only", cause).Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
-	}
-	return diag.New("pypi_no_requirements", cause).Fix("write a requirements.txt, or use --mode agent")
-}
-
-func exists(fsys ecosystems.FS, name string) bool {
-	_, err := fsys.Lstat(name)
-	return err == nil
-}
-
-// within reports whether name is dir or lies below it.
-func within(dir, name string) bool { return strings.HasPrefix(name+"/", dir+"/") }
-
-// absolute makes a name that the project's disk takes from a user's path.
-func absolute(p ecosystems.Project, name string) string {
-	if name = filepath.ToSlash(name); filepath.IsAbs(name) {
-		return path.Clean(name)
-	}
-	return path.Join(p.Root, name)
-}
-
-// expand returns what exists below dir and matches a pattern. Unlike fs.Glob,
-// it takes dir as it is, whatever characters that has.
-func expand(fsys ecosystems.FS, dir, pattern string) (found []string) {
-	first, rest, deeper := strings.Cut(pattern, "/")
-	names := []string{first}
-	if strings.Contains(first, "*") {
-		names = nil
-		entries, _ := fsys.ReadDir(dir) // what cannot be listed has no matches
-		for _, entry := range entries {
-			if ok, _ := path.Match(first, entry.Name()); ok {
-				names = append(names, entry.Name())
-			}
-		}
-	}
-	for _, name := range names {
-		if name = path.Join(dir, name); deeper {
-			found = append(found, expand(fsys, name, rest)...)
-		} else if exists(fsys, name) {
-			found = append(found, name)
-		}
-	}
-	return found
-}
+func New() ecosystems.Ecosystem { return pypi.New() }

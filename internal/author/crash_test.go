@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/simdisk"
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 func TestCrashAtEveryStep(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 const x = "pkg:npm/x@1.0.0"

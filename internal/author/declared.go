@@ -12,7 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // A setting maps "name", "name@version" or "name@range" to a diff's path.

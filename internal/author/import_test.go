@@ -3,7 +3,7 @@ package author_test
 import (
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 func somePatches() testkit.Files {

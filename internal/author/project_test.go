@@ -15,7 +15,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/cli"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 // These tests use a made-up registry. Package e2e has the real tools.

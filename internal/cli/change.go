@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
-	"github.com/socketpatch/socket-patch/internal/vex"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -87,7 +87,7 @@ func (a *app) warnIfIgnored(result *reconcile.Result) {
 			artifacts = append(artifacts, o.Artifact)
 		}
 	}
-	if len(artifacts) == 0 || !vex.InRepository(a.project.Env) {
+	if len(artifacts) == 0 || !attest.InRepository(a.project.Env) {
 		return
 	}
 	// git exits 1 when it ignores none of them.

@@ -13,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/ecosystems/cargo"
-	"github.com/socketpatch/socket-patch/ecosystems/golang"
-	"github.com/socketpatch/socket-patch/ecosystems/npm"
-	"github.com/socketpatch/socket-patch/ecosystems/pypi"
-	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
+	"github.com/socketpatch/socket-patch/internal/drivers/golang"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // Version is this release.

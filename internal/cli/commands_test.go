@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 const scanKeys = "status scannedPackages lockfileOnlyPackages packagesWithPatches totalPatches freePatches paidPatches canAccessPaidPatches packages updates"

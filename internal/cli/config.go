@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/api"
-	"github.com/socketpatch/socket-patch/internal/splice"
+	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
 // login is the settings file of the Socket CLI. No file in the project may

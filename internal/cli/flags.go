@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/socketpatch/socket-patch/internal/manifest"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
 // globals are the flags that every command takes, whether it needs them or not.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/cli"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 func TestUsageErrors(t *testing.T) {

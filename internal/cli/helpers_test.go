@@ -13,7 +13,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/cli"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 const (

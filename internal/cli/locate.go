@@ -14,10 +14,10 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/manifest"
+	"github.com/socketpatch/socket-patch/internal/driver/workspace"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
-	"github.com/socketpatch/socket-patch/internal/workspace"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
 // locate finds the project, once, and sets a.project.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/socketpatch/socket-patch/internal/api"
+	"github.com/socketpatch/socket-patch/internal/service/api"
 )
 
 func (a *app) isTerminal(stream any) bool {

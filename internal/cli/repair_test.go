@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/testkit"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
 func (d *desk) artifact() string { return ".socket/vendor/npm/" + d.fix.UUID + "/left-1.0.0.tgz" }

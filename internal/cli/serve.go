@@ -12,9 +12,9 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/author"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/feed"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/service/feed"
 	"github.com/socketpatch/socket-patch/txn"
 )
 

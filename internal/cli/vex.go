@@ -16,12 +16,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/socketpatch/socket-patch/fsops"
+	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/hooks"
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
-	"github.com/socketpatch/socket-patch/internal/vex"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 type vexFlags struct {
@@ -108,7 +108,7 @@ func (a *app) attest(ctx context.Context, f vexFlags, r *report.Envelope) error 
 	return err
 }
 
-func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc vex.Document, err error) {
+func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc attest.Document, err error) {
 	a.project.Forget()
 	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
 	if err != nil {
@@ -126,25 +126,25 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 	}
 	product := f.product
 	if product == "" {
-		product = vex.Product(s.Env)
+		product = attest.Product(s.Env)
 	} else if u, err := url.Parse(product); err != nil || u.Scheme == "" {
 		r.Warnings = report.Warnings(diag.New("product_not_iri", "the product %q is not an IRI", product).Fix("use a purl, such as pkg:npm/app@1.0.0"))
 	}
 	if product == "" {
 		return doc, diag.New("product_undetected", "the project has no git origin and declares no name and version").Fix("name the product with --product")
 	}
-	policy := vex.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned, Hooked: func(ecosystem string) bool {
+	policy := attest.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned, Hooked: func(ecosystem string) bool {
 		return slices.Contains(s.Manifest.Setup.Manual, ecosystem) || hooks.Installed(s.Env.Disk, ecosystem)
 	}}
 	attested := r.AddAttested(s.Verify(known), policy)
-	doc = vex.Build(attested, product, cmp.Or(f.docID, "urn:uuid:"+uuid.NewString()), "socket-patch "+Version, time.Now())
+	doc = attest.Build(attested, product, cmp.Or(f.docID, "urn:uuid:"+uuid.NewString()), "socket-patch "+Version, time.Now())
 	if len(doc.Statements) == 0 {
 		return doc, diag.New("no_applicable_patches", "no patch that names a vulnerability is in effect%s", r.FirstReason()).Fix("see `socket-patch status`")
 	}
 	return doc, nil
 }
 
-func (a *app) writeVEX(f vexFlags, doc vex.Document, r *report.Envelope) error {
+func (a *app) writeVEX(f vexFlags, doc attest.Document, r *report.Envelope) error {
 	text, err := jsonedit.Encode(doc)
 	if f.compact && err == nil {
 		var line []byte
@@ -172,7 +172,7 @@ func discardVEX(name string) error {
 		return nil // then there is no document
 	}
 	text, err := os.ReadFile(name)
-	if err != nil || jsonedit.Get(string(text), "@context").Str != vex.Context {
+	if err != nil || jsonedit.Get(string(text), "@context").Str != attest.Context {
 		return nil // then it is not ours to delete
 	}
 	return fsops.Remove(name)

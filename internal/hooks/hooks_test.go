@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/socketpatch/socket-patch/internal/splice"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
 type tree map[string]string

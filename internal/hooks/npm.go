@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
-	"github.com/socketpatch/socket-patch/internal/workspace"
+	"github.com/socketpatch/socket-patch/internal/driver/workspace"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 const (

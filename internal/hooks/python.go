@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/splice"
-	"github.com/socketpatch/socket-patch/internal/tomledit"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const (

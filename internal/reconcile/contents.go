@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/manifest"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
 // contents finds the bytes that one patch's hashes stand for: in memory, then

@@ -21,12 +21,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/api"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/index"
-	"github.com/socketpatch/socket-patch/internal/ledger"
-	"github.com/socketpatch/socket-patch/internal/manifest"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/state/ledger"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
 // A Project is what stays fixed while a command runs.

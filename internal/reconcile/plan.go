@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/txn"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/parallel"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/disk"
-	"github.com/socketpatch/socket-patch/internal/ledger"
-	"github.com/socketpatch/socket-patch/internal/manifest"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/state/ledger"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/txn"
 )
 

@@ -4,16 +4,16 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
-	"github.com/socketpatch/socket-patch/internal/vex"
 )
 
 // Unverified is the code of the warning that a pin is attested ahead of its install.
 const Unverified = "vex_unverified"
 
 // AddAttested reports which patches a policy lets through, and returns them.
-func (e *Envelope) AddAttested(verdicts []reconcile.Verdict, policy vex.Policy) (attested []reconcile.Known) {
+func (e *Envelope) AddAttested(verdicts []reconcile.Verdict, policy attest.Policy) (attested []reconcile.Known) {
 	for _, v := range verdicts {
 		if objection := policy.Objection(v); objection != nil {
 			e.Add(Skip(v.PURL, objection))

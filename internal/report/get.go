@@ -3,9 +3,9 @@ package report
 import (
 	"slices"
 
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // Get is the result of get.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/api"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/service/api"
 )
 
 // Scan is the result of scan.

@@ -7,7 +7,7 @@ import (
 	"errors"
 
 	"github.com/socketpatch/socket-patch/internal/cli"
-	"github.com/socketpatch/socket-patch/internal/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // npmPackage holds every platform's binary. A package for each would be

@@ -1,0 +1,58 @@
+// Package cargo patches Rust crates.
+//
+//	agent     in place, in the directory that `cargo vendor` wrote
+//	vendored  a [patch] path in .cargo/config.toml, and a lock entry with no source
+//	hosted    a registry in .cargo/config.toml, named by every declaration in
+//	          Cargo.toml, with its checksum in Cargo.lock
+//
+// A build without --locked rewrites the lock to suit the other files, so the
+// lock cannot guard a change of mode. The manifests do: cargo stops at one
+// that names a registry which the configuration lacks. Hence they name a
+// registry before anything else changes and stop naming it after everything
+// else has, and in between the project builds patched or not at all.
+package cargo
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
+)
+
+const purlType = "cargo"
+
+// The lock changes between the last two, in txn.Switch.
+const (
+	declarePhase   = ecosystems.Before
+	configPhase    = ecosystems.Before + 1
+	undeclarePhase = ecosystems.After
+)
+
+// New returns the ecosystem of pkg:cargo packages.
+func New() ecosystems.Ecosystem { return eco{} }
+
+type eco struct{}
+
+func (eco) Type() string { return purlType }
+
+func (eco) Formats() []ecosystems.Format { return []ecosystems.Format{format{}} }
+
+// identify reads the crate that a lock entry or a [package] table names.
+func identify(table *tomledit.Node) ecosystems.Package {
+	return ecosystems.NewPackage(purlType, table.Str("name"), table.Str("version"))
+}
+
+func dirName(pkg ecosystems.Package) string { return pkg.Name + "-" + pkg.Version }
+
+// readOptional returns nil if there is no such file.
+func readOptional(fsys fs.FS, name string) (*tomledit.Doc, error) {
+	doc, err := tomledit.Read(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, diag.New("redirect_cargo_unparseable", "%w", err)
+	}
+	return doc, nil
+}

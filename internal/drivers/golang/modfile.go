@@ -1,0 +1,192 @@
+package golang
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+const (
+	goMod  = "go.mod"
+	goWork = "go.work"
+
+	agentRoot    = ".socket/go-patches"
+	hostedPrefix = "patch.socket.dev/gopatch/"
+
+	// A directive changes once its directory holds every patched file.
+	directivePhase = txn.Switch + 1
+)
+
+// A modFile is a go.mod or a go.work.
+type modFile struct {
+	name, text string
+	goVersion  string
+	requires   []*modfile.Require
+	uses       []*modfile.Use
+	directives []directive
+}
+
+// A directive is one replacement, alone or in a block.
+type directive struct {
+	*modfile.Replace
+	file *modFile
+}
+
+// readModFile returns nil if there is no such file.
+func readModFile(fsys fs.FS, name string) (*modFile, error) {
+	text, err := splice.Read(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	f := &modFile{name: name}
+	return f, f.parse(text)
+}
+
+func (f *modFile) parse(text string) error {
+	data := []byte(text)
+	if strings.HasPrefix(text, splice.BOM) {
+		copy(data, "   ") // blanks keep the offsets
+	}
+	parsed, uses, err := parseEither(f.name, data)
+	if err != nil {
+		return diag.New("redirect_golang_unparseable", "%w", err).Fix("mend it or restore it from version control")
+	}
+	*f = modFile{name: f.name, text: text, requires: parsed.Require, uses: uses}
+	if parsed.Go != nil {
+		f.goVersion = parsed.Go.Version
+	}
+	for _, r := range parsed.Replace {
+		f.directives = append(f.directives, directive{r, f})
+	}
+	return nil
+}
+
+func parseEither(name string, data []byte) (*modfile.File, []*modfile.Use, error) {
+	if path.Base(name) == goMod {
+		parsed, err := modfile.Parse(name, data, nil)
+		return parsed, nil, err
+	}
+	work, err := modfile.ParseWork(name, data, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &modfile.File{Go: work.Go, Replace: work.Replace}, work.Use, nil
+}
+
+// sumName is the file of checksums that goes with f.
+func (f *modFile) sumName() string { return strings.TrimSuffix(f.name, ".mod") + ".sum" }
+
+// resolve returns the name of a directory that f spells as dir.
+func (f *modFile) resolve(dir string) string {
+	if dir = strings.ReplaceAll(dir, `\`, "/"); path.IsAbs(dir) || strings.Contains(dir, ":") {
+		return path.Clean(dir)
+	}
+	return path.Join(path.Dir(f.name), dir)
+}
+
+// dir is the directory that r points at, or "" if it points at a module.
+func (r directive) dir() string {
+	if r.New.Version != "" {
+		return ""
+	}
+	return r.file.resolve(r.New.Path)
+}
+
+// pin returns the mode and the patch of a hosted or vendored directive.
+func (r directive) pin() (ecosystems.Origin, string) {
+	if uuid := hostedUUID(r.New.Path); uuid != "" {
+		return ecosystems.Hosted, uuid
+	}
+	if uuid := patch.VendoredUUID(r.dir()); uuid != "" {
+		return ecosystems.Vendored, uuid
+	}
+	return ecosystems.Registry, ""
+}
+
+func hostedUUID(modulePath string) string {
+	rest, ok := strings.CutPrefix(modulePath, hostedPrefix)
+	if uuid, _, _ := strings.Cut(rest, "/"); ok && patch.IsUUID(uuid) {
+		return uuid
+	}
+	return ""
+}
+
+func (r directive) isAgent() bool { return strings.HasPrefix(r.dir(), agentRoot+"/") }
+
+// isOurs is false for the directives of the workspace's other modules.
+func (r directive) isOurs() bool {
+	_, uuid := r.pin()
+	return path.Dir(r.file.name) == "." && r.Old.Version != "" && (uuid != "" || r.isAgent())
+}
+
+func (r directive) covers(m module.Version) bool {
+	return r.Old.Path == m.Path && (r.Old.Version == "" || r.Old.Version == m.Version)
+}
+
+func spell(m module.Version) string {
+	return strings.TrimSpace(modfile.AutoQuote(m.Path) + " " + m.Version)
+}
+
+func directiveLine(from, to module.Version) string {
+	return "replace " + spell(from) + " => " + spell(to)
+}
+
+// add appends a directive below a blank line. The file ends as it did, so that
+// remove gives back the same bytes.
+func (f *modFile) add(d *ecosystems.Draft, from, to module.Version) error {
+	body, eol := trimEOL(f.text), splice.EOL(f.text)
+	return f.write(d, body+eol+eol+directiveLine(from, to)+f.text[len(body):])
+}
+
+// rewrite changes r where it stands.
+func (r directive) rewrite(d *ecosystems.Draft, from, to module.Version) error {
+	line := directiveLine(from, to)
+	if r.Syntax.InBlock {
+		line = strings.TrimPrefix(line, "replace ")
+	}
+	return r.file.write(d, r.file.text[:r.Syntax.Start.Byte]+line+r.file.text[r.Syntax.End.Byte:])
+}
+
+// remove takes out r's line, and the blank line that add put above it. A
+// comment beside it stays.
+func (r directive) remove(d *ecosystems.Draft) error {
+	before, after := r.file.text[:r.Syntax.Start.Byte], r.file.text[r.Syntax.End.Byte:]
+	after = strings.TrimLeft(after, " \t")
+	if !startsBlank(after) {
+		return r.file.write(d, before+after)
+	}
+	before = trimEOL(strings.TrimRight(before, " \t"))
+	if _, below, _ := strings.Cut(after, "\n"); startsBlank(below) {
+		before = trimEOL(before)
+	}
+	return r.file.write(d, before+after)
+}
+
+func startsBlank(text string) bool { return text == "" || text[0] == '\n' || text[0] == '\r' }
+
+func trimEOL(text string) string {
+	if line, ok := strings.CutSuffix(text, "\n"); ok {
+		return strings.TrimSuffix(line, "\r")
+	}
+	return text
+}
+
+// write stages text. Directives taken from f before it are then out of date.
+func (f *modFile) write(d *ecosystems.Draft, text string) error {
+	if err := f.parse(text); err != nil {
+		return err
+	}
+	return d.WriteFile(f.name, []byte(text), txn.InPhase(directivePhase))
+}

@@ -1,0 +1,194 @@
+package golang
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// The names that the reference client uses in the ledgers.
+const (
+	kindVendored = "go_replace"
+	kindHosted   = "redirect_golang_replace"
+	kindSums     = "redirect_golang_gosum"
+	kindPruned   = "redirect_golang_gosum_prune"
+
+	extraTookOver = "tookOverGoPatches"
+)
+
+// An editor changes one project's directives and sums.
+type editor struct {
+	*build
+	d    *ecosystems.Draft
+	sums *sumFile
+}
+
+// edit runs change and then stages go.sum in the given phase.
+func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error {
+	b, err := load(d, d.Project.Root)
+	if err != nil {
+		return err
+	} else if b == nil {
+		return diag.New("redirect_golang_no_go_mod", "the project has no go.mod").Fix("run this in the module's directory")
+	}
+	sums, err := readSumFile(d, b.main.sumName())
+	if err != nil {
+		return err
+	}
+	if err := change(editor{b, d, sums}); err != nil {
+		return err
+	}
+	return sums.save(d, phase)
+}
+
+func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+	return edit(d, ecosystems.Before, func(e editor) error {
+		for _, pin := range pins {
+			if err := e.pin(pin); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (e editor) pin(pin *ecosystems.Pin) error {
+	m := moduleOf(pin.Package)
+	problem := e.obstacle(m)
+	switch {
+	case problem == nil && pin.Mode == ecosystems.Hosted:
+		return e.host(pin)
+	case problem == nil:
+		return e.vendor(pin)
+	case pin.Mode == ecosystems.Vendored:
+		problem.Code = "vendor_" + problem.Code
+		pin.Err = problem
+		return nil
+	}
+	refuseHosted(pin, problem)
+	if e.selected[m.Path] != m.Version {
+		_, err := e.drop(m, ecosystems.Hosted) // the build has left it behind
+		return err
+	}
+	return nil
+}
+
+func refuseHosted(pin *ecosystems.Pin, problem *ecosystems.Problem) {
+	problem.Code = "redirect_golang_" + problem.Code
+	pin.Warn(problem)
+}
+
+func (e editor) vendor(pin *ecosystems.Pin) error {
+	m, target := moduleOf(pin.Package), module.Version{Path: "./" + pin.Location}
+	former, found := e.ours(m.Path)
+	if changed, err := e.point(m, target); !changed || err != nil {
+		return err
+	}
+	edit := ecosystems.Edit{File: e.main.name, Kind: kindVendored, Action: "added", Key: m.Path, New: quote(target.Path)}
+	if found && former.isAgent() {
+		edit.Action, edit.Original = "rewritten", quote(former.New.Path)
+		e.d.Ledger.Vendored[pin.Package] = &ecosystems.Wiring{Extra: map[string]json.RawMessage{extraTookOver: []byte("true")}}
+	}
+	e.record(pin, edit)
+	return nil
+}
+
+func (e editor) host(pin *ecosystems.Pin) error {
+	m := moduleOf(pin.Package)
+	target, lines, problem := hostedModule(pin)
+	if problem != nil {
+		refuseHosted(pin, problem)
+		return nil
+	}
+	changed, err := e.point(m, target)
+	if err != nil {
+		return err
+	}
+	if changed {
+		e.record(pin, ecosystems.Edit{File: e.main.name, Kind: kindHosted, Action: "added", Key: m.Path, New: quote(directiveLine(m, target))})
+	}
+	if e.sums.of(target) != lines {
+		e.sums.remove(target)
+		e.sums.add(lines)
+		e.record(pin, ecosystems.Edit{File: e.sums.name, Kind: kindSums, Action: "added", Key: target.String(), New: quote(lines)})
+	}
+	if pruned := e.sums.prune(m); pruned != "" {
+		e.record(pin, ecosystems.Edit{File: e.sums.name, Kind: kindPruned, Action: "removed", Key: m.String(), Original: quote(pruned)})
+	}
+	return nil
+}
+
+// hostedModule returns the patch server's module and its lines for go.sum.
+// With both lines there, the go command asks no checksum database.
+func hostedModule(pin *ecosystems.Pin) (target module.Version, sums string, problem *ecosystems.Problem) {
+	override := cmp.Or(pin.Override, &ecosystems.Override{})
+	ids := override.Identifiers
+	target = module.Version{Path: ids["goModulePath"], Version: ids["goModuleVersion"]}
+	zipHash, modHash := cmp.Or(ids["goZipDirhashH1"], pin.Digests.DirhashH1), cmp.Or(ids["goModH1"], pin.Digests.GoModH1)
+	switch _, _, err := escape(target); {
+	case override.Kind != "goproxy":
+		problem = diag.New("unsupported", "the patch service has no module for %s", pin.Package)
+	case target.Path == "" || target.Version == "":
+		problem = diag.New("missing_module", "the patch service did not name its module for %s", pin.Package)
+	case err != nil || module.CanonicalVersion(target.Version) != target.Version:
+		problem = diag.New("unsafe_coords", "the patch service named %q, which is not a module and a version", target)
+	case !strings.EqualFold(hostedUUID(target.Path), pin.UUID):
+		problem = diag.New("untrusted_module_path", "the patch service named %s in place of %s%s", target.Path, hostedPrefix, pin.UUID)
+	case !isH1(zipHash) || !isH1(modHash):
+		problem = diag.New("missing_integrity", "the patch service did not give both go.sum hashes for %s", pin.Package)
+	default:
+		return target, spell(target) + " " + zipHash + "\n" + spell(target) + "/go.mod " + modHash, nil
+	}
+	return target, "", problem.Fix("use --mode vendored")
+}
+
+func isH1(hash string) bool {
+	encoded, ok := strings.CutPrefix(hash, "h1:")
+	sum, err := base64.StdEncoding.DecodeString(encoded)
+	return ok && err == nil && len(encoded) == 44 && len(sum) == 32
+}
+
+// point makes our one directive for m's module replace m with target.
+func (e editor) point(m, target module.Version) (changed bool, err error) {
+	r, ok := e.ours(m.Path)
+	if ok && r.Old == m && r.New == target {
+		return false, nil
+	}
+	e.advise()
+	if !ok {
+		return true, e.main.add(e.d, m, target)
+	}
+	if err := r.rewrite(e.d, m, target); err != nil {
+		return false, err
+	}
+	return true, e.release(r)
+}
+
+// advise tells the user once that vendor/ must be made again.
+func (e editor) advise() {
+	advice := e.vendorAdvice()
+	if advice == nil {
+		return
+	}
+	for _, w := range e.d.Warnings {
+		if w.Code == advice.Code {
+			return
+		}
+	}
+	e.d.Warn(advice)
+}
+
+func (e editor) record(pin *ecosystems.Pin, edit ecosystems.Edit) {
+	edits := e.d.Ledger.Edits(pin)
+	*edits = append(*edits, edit)
+}
+
+func quote(s string) json.RawMessage { return json.RawMessage(jsonedit.Quote(s)) }

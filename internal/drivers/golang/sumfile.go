@@ -1,0 +1,143 @@
+package golang
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// A sumFile is a go.sum or a go.work.sum, which may not exist yet.
+type sumFile struct {
+	name, text string // as read
+	lines      []sumLine
+}
+
+// A sumLine is the hash of a module's zip or go.mod, or else a blank line.
+type sumLine struct {
+	mod  module.Version
+	file string // "/go.mod", or "" for the zip
+	hash string
+	text string // with its line ending
+}
+
+func readSumFile(fsys fs.FS, name string) (*sumFile, error) {
+	text, err := splice.Read(fsys, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return parseSumFile(name, text)
+}
+
+func parseSumFile(name, text string) (*sumFile, error) {
+	f := &sumFile{name: name, text: text}
+	for text := range strings.Lines(strings.TrimPrefix(text, splice.BOM)) {
+		line, ok := parseSumLine(text)
+		if !ok {
+			return nil, diag.New("redirect_golang_unparseable", "line %d of %s is not a module, a version and a hash", len(f.lines)+1, name).
+				Fix("mend it or restore it from version control")
+		}
+		f.lines = append(f.lines, line)
+	}
+	if f.unterminated() {
+		f.lines[len(f.lines)-1].text += splice.EOL(text)
+	}
+	return f, nil
+}
+
+func parseSumLine(text string) (sumLine, bool) {
+	fields := strings.Fields(text)
+	if len(fields) != 3 {
+		return sumLine{text: text}, len(fields) == 0
+	}
+	version := strings.TrimSuffix(fields[1], "/go.mod")
+	return sumLine{module.Version{Path: fields[0], Version: version}, fields[1][len(version):], fields[2], text}, true
+}
+
+func (f *sumFile) unterminated() bool {
+	return strings.TrimPrefix(f.text, splice.BOM) != "" && !strings.HasSuffix(f.text, "\n")
+}
+
+// compareSums is the order in which the go command writes the file.
+func compareSums(a, b sumLine) int {
+	return cmp.Or(strings.Compare(a.mod.Path, b.mod.Path), semver.Compare(a.mod.Version, b.mod.Version),
+		strings.Compare(a.mod.Version, b.mod.Version), strings.Compare(a.file, b.file), strings.Compare(a.hash, b.hash))
+}
+
+// of returns m's lines as the ledger holds them.
+func (f *sumFile) of(m module.Version) string {
+	var lines []string
+	for _, line := range f.lines {
+		if line.mod == m {
+			lines = append(lines, strings.TrimRight(line.text, "\r\n"))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// add puts each line that is missing in its sorted place.
+func (f *sumFile) add(lines string) {
+	for text := range strings.SplitSeq(lines, "\n") {
+		line, _ := parseSumLine(text + splice.EOL(f.text))
+		if line.hash == "" || slices.ContainsFunc(f.lines, func(l sumLine) bool { return compareSums(l, line) == 0 }) {
+			continue
+		}
+		at := slices.IndexFunc(f.lines, func(l sumLine) bool { return compareSums(l, line) > 0 })
+		if at < 0 {
+			at = len(f.lines)
+		}
+		f.lines = slices.Insert(f.lines, at, line)
+	}
+}
+
+func (f *sumFile) remove(m module.Version) {
+	f.lines = slices.DeleteFunc(f.lines, func(l sumLine) bool { return l.mod == m })
+}
+
+// prune removes m's lines, as `go mod tidy` would, and returns them. It leaves
+// a file that is not as the go command writes it, where add could not put them
+// back as they were.
+func (f *sumFile) prune(m module.Version) string {
+	for i, line := range f.lines {
+		if splice.EOL(line.text) != splice.EOL(f.text) || i > 0 && compareSums(f.lines[i-1], line) >= 0 {
+			return ""
+		}
+	}
+	lines := f.of(m)
+	f.remove(m)
+	return lines
+}
+
+func (f *sumFile) String() string {
+	var out strings.Builder
+	if strings.HasPrefix(f.text, splice.BOM) {
+		out.WriteString(splice.BOM)
+	}
+	for _, line := range f.lines {
+		out.WriteString(line.text)
+	}
+	if f.unterminated() {
+		return strings.TrimSuffix(out.String(), splice.EOL(f.text))
+	}
+	return out.String()
+}
+
+func (f *sumFile) save(d *ecosystems.Draft, phase txn.Phase) error {
+	switch text := f.String(); text {
+	case f.text:
+		return nil
+	case "":
+		return d.Remove(f.name, txn.InPhase(phase))
+	default:
+		return d.WriteFile(f.name, []byte(text), txn.InPhase(phase))
+	}
+}

@@ -1,0 +1,136 @@
+package berry
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+const (
+	manifestName = "package.json"
+	table        = "resolutions"
+)
+
+// A manifest is the root package.json.
+type manifest struct {
+	text  string
+	rules []rule // in order: the first that matches counts
+}
+
+// A rule is a member of "resolutions", keyed [PARENT[@VERSION]/]NAME[@RANGE].
+type rule struct {
+	key, value         string
+	parent, name, spec string
+}
+
+func readManifest(fsys fs.FS) (*manifest, error) {
+	text, err := jsonedit.Read(fsys, manifestName)
+	m := &manifest{}
+	m.setText(text)
+	return m, err
+}
+
+func (m *manifest) setText(text string) {
+	m.text, m.rules = text, nil
+	for key, value := range jsonedit.Members(jsonedit.Get(text, table).Raw) {
+		if !strings.HasPrefix(key, "*") { // berry passes over classic's globs
+			m.rules = append(m.rules, newRule(key, value.Str))
+		}
+	}
+}
+
+func newRule(key, value string) rule {
+	parent, target := path.Split(key)
+	if scope := path.Base(parent); strings.HasPrefix(scope, "@") {
+		parent, target = strings.TrimSuffix(parent, scope+"/"), scope+"/"+target
+	}
+	r := rule{key: key, value: value, parent: strings.TrimSuffix(parent, "/")}
+	r.name, r.spec = yarnlock.Split(target)
+	return r
+}
+
+func (m *manifest) set(key, value string) {
+	m.setText(jsonedit.Set(m.text, jsonedit.Quote(value), table, key))
+}
+
+func (m *manifest) save(d *ecosystems.Draft, phase txn.Phase) error {
+	return d.WriteFile(manifestName, []byte(m.text), txn.InPhase(phase))
+}
+
+// artifact returns the vendored file that the rule leads to, or "".
+func (r rule) artifact() string {
+	if name, ok := strings.CutPrefix(r.value, "file:"); ok && patch.VendoredUUID(path.Clean(name)) != "" {
+		return path.Clean(name)
+	}
+	return ""
+}
+
+// vendors reports whether the rule leads to any revision of a patch for pkg.
+func (r rule) vendors(pkg ecosystems.Package) bool {
+	return r.artifact() != "" && vendoredPackage(r.artifact(), pkg.Version) == pkg
+}
+
+func (m *manifest) leadsTo(name, artifact string) bool {
+	for _, r := range m.rules {
+		if r.name == name && r.artifact() == artifact {
+			return true
+		}
+	}
+	return false
+}
+
+// pattern returns what Yarn looks up in the lock when the package with the
+// resolution parent depends on name and spec.
+func (m *manifest) pattern(parent, name, spec string) string {
+	for _, r := range m.rules {
+		if r.name == name && (r.spec == "" || withProtocol(r.spec) == withProtocol(spec)) && r.appliesUnder(parent) {
+			return name + "@" + withProtocol(r.value)
+		}
+	}
+	return name + "@" + withProtocol(spec)
+}
+
+func (r rule) appliesUnder(parent string) bool {
+	wantName, wantReference := yarnlock.Split(r.parent)
+	name, reference := yarnlock.Split(parent)
+	reference, _, _ = strings.Cut(reference, "::")
+	return r.parent == "" || wantName == name && (wantReference == "" || withProtocol(wantReference) == reference)
+}
+
+func withProtocol(spec string) string {
+	if strings.Contains(spec, ":") {
+		return spec
+	}
+	return "npm:" + spec
+}
+
+// A dependency is one block's request for a name.
+type dependency struct{ parent, spec string }
+
+// dependencies lists by name what the blocks ask for. A lock does not show what
+// packageExtensions add, nor which range a catalog stands for.
+func dependencies(blocks []yarnlock.Block) map[string][]dependency {
+	byName := map[string][]dependency{}
+	for _, b := range blocks {
+		parent := b.Get("resolution")
+		for name, spec := range b.Table("dependencies") {
+			byName[name] = append(byName[name], dependency{parent, spec})
+		}
+	}
+	return byName
+}
+
+// listed returns the patterns that the visible requests for a name come to.
+func (m *manifest) listed(name string, requests []dependency) []string {
+	var patterns []string
+	for _, r := range requests {
+		patterns = append(patterns, m.pattern(r.parent, name, r.spec))
+	}
+	return patterns
+}

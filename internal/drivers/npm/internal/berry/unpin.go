@@ -1,0 +1,129 @@
+package berry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+)
+
+// Unpin implements ecosystems.Format.
+func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+	l, err := load(d)
+	if l == nil {
+		return err
+	}
+	v := vendoring{d: d, lock: l}
+	vendored := slices.DeleteFunc(slices.Clone(pins), func(p *ecosystems.Pin) bool { return p.Mode != ecosystems.Vendored })
+	if err := v.removeRules(vendored); err != nil {
+		return err
+	}
+	undos := l.TakeEdits(d, pins, kinds, entry)
+	var blocks []yarnlock.Block
+	for i, b := range l.Blocks {
+		switch e, undo := l.entries[i], undos.For(l.entries[i]); {
+		case undo == nil:
+			blocks = append(blocks, b)
+		case e.SelfPatched:
+			undo.Pin.Err = diag.New("vendor_lock_entry_drifted", "your own Yarn patch of %s builds on its pin (%s in %s)", e.Package, e.Key, yarnlock.Name).
+				Fix("take that patch out of package.json and run yarn install first")
+		case e.Origin == ecosystems.Hosted:
+			blocks = append(blocks, reverted(b, undo))
+		default:
+			if patterns := v.patternsAfter(b, undo); len(patterns) > 0 {
+				blocks = append(blocks, withPatterns(reverted(b, undo), patterns))
+			}
+		}
+	}
+	for _, pin := range vendored {
+		notes{}.store(d.Ledger, pin)
+	}
+	return l.save(d, blocks)
+}
+
+func reverted(b yarnlock.Block, undo *yarnlock.Undo) yarnlock.Block {
+	needsChecksum := hasChecksum(b)
+	b, recorded := undo.Revert(b)
+	if !recorded {
+		b = withField(b, "resolution", published(undo.Pin.Package)).With("checksum", "")
+	}
+	if needsChecksum && b.Field("checksum") == "" {
+		lockkit.OriginalUnknown(undo.Pin, yarnlock.Name, "run yarn install, or restore the entry from version control")
+	}
+	return b
+}
+
+// removeRules takes the pins' members out of "resolutions", or gives them back
+// the user's values. They go after the lock has changed; Pin says why.
+func (v *vendoring) removeRules(pins []*ecosystems.Pin) error {
+	if len(pins) == 0 {
+		return nil
+	}
+	if err := v.prepare(); err != nil {
+		return err
+	}
+	m := v.manifest
+	for _, pin := range pins {
+		edits := v.d.Ledger.Edits(pin)
+		for _, r := range m.rules {
+			if r.vendors(pin.Package) {
+				m.restore(r.key, *edits, notesOf(v.d.Ledger.Vendored[pin.Package]))
+			}
+		}
+		*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool { return e.Kind == ruleKind })
+	}
+	return m.save(v.d, ecosystems.After)
+}
+
+func (m *manifest) restore(key string, edits []ecosystems.Edit, n notes) {
+	for _, e := range edits {
+		if original := gjson.ParseBytes(e.Original).Str; e.Kind == ruleKind && e.Key == key && original != "" {
+			m.set(key, original)
+			return
+		}
+	}
+	text := jsonedit.Delete(m.text, table, key)
+	if len(jsonedit.Get(text, table).Map()) == 0 && !n.HadEmptyTable {
+		text = jsonedit.Delete(text, table)
+	}
+	m.setText(text)
+}
+
+// patternsAfter returns the key for a vendored block once its rules are gone.
+// The rules hid from the lock any range that has come or gone since, so the
+// dependents are asked again.
+func (v *vendoring) patternsAfter(b yarnlock.Block, undo *yarnlock.Undo) []string {
+	name, pin := requested(b), undo.Pin
+	var recorded []string
+	for _, c := range undo.Changes {
+		if requested(c.Original) == name {
+			recorded = append(recorded, c.Original.Patterns()...)
+		}
+	}
+	unlisted := notesOf(v.d.Ledger.Vendored[pin.Package]).Unlisted
+	patterns := slices.DeleteFunc(slices.Clone(recorded), func(p string) bool { return !slices.Contains(unlisted, p) })
+	unanswered := false
+	for _, r := range v.requests[name] {
+		pattern := v.manifest.pattern(r.parent, name, r.spec)
+		cameHere := strings.HasPrefix(b.Patterns()[0], v.before.pattern(r.parent, name, r.spec)+"::")
+		switch {
+		case slices.Contains(recorded, pattern), cameHere && admits(pattern, pin.Package):
+			patterns = append(patterns, pattern)
+		case cameHere && !strings.HasPrefix(r.spec, "catalog:"):
+			unanswered = true
+		}
+	}
+	if len(patterns) == 0 && !unanswered {
+		patterns = recorded // Yarn kept the block for a dependent that it does not list
+	}
+	if unanswered || len(patterns) == 0 {
+		pin.Warn(diag.New("vendor_lock_incomplete", "%s is now asked for by a range that %s does not answer", name, yarnlock.Name).Fix("run yarn install"))
+	}
+	return slices.DeleteFunc(patterns, func(p string) bool { return v.answers[name][p].File != "" })
+}

@@ -1,0 +1,219 @@
+package berry
+
+import (
+	"crypto/sha512"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+)
+
+const ruleKind = "yarn_berry_resolution"
+
+// vendoring is the work of one call of Pin. It reads nothing until it is needed.
+type vendoring struct {
+	d *ecosystems.Draft
+	*lock
+	manifest *manifest
+	before   manifest
+	requests map[string][]dependency
+	answers  map[string]map[string]ecosystems.Entry // by name, then pattern
+}
+
+func (v *vendoring) prepare() error {
+	if v.manifest != nil {
+		return nil
+	}
+	if v.root == "" {
+		return diag.New("vendor_lock_entry_unsupported", "%s does not list the project itself", yarnlock.Name).Fix("run yarn install")
+	}
+	m, err := readManifest(v.d)
+	if err != nil {
+		return diag.New("vendor_yarn_berry_manifest_unreadable", "%w", err)
+	}
+	v.manifest, v.before = m, *m
+	v.requests, v.answers = dependencies(v.Blocks), map[string]map[string]ecosystems.Entry{}
+	for i, b := range v.Blocks {
+		for _, pattern := range b.Patterns() {
+			name, _ := yarnlock.Split(pattern)
+			if v.answers[name] == nil {
+				v.answers[name] = map[string]ecosystems.Entry{}
+			}
+			pattern, _, _ = strings.Cut(pattern, "::locator=")
+			v.answers[name][pattern] = v.entries[i]
+		}
+	}
+	return nil
+}
+
+// vendor returns what takes the place of block i: a block for each name that
+// the package is asked for by, since Yarn packs a file under that name.
+func (v *vendoring) vendor(i int, pin *ecosystems.Pin) (blocks []yarnlock.Block, err error) {
+	if err := v.prepare(); err != nil {
+		return nil, err
+	}
+	byName := map[string][]string{}
+	for _, pattern := range v.Blocks[i].Patterns() {
+		name, _ := yarnlock.Split(pattern)
+		byName[name] = append(byName[name], pattern)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		was := withPatterns(v.Blocks[i], byName[name])
+		if v.entries[i].Origin != ecosystems.Vendored {
+			if err := v.addRules(pin, name, byName[name]); err != nil {
+				return nil, err
+			}
+		}
+		is, err := v.block(was, pin, name)
+		if err != nil {
+			return nil, err
+		}
+		if is != was {
+			v.Record(v.d, pin, kinds, i, was, is)
+			warnOfDependencies(is, pin)
+		}
+		blocks = append(blocks, is)
+	}
+	return blocks, nil
+}
+
+// addRules sends the patterns of one name to the artifact. It takes over the
+// user's rules for exactly this version and refuses any other that is in the way.
+func (v *vendoring) addRules(pin *ecosystems.Pin, name string, patterns []string) error {
+	keys, err := v.ruleKeys(pin, name, patterns)
+	if err != nil {
+		return err
+	}
+	v.remember(pin, name, patterns)
+	for _, r := range v.manifest.rules {
+		other, locked := v.answers[name][name+"@"+withProtocol(r.value)]
+		switch {
+		case r.name != name:
+		case r.vendors(pin.Package), name == pin.Package.Name && withProtocol(r.value) == "npm:"+pin.Package.Version:
+			v.setRule(pin, r.key)
+		case slices.Contains(keys, r.key), r.artifact() == "" && (!locked || takes(pin, other)):
+			return diag.New("vendor_override_conflict", "%s already resolves %s to %q", manifestName, r.key, r.value).
+				Fix("remove that member of %q or make it exactly %s, or use --mode hosted", table, pin.Package.Version)
+		}
+	}
+	for _, key := range keys {
+		v.setRule(pin, key)
+	}
+	return nil
+}
+
+func takes(pin *ecosystems.Pin, e ecosystems.Entry) bool {
+	return e.Package == pin.Package && lockkit.Pinnable(e)
+}
+
+// ruleKeys returns the bare name if it stands for nothing but the pin's
+// package. Otherwise each pattern needs a rule, so that other versions stay.
+func (v *vendoring) ruleKeys(pin *ecosystems.Pin, name string, patterns []string) ([]string, error) {
+	alone := true
+	for _, e := range v.answers[name] {
+		alone = alone && takes(pin, e)
+	}
+	if alone {
+		return []string{name}, nil
+	}
+	inCatalog := slices.ContainsFunc(v.requests[name], func(r dependency) bool { return strings.HasPrefix(r.spec, "catalog:") })
+	unspellable := slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains(p[len(name):], "/") })
+	if inCatalog || unspellable {
+		return nil, diag.New("vendor_lock_entry_unsupported",
+			"%s locks %s more than once, and %q cannot single out a range that comes through a catalog or a scoped alias", yarnlock.Name, name, table).
+			Fix("use --mode hosted")
+	}
+	return patterns, nil
+}
+
+func (v *vendoring) setRule(pin *ecosystems.Pin, key string) {
+	value, old := "file:./"+pin.Location, jsonedit.Get(v.manifest.text, table, key)
+	if old.Str == value {
+		return
+	}
+	e := ecosystems.Edit{File: manifestName, Kind: ruleKind, Action: "added", Key: key, New: json.RawMessage(jsonedit.Quote(value))}
+	if old.Exists() && newRule(key, old.Str).artifact() == "" {
+		e.Action, e.Original = "rewritten", json.RawMessage(old.Raw)
+	}
+	edits := v.d.Ledger.Edits(pin)
+	*edits = append(*edits, e)
+	v.manifest.set(key, value)
+}
+
+// remember notes what the way back cannot tell from the files.
+func (v *vendoring) remember(pin *ecosystems.Pin, name string, patterns []string) {
+	n := notesOf(v.d.Ledger.Vendored[pin.Package])
+	listed := v.manifest.listed(name, v.requests[name])
+	for _, pattern := range patterns {
+		if !slices.Contains(listed, pattern) {
+			n.Unlisted = append(n.Unlisted, pattern)
+		}
+	}
+	rules := jsonedit.Get(v.manifest.text, table)
+	n.HadEmptyTable = rules.IsObject() && len(rules.Map()) == 0
+	for _, other := range v.d.Ledger.Vendored {
+		n.HadEmptyTable = n.HadEmptyTable || notesOf(other).HadEmptyTable
+	}
+	n.store(v.d.Ledger, pin)
+}
+
+// block returns b as Yarn would lock the artifact under name.
+func (v *vendoring) block(b yarnlock.Block, pin *ecosystems.Pin, name string) (yarnlock.Block, error) {
+	if hasChecksum(b) {
+		sum, err := Checksum(pin.Artifact.Archive, name)
+		if err != nil {
+			return "", diag.New("vendor_lock_entry_unsupported", "cannot tell Yarn's checksum for %s: %w", pin.Package, err).Fix("use --mode hosted or --mode agent")
+		}
+		b = v.withChecksum(b, sum)
+	}
+	file, locator, digest := "./"+pin.Location, "locator="+encode(v.root), sha512.Sum512(pin.Artifact.Archive)
+	b = withField(b, "resolution", fmt.Sprintf("%s@file:%s#%s::hash=%x&%s", name, file, file, digest[:3], locator))
+	b = withPatterns(b, []string{name + "@file:" + file + "::" + locator})
+	return withBinaries(b, pin), nil
+}
+
+// withBinaries respells the paths in "bin". Yarn reads a file's package.json
+// on every install, and a registry tidies them in its own copy.
+func withBinaries(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
+	bin := jsonedit.Get(string(pin.Artifact.Files[manifestName].Data), "bin")
+	want := map[string]string{}
+	for name, file := range bin.ForEach {
+		if !bin.IsObject() {
+			name.Str = pin.Package.Name
+		}
+		if strings.TrimSpace(file.Str) != "" {
+			want[path.Base(name.Str)] = strings.ReplaceAll(file.Str, `\`, "/")
+		}
+	}
+	if maps.Equal(want, b.Table("bin")) {
+		return b
+	}
+	var rows []string
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		rows = append(rows, quote(name)+": "+quote(want[name]))
+	}
+	return b.WithTable("bin", rows)
+}
+
+// warnOfDependencies says when Yarn will want to lock other packages: the patch
+// may change them, and only a registry's native addon is given node-gyp.
+func warnOfDependencies(b yarnlock.Block, pin *ecosystems.Pin) {
+	want := map[string]string{}
+	for _, field := range []string{"dependencies", "optionalDependencies"} {
+		for name, spec := range jsonedit.Get(string(pin.Artifact.Files[manifestName].Data), field).Map() {
+			want[name] = spec.Str
+		}
+	}
+	if !maps.EqualFunc(want, b.Table("dependencies"), func(a, b string) bool { return withProtocol(a) == withProtocol(b) }) {
+		pin.Warn(diag.New("vendor_dep_manifest_stale", "the vendored %s has other dependencies than %s lists, so an immutable install will fail", pin.Package, yarnlock.Name).
+			Fix("run yarn install once and commit the lock"))
+	}
+}

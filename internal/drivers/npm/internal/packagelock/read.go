@@ -1,0 +1,211 @@
+// Package packagelock reads and pins npm's package-lock.json, versions 1 to 3,
+// and npm-shrinkwrap.json. Where both exist, both are edited: which of them
+// npm reads depends on its version.
+package packagelock
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
+)
+
+const newestVersion = 3
+
+// Format is the ecosystems.Format of npm.
+type Format struct{}
+
+// Flavor implements ecosystems.Format.
+func (Format) Flavor() string { return "package-lock" }
+
+// Read implements ecosystems.Format.
+func (Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
+	files, err := load(fsys)
+	if len(files) == 0 {
+		return nil, err
+	}
+	lock := &ecosystems.Lock{}
+	for _, f := range files {
+		lock.Files = append(lock.Files, f.name)
+		lock.Entries = f.appendEntries(lock.Entries)
+		lock.Opaque = cmp.Or(lock.Opaque, f.tooNew())
+	}
+	return lock, nil
+}
+
+// A file is one lockfile.
+type file struct {
+	name, text string
+	version    int64
+	nodes      []node
+}
+
+// A node is one installed location: a member of "packages", or of the
+// "dependencies" tree that version 1 has alone and version 2 as a mirror.
+type node struct {
+	ecosystems.Entry
+	legacy bool
+	folder string // a legacy node's own key
+	start  int    // offset of text in the file
+	text   string
+}
+
+func load(fsys fs.FS) ([]*file, error) {
+	var files []*file
+	for _, name := range []string{"npm-shrinkwrap.json", "package-lock.json"} {
+		f := &file{name: name}
+		var err error
+		if f.text, err = splice.Read(fsys, name); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err == nil {
+			err = f.parse()
+		}
+		if err != nil {
+			return nil, diag.New("redirect_npm_lock_unparseable", "%w", err)
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+func (f *file) parse() error {
+	f.nodes = make([]node, 0, strings.Count(f.text, `version":`))
+	return jsonedit.Walk(f.name, f.text, func(w *jsonedit.Walker) {
+		w.Object(func(key string) {
+			switch key {
+			case "lockfileVersion":
+				f.version = w.Value().Int()
+			case "packages":
+				f.readPackages(w)
+			case "dependencies":
+				f.readTree(w.Value(), "")
+			}
+		})
+	})
+}
+
+func (f *file) tooNew() *ecosystems.Problem {
+	if f.version <= newestVersion {
+		return nil
+	}
+	return diag.New("vendor_lockfile_version_unsupported", "%s has lockfileVersion %d, and the newest known is %d", f.name, f.version, newestVersion).
+		Fix("upgrade socket-patch, or use --mode agent")
+}
+
+func (f *file) appendEntries(entries []ecosystems.Entry) []ecosystems.Entry {
+	entries = slices.Grow(entries, len(f.nodes))
+	for _, n := range f.nodes {
+		entries = append(entries, n.Entry)
+	}
+	return entries
+}
+
+// fields are the members of a node that say what it is.
+type fields struct {
+	name, version, resolved, integrity string
+	bundled                            bool
+	children                           gjson.Result
+}
+
+func readFields(entry gjson.Result) (f fields) {
+	for key, value := range entry.ForEach {
+		f.set(key.Str, value, nil)
+	}
+	return f
+}
+
+// set also adds to urls each URL that the member names as a dependency.
+func (f *fields) set(key string, value gjson.Result, urls map[string]bool) {
+	switch key {
+	case "name":
+		f.name = value.Str
+	case "version":
+		f.version = value.Str
+	case "resolved":
+		f.resolved = value.Str
+	case "integrity":
+		f.integrity = value.Str
+	case "inBundle", "bundled":
+		f.bundled = value.Bool()
+	case "dependencies", "devDependencies", "optionalDependencies":
+		f.children = value
+		if urls != nil && strings.Contains(value.Raw, "://") {
+			for _, spec := range value.ForEach {
+				urls[spec.Str] = true
+			}
+		}
+	}
+}
+
+func (f *file) readPackages(w *jsonedit.Walker) {
+	first, askedFor := len(f.nodes), map[string]bool{}
+	w.Object(func(dir string) {
+		var entry fields
+		value := w.Object(func(key string) { entry.set(key, w.Value(), askedFor) })
+		if dir == "" || entry.version == "" { // the project, or a link
+			return
+		}
+		entry.name = cmp.Or(entry.name, folderName(dir))
+		if !strings.HasPrefix(dir, "node_modules/") && !strings.Contains(dir, "/node_modules/") {
+			entry.resolved = "file:" + dir
+		}
+		f.nodes = append(f.nodes, f.node(dir, entry, value))
+	})
+	// npm would undo a pin on a dependency that is asked for by its URL.
+	for i := first; i < len(f.nodes); i++ {
+		if n := &f.nodes[i]; n.Location != "" && askedFor[n.Location] && n.Origin == ecosystems.Registry {
+			n.Origin = ecosystems.Foreign
+		}
+	}
+}
+
+func folderName(dir string) string {
+	parent, name := path.Split(dir)
+	if scope := path.Base(parent); strings.HasPrefix(scope, "@") {
+		return scope + "/" + name
+	}
+	return path.Base(dir)
+}
+
+// readTree keys each node by its JSON pointer.
+func (f *file) readTree(tree gjson.Result, parent string) {
+	for key, value := range tree.ForEach {
+		entry := readFields(value)
+		entry.name = key.Str
+		if alias, ok := strings.CutPrefix(entry.version, "npm:"); ok {
+			if at := strings.LastIndexByte(alias, '@'); at > 0 {
+				entry.name, entry.version = alias[:at], alias[at+1:]
+			}
+		}
+		pointer := parent + "/dependencies/" + strings.ReplaceAll(strings.ReplaceAll(key.Str, "~", "~0"), "/", "~1")
+		// In place of a version, a fork or a link has its address.
+		if entry.version != "" && !strings.Contains(entry.version, ":") {
+			n := f.node(pointer, entry, value)
+			n.legacy, n.folder = true, key.Str
+			f.nodes = append(f.nodes, n)
+		}
+		if entry.children.IsObject() {
+			f.readTree(entry.children, pointer)
+		}
+	}
+}
+
+func (f *file) node(key string, entry fields, value gjson.Result) node {
+	n := node{start: value.Index, text: value.Raw}
+	n.Entry = ecosystems.Entry{Package: lockkit.Package(entry.name, entry.version), File: f.name, Key: key, Integrity: entry.integrity}
+	lockkit.Locate(&n.Entry, entry.resolved)
+	if entry.bundled {
+		n.Origin, n.UUID = ecosystems.Bundled, ""
+	}
+	return n
+}
