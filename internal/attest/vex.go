@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
@@ -67,11 +68,11 @@ func (p Policy) Objection(v reconcile.Verdict) *diag.Error {
 	case v.Install != nil && hashed:
 		return v.Install
 	case len(v.Files) == 0:
-		return diag.New("no_files", "the project records no file for patch %s of %s", v.UUID, v.Package).Fix("get the patch again")
+		return diag.New(codes.NoFiles, "the project records no file for patch %s of %s", v.UUID, v.Package).Fix("get the patch again")
 	case v.Copies == 0 && v.Mode != reconcile.Vendored && hashed:
-		return diag.New("package_not_found", "%s is not installed, so there is nothing to check", v.Package).Fix("install first")
+		return diag.New(codes.PackageNotFound, "%s is not installed, so there is nothing to check", v.Package).Fix("install first")
 	case v.Mode == reconcile.Agent && !p.Hooked(v.Package.Type):
-		return diag.New("ecosystem_not_setup", "the next install would undo the patch for %s", v.Package).
+		return diag.New(codes.EcosystemNotSetup, "the next install would undo the patch for %s", v.Package).
 			Fix("run `socket-patch setup`, or list %q under setup.manual in the manifest", v.Package.Type)
 	}
 	return nil

@@ -22,6 +22,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
@@ -59,7 +60,7 @@ func compare(pkg ecosystems.Package, published, changed ecosystems.Tree) (patch.
 		switch {
 		case existed && bytes.Equal(old.Data, file.Data):
 		case len(file.Data) > patch.MaxFileSize:
-			return p, diag.New("change_unsupported", "%q of %s is over a patch's limit of %d MiB", name, pkg, patch.MaxFileSize>>20).
+			return p, diag.New(codes.ChangeUnsupported, "%q of %s is over a patch's limit of %d MiB", name, pkg, patch.MaxFileSize>>20).
 				Fix("leave that file out")
 		case existed:
 			p.Files[keyOf(pkg, name)] = patch.Change{Before: store(old.Data), After: store(file.Data)}
@@ -93,7 +94,7 @@ func (a *Author) succeed(p *patch.Patch, edited bool) error {
 	for _, f := range old.List() {
 		kept = kept && now[f.Name] == f.After
 		if lost := now[f.Name] == "" || !edited && now[f.Name] != f.After; lost && !a.Force {
-			return diag.New("patch_conflict", "%s already has patch %s, whose change to %q would be lost", old.Package, old.UUID, f.Name).
+			return diag.New(codes.PatchConflict, "%s already has patch %s, whose change to %q would be lost", old.Package, old.UUID, f.Name).
 				Fix("edit the patched files and run create, or replace that patch with --force")
 		}
 	}
@@ -106,7 +107,7 @@ func (a *Author) succeed(p *patch.Patch, edited bool) error {
 		}
 	}
 	if slices.Sort(dropped); len(dropped) > 0 {
-		a.warn(diag.New("advisories_dropped", "the new patch for %s no longer claims to fix %s", old.Package, strings.Join(dropped, ", ")).
+		a.warn(diag.New(codes.AdvisoriesDropped, "the new patch for %s no longer claims to fix %s", old.Package, strings.Join(dropped, ", ")).
 			Fix("if it still does, run create again with --vuln"))
 	}
 	if kept && old.Tier == patch.Local {

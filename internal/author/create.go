@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -50,7 +51,7 @@ func (a *Author) Create(ctx context.Context, r Request) (p patch.Patch, err erro
 		return p, err
 	}
 	if len(p.Files) == 0 {
-		return p, diag.New("no_changes", "nothing differs from the published %s", pkg).Fix("edit its installed files first, or give a diff with --from")
+		return p, diag.New(codes.NoChanges, "nothing differs from the published %s", pkg).Fix("edit its installed files first, or give a diff with --from")
 	}
 	p.Vulnerabilities, p.Description = advisories, r.Description
 	if err := a.succeed(&p, r.Diff == nil); err != nil {
@@ -66,7 +67,7 @@ func parseAdvisories(ids []string) (map[string]patch.Vulnerability, error) {
 	for _, given := range ids {
 		id := strings.ToUpper(strings.TrimSpace(given))
 		if !form.MatchString(id) {
-			return nil, diag.New("invalid_advisory", "%q is not an advisory id", given).Fix("write it as CVE-2021-44906 or GHSA-xvch-5gv4-984h")
+			return nil, diag.New(codes.InvalidAdvisory, "%q is not an advisory id", given).Fix("write it as CVE-2021-44906 or GHSA-xvch-5gv4-984h")
 		}
 		if rest, ok := strings.CutPrefix(id, "GHSA"); ok {
 			advisories["GHSA"+strings.ToLower(rest)] = patch.Vulnerability{CVEs: []string{}}
@@ -89,12 +90,12 @@ func (a *Author) find(spec string) (ecosystems.Package, error) {
 	})
 	switch {
 	case len(found) == 0:
-		return ecosystems.Package{}, diag.New("package_not_found", "the project has no package %q", spec).
+		return ecosystems.Package{}, diag.New(codes.PackageNotFound, "the project has no package %q", spec).
 			Fix("install it first, and name it as name, name@version or a purl")
 	case len(found) > 1:
-		return ecosystems.Package{}, diag.New("package_ambiguous", "%q could be any of %v", spec, found).Fix("name one of them")
+		return ecosystems.Package{}, diag.New(codes.PackageAmbiguous, "%q could be any of %v", spec, found).Fix("name one of them")
 	case !archived(found[0]):
-		return ecosystems.Package{}, diag.New("unsupported_ecosystem", "%s is neither an npm nor a Python package", found[0]).
+		return ecosystems.Package{}, diag.New(codes.UnsupportedEcosystem, "%s is neither an npm nor a Python package", found[0]).
 			Fix("point your build at a fork instead")
 	}
 	return found[0], nil

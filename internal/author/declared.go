@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -54,7 +55,7 @@ func (a *Author) resolve(tool string, s setting) (all []series, err error) {
 		matched := []ecosystems.Package{want}
 		if !a.State.Has(want) {
 			if other, ok := ranges[want.Name]; ok {
-				return nil, diag.New("change_unsupported", "patchedDependencies has both %q and %q", other, key).Fix("give exact versions there")
+				return nil, diag.New(codes.ChangeUnsupported, "patchedDependencies has both %q and %q", other, key).Fix("give exact versions there")
 			}
 			ranges[want.Name] = key
 			matched = slices.DeleteFunc(slices.Clone(packages), func(pkg ecosystems.Package) bool {
@@ -63,7 +64,7 @@ func (a *Author) resolve(tool string, s setting) (all []series, err error) {
 			})
 		}
 		if len(matched) == 0 {
-			return nil, diag.New("package_not_found", "patchedDependencies names %q, which the lockfile does not", key).Fix("run `%s install` first", tool)
+			return nil, diag.New(codes.PackageNotFound, "patchedDependencies names %q, which the lockfile does not", key).Fix("run `%s install` first", tool)
 		}
 		for _, pkg := range matched {
 			file := path.Clean(strings.ReplaceAll(s.Patches[key], `\`, "/"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -42,7 +43,7 @@ func parseDiff(name string, text []byte, tool dialect) (*Diff, error) {
 		err = fmt.Errorf("it has no %q and %q lines", "---", "+++")
 	}
 	if err != nil {
-		return nil, diag.New("diff_invalid", "%s is not a unified diff: %w", name, err).Fix("make it again with git diff")
+		return nil, diag.New(codes.DiffInvalid, "%s is not a unified diff: %w", name, err).Fix("make it again with git diff")
 	}
 	return &Diff{name, tool, files}, nil
 }
@@ -93,15 +94,15 @@ func (d *Diff) apply(files ecosystems.Tree, prefix string) error {
 		isNew := f.IsNew || !exists && len(f.TextFragments) == 1 && f.TextFragments[0].OldPosition == 0
 		switch {
 		case !inside || !patch.IsLocal(name) || !exists && !isNew:
-			return diag.New("diff_does_not_apply", "%s changes %q, which is not in the published package", d.name, f.NewName).
+			return diag.New(codes.DiffDoesNotApply, "%s changes %q, which is not in the published package", d.name, f.NewName).
 				Fix("take that file out of the diff")
 		case exists && isNew:
-			return diag.New("diff_does_not_apply", "%s adds %q, which the package already has", d.name, f.NewName).
+			return diag.New(codes.DiffDoesNotApply, "%s adds %q, which the package already has", d.name, f.NewName).
 				Fix("check that the diff is for this version")
 		}
 		text, failed := d.dialect.edit(string(file.Data), f.TextFragments)
 		if failed != nil {
-			return diag.New("diff_does_not_apply", "%s: hunk %d of %q (%s) does not apply", d.name,
+			return diag.New(codes.DiffDoesNotApply, "%s: hunk %d of %q (%s) does not apply", d.name,
 				slices.Index(f.TextFragments, failed)+1, name, strings.TrimSpace(failed.Header())).
 				Fix("check that the diff is for this version, or edit the installed files and run create")
 		}
@@ -128,5 +129,5 @@ func inexpressible(f *gitdiff.File) string {
 }
 
 func unsupported(format string, args ...any) *diag.Error {
-	return diag.New("change_unsupported", "%s, but a patch can only change a file's contents or add a plain file", fmt.Sprintf(format, args...))
+	return diag.New(codes.ChangeUnsupported, "%s, but a patch can only change a file's contents or add a plain file", fmt.Sprintf(format, args...))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -17,7 +18,7 @@ import (
 func (a *Author) fromEdits(pkg ecosystems.Package, published ecosystems.Tree, paths []string) (edited patch.Patch, err error) {
 	copies := slices.DeleteFunc(slices.Clone(a.State.Copies(pkg)), func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Source })
 	if len(copies) == 0 {
-		return edited, diag.New("package_not_installed", "%s has no installed copy to compare", pkg).Fix("install and edit it, or give a diff with --from")
+		return edited, diag.New(codes.PackageNotInstalled, "%s has no installed copy to compare", pkg).Fix("install and edit it, or give a diff with --from")
 	}
 	present, editedDir := byName(a.State.Lookup(pkg).Record), ""
 	for _, c := range copies {
@@ -31,7 +32,7 @@ func (a *Author) fromEdits(pkg ecosystems.Package, published ecosystems.Tree, pa
 				edited = p
 			}
 		case editedDir != "":
-			return p, diag.New("copies_differ", "%s and %s are both %s, with different edits", editedDir, c.Dir, pkg).
+			return p, diag.New(codes.CopiesDiffer, "%s and %s are both %s, with different edits", editedDir, c.Dir, pkg).
 				Fix("make them the same, since a patch covers every copy")
 		default:
 			edited, editedDir = p, c.Dir
@@ -47,7 +48,7 @@ func (a *Author) editsOf(c ecosystems.Copy, published ecosystems.Tree, paths []s
 	}
 	for _, given := range paths {
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(installed)), func(name string) bool { return within(name, given) }) {
-			return p, diag.New("file_not_found", "%s has no %q", c.Package, given).Fix("give a path relative to %s", c.Dir)
+			return p, diag.New(codes.FileNotFound, "%s has no %q", c.Package, given).Fix("give a path relative to %s", c.Dir)
 		}
 	}
 	skip := func(name string) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -57,7 +58,7 @@ func (a *Author) Import(ctx context.Context, dir string) ([]Imported, error) {
 		groups[s.pkg] = append(groups[s.pkg], s)
 	}
 	if len(packages) == 0 {
-		return nil, diag.New("nothing_to_import", "there is no patch-package patch in %s, and no patchedDependencies setting", dir).
+		return nil, diag.New(codes.NothingToImport, "there is no patch-package patch in %s, and no patchedDependencies setting", dir).
 			Fix("run import at the project's root, or name the directory")
 	}
 	published, errs := a.published(ctx, packages...)
@@ -81,18 +82,18 @@ func (a *Author) convert(group []series, published ecosystems.Tree) (out Importe
 			return out, err
 		}
 		if i > 0 && !maps.Equal(p.Files, out.Files) {
-			return out, diag.New("change_unsupported", "%s and %s patch %s differently, but a patch covers every copy", out.From[0], s.files[0], s.pkg).
+			return out, diag.New(codes.ChangeUnsupported, "%s and %s patch %s differently, but a patch covers every copy", out.From[0], s.files[0], s.pkg).
 				Fix("merge them")
 		}
 		out = Imported{p, s.tool, append(out.From, s.files...)}
 	}
 	if len(out.Files) == 0 {
-		return out, diag.New("no_changes", "%s changes nothing", out.From[0]).Fix("delete it")
+		return out, diag.New(codes.NoChanges, "%s changes nothing", out.From[0]).Fix("delete it")
 	}
 	for _, c := range a.State.Copies(group[0].pkg) {
 		covered := slices.ContainsFunc(group, func(s series) bool { return s.dir == "" || s.dir == c.Dir })
 		if !covered && c.Owner != ecosystems.Source && !a.Force {
-			return out, diag.New("change_unsupported", "%s leaves out the copy of %s in %s, but a patch covers every copy", out.From[0], c.Package, c.Dir).
+			return out, diag.New(codes.ChangeUnsupported, "%s leaves out the copy of %s in %s, but a patch covers every copy", out.From[0], c.Package, c.Dir).
 				Fix("patch that one too with --force")
 		}
 	}
@@ -112,7 +113,7 @@ func (a *Author) replay(s series, published ecosystems.Tree) (patch.Patch, error
 	for _, name := range s.files {
 		text, err := a.State.Env.Disk.ReadFile(name)
 		if err != nil {
-			return patch.Patch{}, diag.New("diff_unreadable", "the patch for %s: %w", s.pkg, err).Fix("restore it, or drop its setting")
+			return patch.Patch{}, diag.New(codes.DiffUnreadable, "the patch for %s: %w", s.pkg, err).Fix("restore it, or drop its setting")
 		}
 		diff, err := parseDiff(name, text, tool)
 		if err == nil {

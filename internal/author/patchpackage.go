@@ -14,6 +14,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // A patchName is what patch-package says in a file's name, which has the form
@@ -53,7 +54,7 @@ func (a *Author) patchPackage(dir string, claimed []series) ([]series, error) {
 		if name, ok := parsePatchName(file); ok {
 			byDir[name.dir] = append(byDir[name.dir], name)
 		} else {
-			a.warn(diag.New("patch_not_imported", "%s is passed over: no setting names it, and patch-package would not apply it", file).
+			a.warn(diag.New(codes.PatchNotImported, "%s is passed over: no setting names it, and patch-package would not apply it", file).
 				Fix("if you need it, use `create --from`"))
 		}
 		return nil
@@ -89,10 +90,10 @@ func (a *Author) target(name patchName) (series, error) {
 		}
 	}
 	if !a.State.Has(s.pkg) {
-		return s, diag.New("package_not_found", "%s is for %s, which is not installed", name.file, name.dir).Fix("install first, or delete that file")
+		return s, diag.New(codes.PackageNotFound, "%s is for %s, which is not installed", name.file, name.dir).Fix("install first, or delete that file")
 	}
 	if s.pkg.Version != name.pkg.Version {
-		a.warn(diag.New("patch_version_differs", "%s becomes a patch for the installed %s", name.file, s.pkg))
+		a.warn(diag.New(codes.PatchVersionDiffers, "%s becomes a patch for the installed %s", name.file, s.pkg))
 	}
 	return s, nil
 }

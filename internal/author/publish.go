@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/feed"
@@ -46,7 +47,7 @@ func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
 
 func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosystems.Tree) (e feed.Entry, err error) {
 	if err := k.Validate(); err != nil {
-		return e, diag.New("manifest_invalid", "%s: %w", k.Package, err).Fix("remove that patch and get it again")
+		return e, diag.New(codes.ManifestInvalid, "%s: %w", k.Package, err).Fix("remove that patch and get it again")
 	}
 	var artifact ecosystems.Artifact
 	if k.Mode == reconcile.Vendored && a.State.Supports(k.Package.Type) {
@@ -71,7 +72,7 @@ func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosyst
 	}
 	switch {
 	case err != nil:
-		a.warn(diag.New("archive_unavailable", "%s is offered without an archive, so not in hosted mode: %w", k.Package, err))
+		a.warn(diag.New(codes.ArchiveUnavailable, "%s is offered without an archive, so not in hosted mode: %w", k.Package, err))
 	case artifact.Archive != nil:
 		e.Archive = a.archive(k.Package, artifact)
 	}
@@ -89,7 +90,7 @@ func (a *Author) pack(ctx context.Context, k reconcile.Known, published ecosyste
 		if files, err = a.State.Rebuild(ctx, k); err != nil {
 			return ecosystems.Artifact{}, err
 		}
-		a.warn(diag.New("archive_from_install", "the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
+		a.warn(diag.New(codes.ArchiveFromInstall, "the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
 			Fix("vendor it, so that its digest stays the same"))
 	}
 	for _, f := range k.List() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 )
@@ -42,7 +43,7 @@ func (a *Author) published(ctx context.Context, packages ...ecosystems.Package) 
 	_ = group.Wait() // the errors are in errs
 	for i, e := range sources {
 		if errs[i] == nil && e.Integrity == "" {
-			a.warn(diag.New("archive_unverified", "no lockfile has a digest of the archive of %s, so the registry is taken at its word", e.Package))
+			a.warn(diag.New(codes.ArchiveUnverified, "no lockfile has a digest of the archive of %s, so the registry is taken at its word", e.Package))
 		}
 	}
 	return trees, errs
@@ -58,7 +59,7 @@ func source(pkg ecosystems.Package, entries []ecosystems.Entry) (ecosystems.Entr
 		found = found || e.Origin != ecosystems.Foreign && e.Origin != ecosystems.Local
 	}
 	if !found {
-		return best, diag.New("package_not_published", "%s does not get %s from a registry", entries[0].File, pkg).Fix("make the change in its source")
+		return best, diag.New(codes.PackageNotPublished, "%s does not get %s from a registry", entries[0].File, pkg).Fix("make the change in its source")
 	}
 	return best, nil
 }
@@ -79,7 +80,7 @@ func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree
 	address, err := eco.Published(a.State.Env, e)
 	if e.Package.Type == "pypi" && (err != nil || !strings.HasSuffix(address, ".whl")) {
 		if a.Offline {
-			return nil, diag.New("offline", "the published wheel of %s is needed, but %w", e.Package, api.ErrOffline).Fix("run without --offline")
+			return nil, diag.New(codes.Offline, "the published wheel of %s is needed, but %w", e.Package, api.ErrOffline).Fix("run without --offline")
 		}
 		address, err = a.askPip(e.Package)
 	}
@@ -96,7 +97,7 @@ func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree
 		return nil, err
 	}
 	if e.Integrity != "" && !patch.Satisfies(archive, e.Integrity) {
-		return nil, diag.New("integrity_mismatch", "the registry's archive of %s does not have the digest in %s", e.Package, e.File).
+		return nil, diag.New(codes.IntegrityMismatch, "the registry's archive of %s does not have the digest in %s", e.Package, e.File).
 			Fix("check which registry is configured, and who changed the lockfile")
 	}
 	return eco.Unpack(e.Package, archive)
@@ -119,7 +120,7 @@ func (a *Author) askPip(pkg ecosystems.Package) (string, error) {
 		}
 		failures = append(failures, err)
 	}
-	return "", diag.New("wheel_not_found", "pip cannot find a wheel of %s: %v", pkg, errors.Join(failures...)).
+	return "", diag.New(codes.WheelNotFound, "pip cannot find a wheel of %s: %v", pkg, errors.Join(failures...)).
 		Fix("check that it is published as a wheel, and that pip 22.3 or later is set up for your index")
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
@@ -58,7 +59,7 @@ func (f *adoptFlags) settleMode(implied ...reconcile.Mode) error {
 // adopt brings chosen patches into the mode, in one transaction.
 func (a *app) adopt(ctx context.Context, label string, seen *reconcile.State, patches []patch.Patch, f adoptFlags) (*outcome, error) {
 	if seen.Env.Global && f.mode != reconcile.Agent {
-		return nil, diag.New("invalid_args", "global installs have no lockfile to pin").Fix("use --mode agent")
+		return nil, diag.New(codes.InvalidArgs, "global installs have no lockfile to pin").Fix("use --mode agent")
 	}
 	if err := a.fetchVariants(ctx, seen, patches); err != nil {
 		return nil, err
@@ -136,5 +137,5 @@ func (a *app) survey(ctx context.Context, command string, mode reconcile.Mode) (
 }
 
 func errOffline(command string) error {
-	return diag.New("offline", "%s asks the patch service, and --offline forbids that", command).Fix("use `apply` or `vendor` for the patches that the project has")
+	return diag.New(codes.Offline, "%s asks the patch service, and --offline forbids that", command).Fix("use `apply` or `vendor` for the patches that the project has")
 }

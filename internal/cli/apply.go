@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 )
@@ -71,7 +72,7 @@ func unappliable(out *outcome) error {
 		switch {
 		case strings.HasSuffix(diag.Code(o.Err, ""), "_pnp_unsupported"):
 			return o.Err
-		case o.Skip != nil && o.Skip.Code == reconcile.NotInstalled && out.before.NothingInstalled():
+		case o.Skip != nil && o.Skip.Code == codes.PackageNotInstalled && out.before.NothingInstalled():
 			return errNothingInstalled()
 		}
 	}
@@ -79,5 +80,5 @@ func unappliable(out *outcome) error {
 }
 
 func errNothingInstalled() *diag.Error {
-	return diag.New("apply_failed", "no package is installed here, so nothing is patched").Fix("install first, or name the project's root with --cwd")
+	return diag.New(codes.ApplyFailed, "no package is installed here, so nothing is patched").Fix("install first, or name the project's root with --cwd")
 }

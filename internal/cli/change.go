@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -93,13 +94,13 @@ func (a *app) warnIfIgnored(result *reconcile.Result) {
 	// git exits 1 when it ignores none of them.
 	if ignored, _ := a.project.Env.Ask("git", append([]string{"check-ignore", "--"}, artifacts...)...); ignored != "" {
 		first, _, _ := strings.Cut(ignored, "\n")
-		result.Warnings = append(result.Warnings, diag.New("vendor_artifact_ignored", "git ignores %s, so other checkouts cannot install", first).
+		result.Warnings = append(result.Warnings, diag.New(codes.VendorArtifactIgnored, "git ignores %s, so other checkouts cannot install", first).
 			Fix("drop the ignore rule that covers .socket/vendor"))
 	}
 }
 
 func noManifest(s *reconcile.State) error {
-	return diag.New("manifest_not_found", "there is no %s, and no lockfile pins a patch", s.Manifest.Path).
+	return diag.New(codes.ManifestNotFound, "there is no %s, and no lockfile pins a patch", s.Manifest.Path).
 		Fix("run `socket-patch scan`, or name the project's root with --cwd")
 }
 
@@ -113,7 +114,7 @@ func match(s *reconcile.State, id string) ([]reconcile.Known, error) {
 		return known, nil
 	}
 	if known = s.Match(id); len(known) == 0 {
-		return nil, diag.New("not_found", "the project has no patch %s", id).Fix("give a purl with its version, or a uuid, as `socket-patch list` shows them")
+		return nil, diag.New(codes.NotFound, "the project has no patch %s", id).Fix("give a purl with its version, or a uuid, as `socket-patch list` shows them")
 	}
 	return known, nil
 }

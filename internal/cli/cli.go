@@ -14,6 +14,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
 	"github.com/socketpatch/socket-patch/internal/drivers/golang"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm"
@@ -166,7 +167,7 @@ func (a *app) rootCommand() *cobra.Command {
 func (a *app) finish(cmd *cobra.Command, r report.Report, err error) error {
 	if err != nil {
 		err = explain(err)
-		if code := diag.Code(err, ""); code == "lock_held" || code == "lock_io" {
+		if code := diag.Code(err, ""); code == codes.LockHeld || code == codes.LockIO {
 			r = report.NewEnvelope(cmd.Name(), a.dryRun)
 		}
 		r.Fail(err)

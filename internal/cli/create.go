@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/author"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
@@ -65,7 +66,7 @@ func (a *app) readDiff(name string) (*author.Diff, error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
-			return nil, diag.New("diff_unreadable", "%w", err).Fix("check --from")
+			return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check --from")
 		}
 		defer func() { _ = file.Close() }()
 		in = file
@@ -73,9 +74,9 @@ func (a *app) readDiff(name string) (*author.Diff, error) {
 	text, err := io.ReadAll(io.LimitReader(in, maxDiff+1))
 	switch {
 	case err != nil:
-		return nil, diag.New("diff_unreadable", "%w", err).Fix("check --from")
+		return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check --from")
 	case len(text) > maxDiff:
-		return nil, diag.New("diff_invalid", "%s is over a diff's limit of %d MiB", name, maxDiff>>20).Fix("keep only the fix in it")
+		return nil, diag.New(codes.DiffInvalid, "%s is over a diff's limit of %d MiB", name, maxDiff>>20).Fix("keep only the fix in it")
 	}
 	return author.ParseDiff(name, text)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
@@ -58,9 +59,9 @@ func (f *getFlags) settle(id string) error {
 	case f.oneOff:
 		return errOneOff()
 	case len(kinds) > 1:
-		return diag.New("invalid_args", "--id, --cve, --ghsa and --package exclude each other").Fix("give one, or none")
+		return diag.New(codes.InvalidArgs, "--id, --cve, --ghsa and --package exclude each other").Fix("give one, or none")
 	case f.saveOnly && f.mode != reconcile.Agent:
-		return diag.New("invalid_args", "--save-only is for agent mode").Fix("leave out one of the flags")
+		return diag.New(codes.InvalidArgs, "--save-only is for agent mode").Fix("leave out one of the flags")
 	case len(kinds) == 0:
 		upper := strings.ToUpper(id)
 		f.id, f.cve, f.ghsa = patch.IsUUID(id), strings.HasPrefix(upper, "CVE-"), strings.HasPrefix(upper, "GHSA-")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -118,9 +119,9 @@ func findTransaction(store *txn.Store, id string) (txn.Entry, error) {
 	case err != nil:
 		return txn.Entry{}, err
 	case len(found) == 0 || id == "":
-		return txn.Entry{}, diag.New("not_found", "the history has no transaction %q", id).Fix("see `socket-patch history`")
+		return txn.Entry{}, diag.New(codes.NotFound, "the history has no transaction %q", id).Fix("see `socket-patch history`")
 	case len(found) > 1:
-		return txn.Entry{}, diag.New("ambiguous_id", "both %s and %s begin with %s", found[0].ID, found[1].ID, id).Fix("give more digits")
+		return txn.Entry{}, diag.New(codes.AmbiguousId, "both %s and %s begin with %s", found[0].ID, found[1].ID, id).Fix("give more digits")
 	}
 	return found[0], nil
 }

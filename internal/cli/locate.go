@@ -14,6 +14,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver/workspace"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
@@ -29,7 +30,7 @@ func (a *app) locate(ctx context.Context) (err error) {
 		a.start, err = filepath.EvalSymlinks(a.start)
 	}
 	if err != nil {
-		return diag.New("invalid_args", "find the project: %w", err).Fix("check --cwd")
+		return diag.New(codes.InvalidArgs, "find the project: %w", err).Fix("check --cwd")
 	}
 	root := a.findRoot()
 	manifest := a.manifestPath

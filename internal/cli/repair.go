@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
@@ -33,11 +34,11 @@ ledger. Then delete the contents that no patch needs, and the oldest history.`,
 			ctx, r := cmd.Context(), report.NewEnvelope("repair", a.dryRun)
 			if downloadOnly && a.offline {
 				a.exit = 2
-				return a.finish(cmd, r, diag.New("invalid_args", "--offline and --download-only leave nothing to do").Fix("leave out one of them"))
+				return a.finish(cmd, r, diag.New(codes.InvalidArgs, "--offline and --download-only leave nothing to do").Fix("leave out one of them"))
 			}
 			err := a.repair(ctx, r, !downloadOnly)
 			// A project whose last patch is gone still has a history.
-			if !downloadOnly && (err == nil || diag.Code(err, "") == "manifest_not_found") {
+			if !downloadOnly && (err == nil || diag.Code(err, "") == codes.ManifestNotFound) {
 				// To the store, zero means its default.
 				keep := txn.Retention{MaxAge: max(1, time.Duration(days)*24*time.Hour), MaxBytes: max(1, int64(mib)<<20)}
 				err = cmp.Or(a.expireHistory(ctx, r, keep), err)
@@ -68,7 +69,7 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 		return err
 	}
 	if !s.Manifest.Exists() && !slices.ContainsFunc(known, func(k reconcile.Known) bool { return k.Mode != reconcile.Hosted }) {
-		r.Add(report.Skip("", diag.New("redirect_only_project", "hosted patches keep nothing here to repair").Fix("`scan --mode hosted` refreshes their pins")))
+		r.Add(report.Skip("", diag.New(codes.RedirectOnlyProject, "hosted patches keep nothing here to repair").Fix("`scan --mode hosted` refreshes their pins")))
 		return nil
 	}
 	var (
@@ -107,9 +108,9 @@ func (a *app) expireHistory(ctx context.Context, r *report.Envelope, keep txn.Re
 	}
 	pruned, err := store.Prune()
 	if r.AddExpired(pruned); errors.Is(err, txn.ErrHistoryDamaged) {
-		r.Warnings, err = append(r.Warnings, report.Warning{Code: "history_damaged", Detail: explain(err).Error()}), nil
+		r.Warnings, err = append(r.Warnings, report.Warning{Code: codes.HistoryDamaged, Detail: explain(err).Error()}), nil
 	} else if err != nil {
-		err = diag.New("cleanup_failed", "%w", err)
+		err = diag.New(codes.CleanupFailed, "%w", err)
 	}
 	return errors.Join(err, store.Close())
 }

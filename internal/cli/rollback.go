@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 )
@@ -57,5 +58,5 @@ func bindOneOff(cmd *cobra.Command, oneOff *bool) {
 }
 
 func errOneOff() error {
-	return diag.New("invalid_args", "--one-off is not implemented").Fix("leave it out")
+	return diag.New(codes.InvalidArgs, "--one-off is not implemented").Fix("leave it out")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
@@ -124,7 +125,7 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return err
 	}
 	if ignorePrune {
-		out.Warnings = append(out.Warnings, diag.New("redirect_prune_ignored", "hosted mode ignores --prune").Fix("drop a patch with `socket-patch remove`"))
+		out.Warnings = append(out.Warnings, diag.New(codes.RedirectPruneIgnored, "hosted mode ignores --prune").Fix("drop a patch with `socket-patch remove`"))
 	}
 	if !reportOnly {
 		r.Add(report.Adopt(out.Result, f.mode, out.changed, a.dryRun))
@@ -146,7 +147,7 @@ func (a *app) unscanned(s *reconcile.State) (warnings []report.Warning) {
 		{"gem", "Gemfile.lock"}, {"maven", "pom.xml"}, {"composer", "composer.json"}, {"nuget", "packages.lock.json"}, {"jsr", "deno.lock"},
 	} {
 		if _, err := s.Env.Disk.Lstat(sign[1]); err == nil && s.Selected(sign[0]) && !s.Supports(sign[0]) && !s.Env.Global {
-			warnings = append(warnings, report.Warnings(diag.New(reconcile.UnsupportedCode, "the %s packages of %s were not scanned: that ecosystem is unsupported", sign[0], sign[1]).
+			warnings = append(warnings, report.Warnings(diag.New(codes.UnsupportedEcosystem, "the %s packages of %s were not scanned: that ecosystem is unsupported", sign[0], sign[1]).
 				Fix("use the reference client for them"))...)
 		}
 	}
@@ -169,7 +170,7 @@ func describePins(s *reconcile.State, r *report.Scan, warn bool) {
 		r.Hosting.Records = append(r.Hosting.Records, map[string]string{"purl": k.Package.String(), "ledgerKey": k.PURL, "uuid": k.UUID})
 		r.Hosting.Live = append([]string{}, live[reconcile.Hosted]...)
 	}
-	for _, kept := range [][2]string{{"vendored", "vendored_ownership_retained"}, {"hosted", "hosted_wiring_retained"}} {
+	for _, kept := range [][2]string{{"vendored", codes.VendoredOwnershipRetained}, {"hosted", codes.HostedWiringRetained}} {
 		if packages := live[reconcile.Mode(kept[0])]; warn && len(packages) > 0 {
 			r.Warnings = append(r.Warnings, report.Warnings(diag.New(kept[1], "these stay %s: %s", kept[0], strings.Join(packages, ", ")).
 				Fix("add --unpin to move them to agent mode"))...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/author"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/feed"
@@ -63,7 +64,7 @@ func (a *app) stock(ctx context.Context, r *report.Serve, f *feed.Feed) error {
 			return err
 		}
 		if entries, err = au.Publish(ctx); err == nil && len(entries) == 0 {
-			return diag.New("manifest_not_found", "this project has no patch to serve").Fix("make one with `socket-patch create`, or check --cwd")
+			return diag.New(codes.ManifestNotFound, "this project has no patch to serve").Fix("make one with `socket-patch create`, or check --cwd")
 		}
 		return err
 	})
@@ -79,10 +80,10 @@ func (a *app) stock(ctx context.Context, r *report.Serve, f *feed.Feed) error {
 func (a *app) serve(cmd *cobra.Command, r *report.Serve, f *feed.Feed, address string, opts feed.Options) error {
 	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", address)
 	if err != nil {
-		return a.finish(cmd, r, diag.New("listen_failed", "%w", err).Fix("choose another address with --listen"))
+		return a.finish(cmd, r, diag.New(codes.ListenFailed, "%w", err).Fix("choose another address with --listen"))
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && opts.Token == "" {
-		open := diag.New("serve_unprotected", "anyone who can reach %s can read these patches", listener.Addr()).Fix("set SOCKET_SERVE_TOKEN")
+		open := diag.New(codes.ServeUnprotected, "anyone who can reach %s can read these patches", listener.Addr()).Fix("set SOCKET_SERVE_TOKEN")
 		r.Warnings = append(r.Warnings, report.Warnings(open)...)
 	}
 	r.Listening(cmp.Or(opts.URL, "http://"+listener.Addr().String()))

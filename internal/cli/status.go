@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
@@ -73,9 +74,9 @@ func check(s *reconcile.State, r *report.Envelope, only reconcile.Mode) (err err
 		case only == reconcile.Vendored: // what is committed, whatever is installed
 			problem = cmp.Or(v.Lock, v.Artifact)
 		case problem == nil && v.Mode == reconcile.Agent && s.NothingInstalled():
-			problem = diag.New(reconcile.NotInstalled, "%w", errNothingInstalled())
+			problem = diag.New(codes.PackageNotInstalled, "%w", errNothingInstalled())
 		case problem != nil && isDirective(v.Known):
-			problem = diag.New("go_redirect_drift", "%w", problem)
+			problem = diag.New(codes.GoRedirectDrift, "%w", problem)
 		}
 		r.AddVerdict(v, problem)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
@@ -61,7 +62,7 @@ func (a *app) openToRead(ctx context.Context) (*txn.Store, error) {
 	return store, err
 }
 
-const recoveryPending = "recovery_pending"
+const recoveryPending = codes.RecoveryPending
 
 // openToAudit writes nothing, so an interrupted transaction is an error.
 func (a *app) openToAudit(ctx context.Context) (*txn.Store, error) {
@@ -135,28 +136,28 @@ func explain(err error) error {
 	file, _ := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, txn.ErrLocked):
-		return diag.New("lock_held", "%w, or pass --lock-timeout", err)
+		return diag.New(codes.LockHeld, "%w, or pass --lock-timeout", err)
 	case file != nil && (filepath.Base(file.Path) == lockName || file.Op == "mkdir" && filepath.Base(file.Path) == stateDir):
-		return diag.New("lock_io", "%w", err).Fix("%s/%s must be a file that this user can write", stateDir, lockName)
+		return diag.New(codes.LockIO, "%w", err).Fix("%s/%s must be a file that this user can write", stateDir, lockName)
 	case errors.Is(err, txn.ErrHistoryDamaged):
-		return diag.New("history_damaged", "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
+		return diag.New(codes.HistoryDamaged, "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
 	case errors.Is(err, txn.ErrPending):
 		return diag.New(recoveryPending, "%w", err).Fix("mend the cause and run `socket-patch recover`")
 	case conflict:
-		return diag.New("recovery_conflict", "%w", err).
+		return diag.New(codes.RecoveryConflict, "%w", err).
 			Fix("`socket-patch recover --abort` undoes the interrupted run, and `recover --force` saves your version and finishes it")
 	case errors.Is(err, txn.ErrUntrusted):
-		return diag.New("recovery_untrusted", "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", journalDir)
+		return diag.New(codes.RecoveryUntrusted, "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", journalDir)
 	case errors.Is(err, txn.ErrCorrupt):
-		return diag.New("journal_corrupt", "%w", err)
+		return diag.New(codes.JournalCorrupt, "%w", err)
 	case errors.Is(err, txn.ErrNewerFormat):
-		return diag.New("state_too_new", "%w", err)
+		return diag.New(codes.StateTooNew, "%w", err)
 	case errors.Is(err, txn.ErrChanged):
-		return diag.New("project_changed", "%w", err)
+		return diag.New(codes.ProjectChanged, "%w", err)
 	case errors.Is(err, syscall.ENOSPC):
 		return diag.New("", "%w", err).Fix("nothing was changed, so free some space and run this again")
 	case errors.As(err, new(Interrupt)):
-		return diag.New("interrupted", "%w", err)
+		return diag.New(codes.Interrupted, "%w", err)
 	}
 	return err
 }

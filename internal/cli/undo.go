@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -53,7 +54,7 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 		return err
 	}
 	if entry.Outcome == txn.Aborted {
-		return diag.New("nothing_to_undo", "transaction %s was aborted, so it changed nothing", entry.ID).Fix("see `socket-patch history`")
+		return diag.New(codes.NothingToUndo, "transaction %s was aborted, so it changed nothing", entry.ID).Fix("see `socket-patch history`")
 	}
 	if err := r.AddEntry(entry, nil); err != nil {
 		return err
@@ -97,7 +98,7 @@ func lastChange(store *txn.Store) (txn.Entry, error) {
 			return entries[i], nil
 		}
 		if len(entries) < limit {
-			return txn.Entry{}, diag.New("nothing_to_undo", "the history of this checkout has nothing to undo").
+			return txn.Entry{}, diag.New(codes.NothingToUndo, "the history of this checkout has nothing to undo").
 				Fix("for a patch made elsewhere, use `rollback`, `remove` or `vendor --revert`")
 		}
 	}
@@ -105,11 +106,11 @@ func lastChange(store *txn.Store) (txn.Entry, error) {
 
 func explainUndo(err error, id string) error {
 	if conflict, ok := errors.AsType[*txn.ConflictError](err); ok {
-		return diag.New("undo_conflict", "nothing is undone, as these have changed since %s: %s", id, strings.Join(conflict.Paths, ", ")).
+		return diag.New(codes.UndoConflict, "nothing is undone, as these have changed since %s: %s", id, strings.Join(conflict.Paths, ", ")).
 			Fix("undo the later transactions first, or use `rollback`, `remove` or `vendor --revert`")
 	}
 	if errors.Is(err, txn.ErrUntrusted) {
-		return diag.New("undo_untrusted", "%v", err).Fix("if that transaction was yours, add --trust")
+		return diag.New(codes.UndoUntrusted, "%v", err).Fix("if that transaction was yours, add --trust")
 	}
 	return err
 }

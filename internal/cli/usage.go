@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/report"
 )
 
@@ -25,7 +26,7 @@ func (a *app) usageError(cmd *cobra.Command, err error, args []string) int {
 	a.printer.Note("See `%s --help`.", cmd.CommandPath())
 	if byEnv, _ := a.envBool("SOCKET_JSON"); a.json || byEnv || slices.Contains(args, "--json") || slices.Contains(args, "-j") {
 		r := report.NewEnvelope(cmd.Name(), a.dryRun)
-		r.Fail(diag.New("invalid_args", "%w", err))
+		r.Fail(diag.New(codes.InvalidArgs, "%w", err))
 		a.printJSON(r)
 	}
 	return 2
@@ -55,7 +56,7 @@ func notOneOf(value, what string, choices []string) *diag.Error {
 func (a *app) runRoot(root *cobra.Command, args []string, update bool) error {
 	if update {
 		r := report.NewEnvelope("update", a.dryRun)
-		r.Add(report.Skip("", diag.New("self_update_unsupported", "socket-patch %s does not update itself", Version).
+		r.Add(report.Skip("", diag.New(codes.SelfUpdateUnsupported, "socket-patch %s does not update itself", Version).
 			Fix("update it the way you installed it: with npm, pip or go install")))
 		return a.finish(root, r, nil)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 )
@@ -58,7 +59,7 @@ func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error 
 	if err != nil {
 		return err
 	}
-	r.AddVendored(out.Result, "vendor_reconciled")
+	r.AddVendored(out.Result, codes.VendorReconciled)
 	for _, v := range others {
 		r.AddStanding(v, out.Orphans)
 	}

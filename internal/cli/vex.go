@@ -18,6 +18,7 @@ import (
 	"github.com/socketpatch/socket-patch/fsops"
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/hooks"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
@@ -58,11 +59,11 @@ as patched and, when vendored or hosted, every lock entry for it is pinned.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r := report.NewEnvelope("vex", a.dryRun)
-			var err error = diag.New("json_requires_output", "with --json, the document needs a file").Fix("add --output")
+			var err error = diag.New(codes.JSONRequiresOutput, "with --json, the document needs a file").Fix("add --output")
 			if !a.json || f.output != "" {
 				err = a.attest(cmd.Context(), f, r)
 			}
-			if code := diag.Code(err, ""); err != nil && code != "no_patches" && code != "no_applicable_patches" && code != recoveryPending {
+			if code := diag.Code(err, ""); err != nil && code != codes.NoPatches && code != codes.NoApplicablePatches && code != recoveryPending {
 				a.exit = 2
 			}
 			return a.finish(cmd, r, err)
@@ -84,7 +85,7 @@ func (a *app) attestAfter(ctx context.Context, f vexFlags, r report.Report, err 
 	}
 	attested := report.NewEnvelope("vex", false)
 	if err := a.attest(ctx, f, attested); err != nil {
-		return diag.New(diag.Code(err, "vex_failed"), "%w", err)
+		return diag.New(diag.Code(err, codes.VEXFailed), "%w", err)
 	}
 	*summary = attested.VEX
 	for _, e := range attested.Events {
@@ -119,7 +120,7 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 		return doc, err
 	}
 	if len(known) == 0 {
-		return doc, diag.New("no_patches", "the project has no patch to attest").Fix("run `socket-patch scan`")
+		return doc, diag.New(codes.NoPatches, "the project has no patch to attest").Fix("run `socket-patch scan`")
 	}
 	if !a.offline {
 		s.Complete(ctx, known) // a patch whose record cannot be had is left out below
@@ -128,10 +129,10 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 	if product == "" {
 		product = attest.Product(s.Env)
 	} else if u, err := url.Parse(product); err != nil || u.Scheme == "" {
-		r.Warnings = report.Warnings(diag.New("product_not_iri", "the product %q is not an IRI", product).Fix("use a purl, such as pkg:npm/app@1.0.0"))
+		r.Warnings = report.Warnings(diag.New(codes.ProductNotIRI, "the product %q is not an IRI", product).Fix("use a purl, such as pkg:npm/app@1.0.0"))
 	}
 	if product == "" {
-		return doc, diag.New("product_undetected", "the project has no git origin and declares no name and version").Fix("name the product with --product")
+		return doc, diag.New(codes.ProductUndetected, "the project has no git origin and declares no name and version").Fix("name the product with --product")
 	}
 	policy := attest.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned, Hooked: func(ecosystem string) bool {
 		return slices.Contains(s.Manifest.Setup.Manual, ecosystem) || hooks.Installed(s.Env.Disk, ecosystem)
@@ -139,7 +140,7 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 	attested := r.AddAttested(s.Verify(known), policy)
 	doc = attest.Build(attested, product, cmp.Or(f.docID, "urn:uuid:"+uuid.NewString()), "socket-patch "+Version, time.Now())
 	if len(doc.Statements) == 0 {
-		return doc, diag.New("no_applicable_patches", "no patch that names a vulnerability is in effect%s", r.FirstReason()).Fix("see `socket-patch status`")
+		return doc, diag.New(codes.NoApplicablePatches, "no patch that names a vulnerability is in effect%s", r.FirstReason()).Fix("see `socket-patch status`")
 	}
 	return doc, nil
 }
@@ -161,7 +162,7 @@ func (a *app) writeVEX(f vexFlags, doc attest.Document, r *report.Envelope) erro
 		}
 	}
 	if err != nil {
-		return diag.New("write_failed", "write the document: %w", err).Fix("choose another path")
+		return diag.New(codes.WriteFailed, "write the document: %w", err).Fix("choose another path")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // Package is the name of this program for npm and for pip.
@@ -62,7 +63,7 @@ func Make(fsys fs.FS, r Request) *Plan {
 		if !r.Selected(other[0]) || !exists(fsys, other[2]) {
 			continue
 		}
-		problem := diag.New("unsupported_ecosystem", "%s is left as it is: the %s ecosystem is unsupported", other[2], other[0]).
+		problem := diag.New(codes.UnsupportedEcosystem, "%s is left as it is: the %s ecosystem is unsupported", other[2], other[0]).
 			Fix("use the reference client for its hook")
 		// It is a failure only if nothing else was asked for.
 		if r.Selected("npm") || r.Selected("pypi") {

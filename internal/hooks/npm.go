@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver/workspace"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
@@ -69,15 +70,15 @@ func (p *Plan) checkProgram(text string) {
 	var w *diag.Error
 	switch call := invocation().FindString(jsonedit.Get(text, "scripts", "postinstall").Str); {
 	case call != apply:
-		w = diag.New("hook_runs_reference_client", "the hook in %s runs `%s`, which is the reference client", packageJSON, call).
+		w = diag.New(codes.HookRunsReferenceClient, "the hook in %s runs `%s`, which is the reference client", packageJSON, call).
 			Fix("switch to this program with `socket-patch setup --replace`")
 	case depends("dependencies") || depends("optionalDependencies"):
 		return
 	case depends("devDependencies"):
-		w = diag.New("hook_dependency_dev_only", "%s is a dev dependency, so the hook will fail a production install", Package).
+		w = diag.New(codes.HookDependencyDevOnly, "%s is a dev dependency, so the hook will fail a production install", Package).
 			Fix("move it to dependencies")
 	default:
-		w = diag.New("hook_dependency_missing", "the project does not depend on %s, so the hook will fail any install that has no socket-patch on its PATH", Package).
+		w = diag.New(codes.HookDependencyMissing, "the project does not depend on %s, so the hook will fail any install that has no socket-patch on its PATH", Package).
 			Fix("add that package to the dependencies in %s", packageJSON)
 	}
 	p.Warnings = append(p.Warnings, w)

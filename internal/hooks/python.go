@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
@@ -111,7 +112,7 @@ func (p *Plan) planDependency(fsys fs.FS, f *File, goal Goal) error {
 	case goal == Remove, goal == Replace && found == reference:
 		list.remove()
 	case found == reference:
-		p.Warnings = append(p.Warnings, diag.New("hook_runs_reference_client", "the hook in %s is the reference client's", f.Path).
+		p.Warnings = append(p.Warnings, diag.New(codes.HookRunsReferenceClient, "the hook in %s is the reference client's", f.Path).
 			Fix("switch to this program with `socket-patch setup --replace`"))
 	}
 	if goal != Remove && list.hook() == nobody {
@@ -125,7 +126,7 @@ func (p *Plan) planDependency(fsys fs.FS, f *File, goal Goal) error {
 	// The package manager would write its lock outside the transaction.
 	lock := p.PythonManager + ".lock"
 	if locked, err := splice.Read(fsys, lock); err == nil && (f.Changes() || goal != Remove && !strings.Contains(locked, `"socket-patch`)) {
-		p.Warnings = append(p.Warnings, diag.New("hook_lock_stale", "%s does not follow the hook in %s yet", lock, pyproject).Fix("run `%s lock`", p.PythonManager))
+		p.Warnings = append(p.Warnings, diag.New(codes.HookLockStale, "%s does not follow the hook in %s yet", lock, pyproject).Fix("run `%s lock`", p.PythonManager))
 	}
 	return nil
 }

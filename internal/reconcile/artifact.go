@@ -13,6 +13,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -39,14 +40,14 @@ func (p *planner) prepareVendored(ctx context.Context, j *job) error {
 	artifact, err := p.storedArtifact(j.pkg, j.Patch.Record)
 	if j.stored = err == nil; !j.stored {
 		if j.Was.Mode == Vendored && j.Was.UUID == j.Patch.UUID {
-			j.warn(diag.New("vendor_artifact_rebuilt", "the artifact of %s is made anew: %s", j.pkg, cause(err)))
+			j.warn(diag.New(codes.VendorArtifactRebuilt, "the artifact of %s is made anew: %s", j.pkg, cause(err)))
 		}
 		if artifact, err = p.obtain(ctx, j); err != nil {
 			return err
 		}
 	}
 	if !patch.IsLocal(artifact.Name) {
-		return diag.New("unsafe_coordinates", "%s gives the unsafe file name %q", j.pkg, artifact.Name).Fix("remove the patch")
+		return diag.New(codes.UnsafeCoordinates, "%s gives the unsafe file name %q", j.pkg, artifact.Name).Fix("remove the patch")
 	}
 	j.Artifact = path.Join(patch.VendorDir(j.pkg.Type, j.Patch.UUID), artifact.Name)
 	j.pin = j.newPin(ecosystems.Vendored, j.Artifact)
@@ -88,18 +89,18 @@ func (p *planner) checkVendorable(j *job) error {
 	blind := slices.ContainsFunc(j.site.locks, func(l lock) bool { return l.Opaque != nil })
 	switch {
 	case !patch.IsUUID(j.Patch.UUID):
-		return diag.New("unsafe_coordinates", "the patch for %s has %q for a uuid", j.pkg, j.Patch.UUID).Fix("remove it and get it again")
+		return diag.New(codes.UnsafeCoordinates, "the patch for %s has %q for a uuid", j.pkg, j.Patch.UUID).Fix("remove it and get it again")
 	case len(mine) > 0 && !locked:
-		return diag.New("vendor_workspace_member", "%w", firstParty(mine[0]))
+		return diag.New(codes.VendorWorkspaceMember, "%w", firstParty(mine[0]))
 	case !p.Has(j.pkg) && !blind:
-		j.skip(diag.New(NotInstalled, "%s is neither installed nor locked", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`"))
+		j.skip(diag.New(codes.PackageNotInstalled, "%s is neither installed nor locked", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`"))
 	case len(j.site.locks) == 0:
 		if a, ok := j.site.Ecosystem.(lockAdvisor); ok {
 			return a.NoLock(p.fsys)
 		}
-		return diag.New("vendor_lockfile_missing", "there is no lockfile to pin %s in", j.pkg).Fix("install first, or use --mode agent")
+		return diag.New(codes.VendorLockfileMissing, "there is no lockfile to pin %s in", j.pkg).Fix("install first, or use --mode agent")
 	case len(j.Patch.Files) == 0:
-		return diag.New("no_files", "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
+		return diag.New(codes.NoFiles, "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
 	}
 	return nil
 }
@@ -119,24 +120,24 @@ func (s *State) storedArtifact(pkg ecosystems.Package, r patch.Record) (ecosyste
 	}
 	name, ok := strings.CutPrefix(want.Path, dir+"/")
 	if !ok || !patch.IsLocal(name) {
-		return ecosystems.Artifact{}, diag.New("vendor_path_unsafe", "the artifact of %s is not recorded inside %s", pkg, dir).Fix(remedy)
+		return ecosystems.Artifact{}, diag.New(codes.VendorPathUnsafe, "the artifact of %s is not recorded inside %s", pkg, dir).Fix(remedy)
 	}
 	a := ecosystems.Artifact{Name: name, PlatformLocked: want.PlatformLocked}
 	switch err := s.readArtifact(pkg, want.Path, &a); {
 	case absent(err):
-		return a, diag.New("vendor_artifact_missing", "%s is missing", want.Path).Fix(remedy)
+		return a, diag.New(codes.VendorArtifactMissing, "%s is missing", want.Path).Fix(remedy)
 	case err != nil:
-		return a, diag.New("vendor_artifact_unreadable", "%s cannot be read: %s", want.Path, cause(err)).Fix(remedy)
+		return a, diag.New(codes.VendorArtifactUnreadable, "%s cannot be read: %s", want.Path, cause(err)).Fix(remedy)
 	}
 	have := fingerprint(want.Path, a)
 	unvouched := want.SHA256 == "" && slices.ContainsFunc(pins, func(e ecosystems.Entry) bool { return rejects(e, a) })
 	switch file := lacks(a.Files, r); {
 	case file != "":
-		return a, diag.New("vendor_hash_mismatch", "%s does not hold the patched %s", want.Path, file).Fix(remedy)
+		return a, diag.New(codes.VendorHashMismatch, "%s does not hold the patched %s", want.Path, file).Fix(remedy)
 	case want.SHA256 != "" && want.SHA256 != have.SHA256, unvouched:
-		return a, diag.New("vendor_hash_mismatch", "%s has changed since it was vendored", want.Path).Fix(remedy)
+		return a, diag.New(codes.VendorHashMismatch, "%s has changed since it was vendored", want.Path).Fix(remedy)
 	case want.Inventory != nil && !maps.Equal(want.Inventory, have.Inventory):
-		return a, diag.New("vendor_inventory_mismatch", "the files in %s have changed since they were vendored", want.Path).Fix(remedy)
+		return a, diag.New(codes.VendorInventoryMismatch, "the files in %s have changed since they were vendored", want.Path).Fix(remedy)
 	}
 	return a, nil
 }
@@ -216,7 +217,7 @@ func (p *planner) stageArtifact(j *job) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if !patch.IsLocal(name) {
-			return diag.New("unsafe_coordinates", "%s holds the unsafe file name %q", j.pkg, name).Fix("remove the patch")
+			return diag.New(codes.UnsafeCoordinates, "%s holds the unsafe file name %q", j.pkg, name).Fix("remove the patch")
 		}
 		opts := []txn.Option{txn.InPhase(txn.Add)}
 		if files[name].Executable {

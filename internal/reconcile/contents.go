@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
@@ -140,7 +141,7 @@ func (p *planner) fetchBlobs(ctx context.Context, j *job) error {
 			continue
 		}
 		if _, err := c.blob(f.Before); err != nil {
-			j.warn(diag.New("download_failed", "rolling back %s will need the network: %w", j.pkg, err))
+			j.warn(diag.New(codes.DownloadFailed, "rolling back %s will need the network: %w", j.pkg, err))
 		}
 	}
 	j.Patch.Blobs = c.found

@@ -23,6 +23,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
@@ -136,7 +137,7 @@ func (p *Project) Supports(typ string) bool {
 func (s *State) readRecords() (err error) {
 	const foreignJournal = patch.VendorRoot + "/.commit-journal.json"
 	if _, err := s.fsys.Lstat(foreignJournal); err == nil {
-		return diag.New("recovery_pending", "%s is an unfinished change of the reference client", foreignJournal).
+		return diag.New(codes.RecoveryPending, "%s is an unfinished change of the reference client", foreignJournal).
 			Fix("run that client's `vendor` once more, or restore the lockfile and .socket from version control and delete the file")
 	}
 	if s.Manifest, err = manifest.Read(s.fsys, s.ManifestPath); err != nil {
@@ -244,7 +245,7 @@ func discover(eco ecosystems.Ecosystem, env ecosystems.Project) (*install, error
 	found := &install{copies: index.By(copies, func(c ecosystems.Copy) ecosystems.Package { return c.Package })}
 	if problem, ok := errors.AsType[*diag.Error](err); ok && strings.HasSuffix(problem.Code, "_pnp_unsupported") {
 		found.sealed = problem
-	} else if ok && problem.Code == "directory_unsearched" {
+	} else if ok && problem.Code == codes.DirectoryUnsearched {
 		found.unsearched = problem
 	} else if err != nil {
 		return nil, err

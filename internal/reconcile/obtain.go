@@ -9,30 +9,28 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 )
-
-// Downloaded is the code of the note that an artifact came from the service.
-const Downloaded = "vendor_prebuilt_downloaded"
 
 // obtain downloads a patched package, or else builds one.
 func (p *planner) obtain(ctx context.Context, j *job) (ecosystems.Artifact, error) {
 	if p.VendorSource != "build" && !j.local() {
 		served, err := p.download(ctx, j)
 		if err == nil {
-			j.warn(diag.New(Downloaded, "%s comes from the patch service", j.pkg))
+			j.warn(diag.New(codes.VendorPrebuiltDownloaded, "%s comes from the patch service", j.pkg))
 			return j.site.Pack(j.pkg, served.Files, served)
 		}
 		switch {
 		case errors.Is(err, api.ErrIntegrity) && (p.VendorSource == "service" || j.pkg.Type == "cargo"):
-			return ecosystems.Artifact{}, diag.New("vendor_prebuilt_integrity_mismatch", "%w", err)
+			return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltIntegrityMismatch, "%w", err)
 		case p.VendorSource == "service":
-			return ecosystems.Artifact{}, diag.New("vendor_prebuilt_unavailable", "%s: %s", j.pkg, cause(err)).Fix("try again, or use --vendor-source auto")
+			return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltUnavailable, "%s: %s", j.pkg, cause(err)).Fix("try again, or use --vendor-source auto")
 		case errors.Is(err, api.ErrPending):
-			j.warn(diag.New("vendor_prebuilt_pending", "the patch service is still building %s, so it is built here", j.pkg))
+			j.warn(diag.New(codes.VendorPrebuiltPending, "the patch service is still building %s, so it is built here", j.pkg))
 		case !errors.Is(err, api.ErrOffline):
-			j.warn(diag.New("vendor_prebuilt_unavailable", "%s is built here: %s", j.pkg, cause(err)))
+			j.warn(diag.New(codes.VendorPrebuiltUnavailable, "%s is built here: %s", j.pkg, cause(err)))
 		}
 	}
 	files, err := p.build(ctx, j)
@@ -48,7 +46,7 @@ func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, e
 		return nil, err
 	}
 	ref := references[j.Patch.UUID]
-	if ref.Status == "pending_build" {
+	if ref.Status == codes.PendingBuild {
 		return nil, api.ErrPending
 	}
 	if !ref.Usable() {
@@ -92,7 +90,7 @@ func (p *planner) build(ctx context.Context, j *job) (ecosystems.Tree, error) {
 		case f.Current == "" && !p.Force:
 			return nil, diag.New("", "%s lacks %s", j.pkg, f.Name).Fix("reinstall the package, or add the file with --force")
 		case f.Current != "":
-			j.warn(diag.New("vendor_content_mismatch_overwritten", "%s of %s is not the published file; the artifact has the patched one", f.Name, j.pkg))
+			j.warn(diag.New(codes.VendorContentMismatchOverwritten, "%s of %s is not the published file; the artifact has the patched one", f.Name, j.pkg))
 		}
 		if delete(earlier, f.Name); f.Current != f.After {
 			if old.Data, _, err = contents.patched(file, f.Current, func() ([]byte, error) { return old.Data, nil }); err != nil {
@@ -139,13 +137,13 @@ func (p *planner) baseFiles(ctx context.Context, j *job) (ecosystems.Tree, revis
 		return e.Integrity != "" && (isRegistry(e) || strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID)
 	})
 	if i < 0 {
-		return nil, nil, diag.New("vendor_fetch_unverifiable", "%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
+		return nil, nil, diag.New(codes.VendorFetchUnverifiable, "%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
 	}
 	files, err := p.Published(ctx, entries[i])
 	if err != nil {
-		return nil, nil, diag.New("vendor_fetch_failed", "%s is not installed, and cannot be fetched: %s", j.pkg, cause(err)).Fix("install first")
+		return nil, nil, diag.New(codes.VendorFetchFailed, "%s is not installed, and cannot be fetched: %s", j.pkg, cause(err)).Fix("install first")
 	}
-	j.warn(diag.New("vendor_fetched_missing", "%s is built from the archive that %s names", j.pkg, entries[i].File))
+	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from the archive that %s names", j.pkg, entries[i].File))
 	return files, revisions{}, nil
 }
 

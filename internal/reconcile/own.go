@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -85,7 +86,7 @@ func (s *State) Contents(ctx context.Context, k Known) (map[string][]byte, error
 		}
 		data, _, err := c.patched(f, current, func() ([]byte, error) { return old, nil })
 		if err != nil {
-			return nil, diag.New("missing_blob", "the patch for %s is incomplete: %w", k.Package, err)
+			return nil, diag.New(codes.MissingBlob, "the patch for %s is incomplete: %w", k.Package, err)
 		}
 		c.found[f.After] = data
 	}

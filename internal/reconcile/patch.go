@@ -10,13 +10,8 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
-)
-
-// The codes of skips that commands tell apart.
-const (
-	NotInstalled   = "package_not_installed"
-	AlreadyPatched = "already_patched"
 )
 
 // preparePatch works out the new contents of every installed copy.
@@ -32,10 +27,10 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 		j.Skip = source
 		return nil
 	case len(copies) == 0:
-		j.Skip = diag.New(NotInstalled, "%s is not installed", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`")
+		j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`")
 		return nil
 	case len(j.Patch.Files) == 0:
-		return diag.New("no_files", "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
+		return diag.New(codes.NoFiles, "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
 	}
 	contents := p.contents(ctx, j)
 	remade := slices.ContainsFunc(copies, func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Cached })
@@ -50,7 +45,7 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 		}
 	}
 	if !j.Wrote() {
-		j.Skip = diag.New(AlreadyPatched, "%s is already patched", j.pkg)
+		j.Skip = diag.New(codes.AlreadyPatched, "%s is already patched", j.pkg)
 	}
 	return nil
 }
@@ -93,14 +88,11 @@ func (p *planner) warnOfSource(j *job) {
 	}
 }
 
-// FirstParty is the code for the user's own source under a package's name.
-const FirstParty = "first_party_source"
-
 func firstParty(c ecosystems.Copy) *diag.Error {
 	if c.Why != nil {
 		return c.Why
 	}
-	return diag.New(FirstParty, "%s at %s is your own source and is left alone", c.Package, c.Dir)
+	return diag.New(codes.FirstPartySource, "%s at %s is your own source and is left alone", c.Package, c.Dir)
 }
 
 func shared(c ecosystems.Copy) error {
@@ -152,7 +144,7 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receiptEntry, content
 		f.receipt.Displaced, f.receipt.Link = prior.Displaced, prior.Link
 	case f.Current == "" && p.Force:
 		f.Status, f.receipt = NotFound, nil
-		j.warn(diag.New("file_not_found", "%s is missing, so %s is only partly patched", f.path, j.pkg).Fix("reinstall the package"))
+		j.warn(diag.New(codes.FileNotFound, "%s is missing, so %s is only partly patched", f.path, j.pkg).Fix("reinstall the package"))
 		return nil
 	case f.Current == "":
 		return diag.New("", "%s is missing", f.path).Fix("reinstall the package, or pass over the file with --force")
@@ -165,7 +157,7 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receiptEntry, content
 			return err
 		}
 		f.receipt.Displaced = &old
-		j.warn(diag.New("content_mismatch_overwritten", "%s is not the published file and gives way to the patched one", f.path).
+		j.warn(diag.New(codes.ContentMismatchOverwritten, "%s is not the published file and gives way to the patched one", f.path).
 			Fix("`rollback` brings your version back"))
 	}
 	if info, err := p.tx.Lstat(f.path); err == nil && info.Mode()&fs.ModeSymlink != 0 {

@@ -9,21 +9,19 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
-
-// NotPinned is the code for a package that the locks get from elsewhere.
-const NotPinned = "not_pinned"
 
 // prepareHosted asks where the patch is served.
 func (p *planner) prepareHosted(j *job) error {
 	if len(j.site.locks) == 0 {
 		j.warn(diag.New("redirect_"+j.pkg.Type+"_no_lockfile", "there is no lockfile to pin %s in", j.pkg).Fix("install first, or use --mode agent"))
-		j.skip(diag.New(NotPinned, "%s is not pinned", j.pkg))
+		j.skip(diag.New(codes.NotPinned, "%s is not pinned", j.pkg))
 		return nil
 	}
 	if j.local() {
-		return diag.New("local_patch", "no server has your own patch for %s", j.pkg).Fix("publish it with `socket-patch serve`")
+		return diag.New(codes.LocalPatch, "no server has your own patch for %s", j.pkg).Fix("publish it with `socket-patch serve`")
 	}
 	references, err := p.references()
 	if err != nil {
@@ -155,7 +153,7 @@ func (p *planner) unpinned(book *ecosystems.Ledger, j *job, mode Mode, pin *ecos
 		}
 	}
 	if mode == Vendored && !j.Was.Pinned && !j.pinning() {
-		j.notes = append(j.notes, diag.New("vendor_lock_entry_drifted", "no lock pinned %s any more, so its entries are left as they are", j.pkg))
+		j.notes = append(j.notes, diag.New(codes.VendorLockEntryDrifted, "no lock pinned %s any more, so its entries are left as they are", j.pkg))
 	}
 }
 
@@ -184,7 +182,7 @@ func (p *planner) checkFlavor(j *job) error {
 		slices.ContainsFunc(j.site.Formats(), func(f ecosystems.Format) bool { return strings.HasPrefix(entry.Flavor, f.Flavor()) }) {
 		return nil
 	}
-	return diag.New("revert_failed", "%s was vendored into an unknown kind of lockfile, %q", j.pkg, entry.Flavor).Fix("revert it with the tool that vendored it")
+	return diag.New(codes.RevertFailed, "%s was vendored into an unknown kind of lockfile, %q", j.pkg, entry.Flavor).Fix("revert it with the tool that vendored it")
 }
 
 func (p *planner) pin(d *ecosystems.Draft, site *site, jobs []*job) error {
@@ -218,30 +216,30 @@ func (p *planner) confirm(j *job, after []ecosystems.Entry) {
 	pins := filter(after, isPin)
 	if !j.pinning() {
 		if len(pins) > 0 {
-			j.fail(diag.New("revert_failed", "%s still pins %s at %s", pins[0].File, j.pkg, pins[0].Key).Fix("restore that entry by hand"))
+			j.fail(diag.New(codes.RevertFailed, "%s still pins %s at %s", pins[0].File, j.pkg, pins[0].Key).Fix("restore that entry by hand"))
 		}
 		return
 	}
 	wrong := func(e ecosystems.Entry) bool { return e.Origin != j.pin.Mode || !strings.EqualFold(e.UUID, j.pin.UUID) }
 	if len(pins) == 0 || slices.ContainsFunc(pins, wrong) || losesPin(p.entries(j.pkg), after) {
 		if j.Pin == PinHosted {
-			j.skip(diag.New(NotPinned, "%s could not be pinned and stays as it was", j.pkg))
+			j.skip(diag.New(codes.NotPinned, "%s could not be pinned and stays as it was", j.pkg))
 			return
 		}
-		j.fail(diag.New("vendor_lock_entry_not_rewritable", "%s could not be pinned in every lock entry and stays as it was", j.pkg).Fix("use --mode agent"))
+		j.fail(diag.New(codes.VendorLockEntryNotRewritable, "%s could not be pinned in every lock entry and stays as it was", j.pkg).Fix("use --mode agent"))
 		return
 	}
 	if i := slices.IndexFunc(pins, func(e ecosystems.Entry) bool { return e.Stale != "" }); i >= 0 {
-		j.notes = append(j.notes, diag.New("pin_not_in_effect", "the pin of %s is not in effect yet: %s", j.pkg, pins[i].Stale))
+		j.notes = append(j.notes, diag.New(codes.PinNotInEffect, "the pin of %s is not in effect yet: %s", j.pkg, pins[i].Stale))
 	}
 	for _, c := range p.copies(j.pkg) {
 		if _, err := p.tx.Lstat(c.Dir); c.Owner == ecosystems.Unshared && absent(err) {
-			j.notes = append(j.notes, diag.New("vendor_takeover", "the pin takes the place of the patched copy in %s", c.Dir))
+			j.notes = append(j.notes, diag.New(codes.VendorTakeover, "the pin takes the place of the patched copy in %s", c.Dir))
 		}
 	}
 	j.Rewired = !j.settled || j.Pin == PinVendored && !j.stored
 	if i := slices.IndexFunc(after, isRegistry); i >= 0 && j.Pin == PinVendored {
-		j.notes = append(j.notes, diag.New("vendor_multiple_lockfiles", "%s still gets the unpatched %s", after[i].File, j.pkg).
+		j.notes = append(j.notes, diag.New(codes.VendorMultipleLockfiles, "%s still gets the unpatched %s", after[i].File, j.pkg).
 			Fix("keep one lockfile, or use --mode hosted"))
 	}
 }
@@ -271,7 +269,7 @@ func (p *planner) dropOldArtifacts(j *job, locks []lock) error {
 		}
 		dir := patch.VendorDir(j.pkg.Type, uuid)
 		if file := mentions(p.tx, dir, locks, files...); file != "" {
-			return diag.New("vendor_lock_still_wired_revert_blocked", "%s names %s in a place that was edited since", file, dir).
+			return diag.New(codes.VendorLockStillWiredRevertBlocked, "%s names %s in a place that was edited since", file, dir).
 				Fix("take that reference out, then run this again")
 		}
 		errs = append(errs, p.removeArtifact(dir))

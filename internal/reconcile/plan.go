@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/txn"
@@ -138,7 +139,7 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 	}
 	own := slices.ContainsFunc(p.saved(j.pkg), func(saved patch.Patch) bool { return saved.Tier == patch.Local })
 	if own && !j.local() && (j.Record == Save || j.pinning()) {
-		j.skip(diag.New("local_patch_kept", "%s has your own patch, which patch %s would replace", j.pkg, j.Patch.UUID).Fix("`remove` yours first"))
+		j.skip(diag.New(codes.LocalPatchKept, "%s has your own patch, which patch %s would replace", j.pkg, j.Patch.UUID).Fix("`remove` yours first"))
 		return nil
 	}
 	if j.Files == Patched && j.Pin == Unpinned && j.site != nil {
@@ -172,12 +173,9 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 	return nil
 }
 
-// UnsupportedCode marks a patch for an ecosystem that is not built.
-const UnsupportedCode = "unsupported_ecosystem"
-
 // Unsupported is the problem with a package of such an ecosystem.
 func Unsupported(pkg ecosystems.Package) *diag.Error {
-	return diag.New(UnsupportedCode, "%s is left as it is: the %s ecosystem is unsupported", pkg, pkg.Type).
+	return diag.New(codes.UnsupportedEcosystem, "%s is left as it is: the %s ecosystem is unsupported", pkg, pkg.Type).
 		Fix("use the reference client for it, and leave it out here with --ecosystems")
 }
 
@@ -215,7 +213,7 @@ func (p *planner) holdBackEject() {
 	})
 	for _, j := range p.jobs {
 		if i >= 0 && j.Pin == PinVendored && !j.dropped && !j.settled {
-			j.fail(diag.New("vendor_eject_aborted", "%s is left as it is, because %s could not be vendored", j.pkg, p.jobs[i].pkg).
+			j.fail(diag.New(codes.VendorEjectAborted, "%s is left as it is, because %s could not be vendored", j.pkg, p.jobs[i].pkg).
 				Fix("mend that and run this again"))
 		}
 	}

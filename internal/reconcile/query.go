@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -117,10 +118,10 @@ func (s *State) Complete(ctx context.Context, known []Known) map[string]error {
 func (s *State) Fetch(ctx context.Context, p *patch.Patch) error {
 	full, err := s.Service.View(ctx, p.UUID)
 	if err != nil {
-		return diag.New("record_fetch_failed", "get patch %s for %s: %w", p.UUID, p.PURL, err)
+		return diag.New(codes.RecordFetchFailed, "get patch %s for %s: %w", p.UUID, p.PURL, err)
 	}
 	if PackageOf(full.PURL) != PackageOf(p.PURL) {
-		return diag.New("record_fetch_failed", "patch %s is for %s, not %s", p.UUID, full.PURL, p.PURL).Fix("scan again")
+		return diag.New(codes.RecordFetchFailed, "patch %s is for %s, not %s", p.UUID, full.PURL, p.PURL).Fix("scan again")
 	}
 	*p = *full
 	return nil

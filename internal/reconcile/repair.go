@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/txn"
@@ -18,7 +19,7 @@ import (
 func (s *State) RepairGoals() (goals []Goal, found []Verdict) {
 	found = s.Verify(filter(s.Known(), func(k Known) bool { return k.Mode == Vendored }))
 	for _, v := range found {
-		otherPatch := v.Artifact != nil && v.Artifact.Code == "vendor_uuid_mismatch"
+		otherPatch := v.Artifact != nil && v.Artifact.Code == codes.VendorUUIDMismatch
 		if v.Pinned && !otherPatch && (v.Artifact != nil || !s.InLedger(v.Known)) {
 			goals = append(goals, Goal{Patch: v.Patch, Pin: PinVendored})
 		}
@@ -127,10 +128,10 @@ func (s *State) restock(ctx context.Context, p patch.Patch, withDiffs bool) Rest
 	for _, f := range p.List() {
 		archived := deltas[f.Name] != nil && f.Before != "" || c.packed()[f.Name] != nil
 		if err := fetch(f.After); err != nil && !archived {
-			r.Err = diag.New("download_failed", "%s cannot be patched offline: %s", PackageOf(p.PURL), cause(err)).Fix("restore it from version control, or try again online")
+			r.Err = diag.New(codes.DownloadFailed, "%s cannot be patched offline: %s", PackageOf(p.PURL), cause(err)).Fix("restore it from version control, or try again online")
 		}
 		if err := fetch(f.Before); err != nil {
-			r.Warning = diag.New("download_failed", "rolling back %s will need the network: %s", PackageOf(p.PURL), cause(err))
+			r.Warning = diag.New(codes.DownloadFailed, "rolling back %s will need the network: %s", PackageOf(p.PURL), cause(err))
 		}
 	}
 	return r

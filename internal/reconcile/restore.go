@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -17,7 +18,7 @@ func (p *planner) prepareRestore(ctx context.Context, j *job) error {
 	copies, source := p.writable(j)
 	if len(copies) == 0 {
 		if j.Skip = source; source == nil {
-			j.Skip = diag.New(NotInstalled, "%s is not installed", j.pkg)
+			j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg)
 		}
 		return nil
 	}
@@ -37,7 +38,7 @@ func (p *planner) prepareRestore(ctx context.Context, j *job) error {
 	// replace them once it is gone. They must not keep the pin in place.
 	if failed != nil && j.Was.Pinned && j.Pin == Unpinned {
 		j.Copies = nil
-		j.warn(diag.New("reinstall_needed", "%s is unpinned, but its installed files stay patched (%w)", j.pkg, failed).Fix("install again"))
+		j.warn(diag.New(codes.ReinstallNeeded, "%s is unpinned, but its installed files stay patched (%w)", j.pkg, failed).Fix("install again"))
 		return nil
 	}
 	return failed
@@ -132,7 +133,7 @@ func (p *planner) dropLeftovers(j *job, out *CopyOutcome, earlier revisions, con
 			err = p.restoreFile(out, f, prior, contents)
 		}
 		if err != nil {
-			j.warn(diag.New("earlier_revision_kept", "%s of %s keeps an earlier patch's change (%w)", name, j.pkg, err).Fix("reinstall the package"))
+			j.warn(diag.New(codes.EarlierRevisionKept, "%s of %s keeps an earlier patch's change (%w)", name, j.pkg, err).Fix("reinstall the package"))
 		}
 		if prior == nil || err != nil {
 			out.Files = files

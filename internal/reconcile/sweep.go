@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -36,7 +37,7 @@ type Orphan struct {
 
 // Problem says what is wrong and what to do.
 func (o Orphan) Problem() *diag.Error {
-	const code, cause = "vendor_artifact_orphaned", "no lockfile pins the vendored artifact in %s"
+	const code, cause = codes.VendorArtifactOrphaned, "no lockfile pins the vendored artifact in %s"
 	if o.superseded {
 		return diag.New(code, cause+", as %s has another pin", o.Dir, o.PURL).Fix("delete that directory")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // A Verdict is what the contents say of one known patch. Each problem is nil
@@ -51,22 +52,22 @@ func (s *State) verifyLock(k Known) *diag.Error {
 		if !s.Has(k.Package) {
 			again = "if it is gone for good, run `socket-patch remove " + k.UUID + "`"
 		}
-		return diag.New(NotPinned, "%s is recorded as %s, but no lockfile pins it", k.Package, k.Mode).Fix("%s", again)
+		return diag.New(codes.NotPinned, "%s is recorded as %s, but no lockfile pins it", k.Package, k.Mode).Fix("%s", again)
 	}
 	for _, e := range s.entries(k.Package) {
 		switch {
 		case e.Origin == ecosystems.Local:
 		case e.Stale != "":
-			return stale(NotPinned, k.Package, e.Stale)
+			return stale(codes.NotPinned, k.Package, e.Stale)
 		case e.Origin == ecosystems.Bundled || e.Origin == ecosystems.Foreign:
-			return diag.New(NotPinned, "%s gets %s at %s from an archive that cannot be pinned", e.File, k.Package, e.Key).Fix("use --mode agent --unpin")
+			return diag.New(codes.NotPinned, "%s gets %s at %s from an archive that cannot be pinned", e.File, k.Package, e.Key).Fix("use --mode agent --unpin")
 		case e.Origin != k.Mode.origin() || !strings.EqualFold(e.UUID, k.UUID):
-			return diag.New(NotPinned, "%s does not pin %s at %s", e.File, k.Package, e.Key).Fix("%s", again)
+			return diag.New(codes.NotPinned, "%s does not pin %s at %s", e.File, k.Package, e.Key).Fix("%s", again)
 		}
 	}
 	for _, l := range s.sites[k.Package.Type].locks {
 		if l.Opaque != nil {
-			return diag.New(NotPinned, "%w", l.Opaque)
+			return diag.New(codes.NotPinned, "%w", l.Opaque)
 		}
 	}
 	return nil
@@ -75,7 +76,7 @@ func (s *State) verifyLock(k Known) *diag.Error {
 func (s *State) verifyArtifact(k Known) *diag.Error {
 	for _, saved := range s.saved(k.Package) {
 		if k.Files == nil && saved.UUID != k.UUID {
-			return diag.New("vendor_uuid_mismatch", "%s is vendored with patch %s, but the manifest has %s", k.Package, k.UUID, saved.UUID).
+			return diag.New(codes.VendorUUIDMismatch, "%s is vendored with patch %s, but the manifest has %s", k.Package, k.UUID, saved.UUID).
 				Fix("run `socket-patch vendor`")
 		}
 	}
@@ -85,7 +86,7 @@ func (s *State) verifyArtifact(k Known) *diag.Error {
 	}
 	for _, e := range s.pins(k.Package) {
 		if e.Origin == ecosystems.Vendored && (rejects(e, a) || !strings.HasSuffix(e.Location, "/"+a.Name)) {
-			return diag.New("vendor_hash_mismatch", "%s at %s does not match the artifact of %s", e.File, e.Key, k.Package).Fix("run `socket-patch repair`")
+			return diag.New(codes.VendorHashMismatch, "%s at %s does not match the artifact of %s", e.File, e.Key, k.Package).Fix("run `socket-patch repair`")
 		}
 	}
 	return nil
@@ -111,9 +112,6 @@ func (s *State) verifyCopies(v *Verdict) {
 	}
 }
 
-// NotApplied is the code for an installed copy that lacks its patch.
-const NotApplied = "not_applied"
-
 func (s *State) verifyCopy(k Known, c ecosystems.Copy) *diag.Error {
 	remedy := "run `socket-patch apply`"
 	if k.Mode != Agent {
@@ -123,25 +121,25 @@ func (s *State) verifyCopy(k Known, c ecosystems.Copy) *diag.Error {
 	}
 	switch {
 	case c.Stale != "":
-		return stale(NotApplied, k.Package, c.Stale)
+		return stale(codes.NotApplied, k.Package, c.Stale)
 	case k.Files == nil:
-		return diag.New("record_missing", "%s cannot be checked, as the project has no record of patch %s", k.Package, k.UUID).
+		return diag.New(codes.RecordMissing, "%s cannot be checked, as the project has no record of patch %s", k.Package, k.UUID).
 			Fix("run `socket-patch get %s --mode %s` to record it", k.UUID, k.Mode)
 	case len(k.Files) == 0:
-		return diag.New("no_files", "patch %s for %s changes no file", k.UUID, k.Package).Fix("remove it and get it again")
+		return diag.New(codes.NoFiles, "patch %s for %s changes no file", k.UUID, k.Package).Fix("remove it and get it again")
 	}
 	for _, f := range k.List() {
 		name := path.Join(c.Dir, f.Name)
 		switch hash, err := s.hashOf(c, f.Name); {
 		case err != nil:
-			return diag.New("file_not_found", "%w", err).Fix("check the file's permissions")
+			return diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions")
 		case hash == f.After:
 		case hash == f.Before:
-			return diag.New(NotApplied, "%s is not patched in %s", k.Package, c.Dir).Fix("%s", remedy)
+			return diag.New(codes.NotApplied, "%s is not patched in %s", k.Package, c.Dir).Fix("%s", remedy)
 		case hash == "":
-			return diag.New("file_not_found", "%s is missing", name).Fix("reinstall the package")
+			return diag.New(codes.FileNotFound, "%s is missing", name).Fix("reinstall the package")
 		default:
-			return diag.New("hash_mismatch", "%s is neither the published file nor the patched one", name).Fix("%s", remedy)
+			return diag.New(codes.HashMismatch, "%s is neither the published file nor the patched one", name).Fix("%s", remedy)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
@@ -40,7 +41,7 @@ func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) 
 		}
 		switch {
 		case o.Err != nil:
-			t.Action, t.ErrorCode, t.Error = Failed, diag.Code(o.Err, "apply_failed"), o.Err.Error()
+			t.Action, t.ErrorCode, t.Error = Failed, diag.Code(o.Err, codes.ApplyFailed), o.Err.Error()
 			in.Failures++
 		case (o.Saved || detached) && t.OldUUID != "":
 			t.Action, t.Details = "updated", Describe(o.Patch.Record)
@@ -54,7 +55,7 @@ func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) 
 		if t.Details != nil {
 			t.Tier = o.Patch.Tier // it hides the tier of Details
 		}
-		if o.Skip != nil && o.Skip.Code != reconcile.AlreadyPatched {
+		if o.Skip != nil && o.Skip.Code != codes.AlreadyPatched {
 			t.ErrorCode = o.Skip.Code
 		}
 		if o.Wrote() && !dryRun {
@@ -115,7 +116,7 @@ func Adopt(result *reconcile.Result, mode reconcile.Mode, rewritten []string, dr
 			if a.warnings = append(a.warnings, Warnings(o.Warnings...)...); o.Saved && o.Files == 0 {
 				a.text.Aside(Event{Text: a.text.did("Saved the patch for", "Would save the patch for", o)})
 			}
-			if o.Skip != nil && o.Skip.Code == reconcile.FirstParty {
+			if o.Skip != nil && o.Skip.Code == codes.FirstPartySource {
 				a.warnings = append(a.warnings, Warnings(o.Skip)...)
 			}
 		}
@@ -162,7 +163,7 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 			r.Skipped = append(r.Skipped, unhosted{purl, o.Patch.UUID, diag.Code(o.Err, "failed"), o.Err.Error()})
 			a.text.Add(Failure(purl, o.Err, ""))
 		case o.Skip != nil:
-			if a.text.Add(Skip(purl, o.Skip)); o.Skip.Code != reconcile.NotPinned {
+			if a.text.Add(Skip(purl, o.Skip)); o.Skip.Code != codes.NotPinned {
 				r.Skipped = append(r.Skipped, unhosted{PURL: purl, UUID: o.Patch.UUID, Reason: o.Skip.Code})
 			}
 		case len(rewritten) == 0:
@@ -174,7 +175,7 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 			a.text.Closing = tense(r.DryRun, "Commit .socket/ with the changed files, then install again.", "")
 		}
 		if o.Rewired && o.Was.Mode == reconcile.Vendored {
-			warnings = append(warnings, diag.New("redirect_takeover_reverted_vendored", "%s is no longer vendored", o.Was.Package))
+			warnings = append(warnings, diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package))
 		}
 	}
 	r.Warnings = Warnings(append(warnings, result.Warnings...)...)

@@ -6,11 +6,12 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
 // Unverified is the code of the warning that a pin is attested ahead of its install.
-const Unverified = "vex_unverified"
+const Unverified = codes.VEXUnverified
 
 // AddAttested reports which patches a policy lets through, and returns them.
 func (e *Envelope) AddAttested(verdicts []reconcile.Verdict, policy attest.Policy) (attested []reconcile.Known) {

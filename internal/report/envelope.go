@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
@@ -114,10 +115,10 @@ func (e *Envelope) Fail(err error) {
 	switch e.Error.Code {
 	case "not_found":
 		e.Status = "notFound"
-	case "manifest_invalid", "manifest_unreadable":
+	case codes.ManifestInvalid, codes.ManifestUnreadable:
 		// The reference client has another code for these in each command.
-		codes := map[string]string{"apply": "apply_failed", "vendor": "invalid_manifest", "repair": "repair_failed", "vex": "manifest_unreadable"}
-		e.Error.Code = cmp.Or(codes[e.Command], e.Error.Code)
+		byCommand := map[string]string{"apply": codes.ApplyFailed, "vendor": codes.InvalidManifest, "repair": codes.RepairFailed, "vex": codes.ManifestUnreadable}
+		e.Error.Code = cmp.Or(byCommand[e.Command], e.Error.Code)
 	}
 }
 
@@ -149,11 +150,11 @@ func (e *Envelope) Print(p *Printer) {
 
 func printSkip(p *Printer, code, reason string) {
 	switch code {
-	case reconcile.Downloaded, takeover:
+	case codes.VendorPrebuiltDownloaded, takeover:
 		if p.Verbose {
 			p.Note("%s", reason)
 		}
-	case reconcile.AlreadyPatched, alreadyVendored, string(reconcile.Vendored), string(reconcile.Hosted):
+	case codes.AlreadyPatched, alreadyVendored, string(reconcile.Vendored), string(reconcile.Hosted):
 		p.Say("%s", reason)
 	default:
 		p.Warn("%s", reason)

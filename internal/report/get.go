@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -66,7 +67,7 @@ func (g *Get) AddPaid(patches []patch.Patch) {
 // AddAbsent reports, once for each purl, a patch for a version that the project lacks.
 func (g *Get) AddAbsent(p patch.Patch) {
 	if !slices.ContainsFunc(g.Patches, func(t taken) bool { return t.PURL == p.PURL }) {
-		g.Patches = append(g.Patches, taken{PURL: p.PURL, UUID: p.UUID, Action: Skipped, ErrorCode: reconcile.NotInstalled})
+		g.Patches = append(g.Patches, taken{PURL: p.PURL, UUID: p.UUID, Action: Skipped, ErrorCode: codes.PackageNotInstalled})
 	}
 }
 

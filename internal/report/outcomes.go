@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
 const (
-	alreadyVendored = "already_vendored"
-	takeover        = "vendor_takeover_reverted_redirect"
+	alreadyVendored = codes.AlreadyVendored
+	takeover        = codes.VendorTakeoverRevertedRedirect
 )
 
 // AddApplied reports the outcomes of patching in place.
@@ -19,7 +20,7 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 	for _, o := range result.Outcomes {
 		switch {
 		case o.Err != nil:
-			e.Add(Failure(o.Patch.PURL, o.Err, "apply_failed"))
+			e.Add(Failure(o.Patch.PURL, o.Err, codes.ApplyFailed))
 		case o.Wrote():
 			event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: e.did("Patched", "Would patch", o)}
 			for _, c := range o.Copies {
@@ -34,7 +35,7 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 				}
 			}
 			e.Add(event)
-		case o.Skip != nil && o.Skip.Code == reconcile.AlreadyPatched && slices.ContainsFunc(o.Warnings, isMissingFile):
+		case o.Skip != nil && o.Skip.Code == codes.AlreadyPatched && slices.ContainsFunc(o.Warnings, isMissingFile):
 			e.Summary[Skipped]++ // --force passed over a file, so "patched" would be untrue
 		case o.Skip != nil:
 			e.Add(Skip(o.Patch.PURL, o.Skip))
@@ -44,7 +45,7 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
 }
 
-func isMissingFile(w *diag.Error) bool { return w.Code == "file_not_found" }
+func isMissingFile(w *diag.Error) bool { return w.Code == codes.FileNotFound }
 
 func (e *Envelope) did(did, would string, o *reconcile.Outcome) string {
 	return tense(e.DryRun, did, would) + " " + reconcile.PackageOf(o.Patch.PURL).String()
@@ -53,7 +54,7 @@ func (e *Envelope) did(did, would string, o *reconcile.Outcome) string {
 func (e *Envelope) addWarnings(o *reconcile.Outcome) {
 	for _, w := range o.Warnings {
 		switch {
-		case w.Code != "content_mismatch_overwritten":
+		case w.Code != codes.ContentMismatchOverwritten:
 			e.Aside(Skip(o.Patch.PURL, w))
 		case o.Err == nil: // what a failed package would have overwritten is still there
 			e.Add(Skip(o.Patch.PURL, w))
@@ -68,12 +69,12 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 		purl := o.Patch.PURL
 		switch {
 		case o.Pin == 0:
-		case diag.Code(o.Err, "") == reconcile.UnsupportedCode:
-			e.Add(Skip(purl, diag.New("vendor_unsupported_ecosystem", "%w", o.Err)))
+		case diag.Code(o.Err, "") == codes.UnsupportedEcosystem:
+			e.Add(Skip(purl, diag.New(codes.VendorUnsupportedEcosystem, "%w", o.Err)))
 		case o.Err != nil && o.Pin == reconcile.Unpinned:
-			e.Add(Failure(purl, o.Err, "revert_failed"))
+			e.Add(Failure(purl, o.Err, codes.RevertFailed))
 		case o.Err != nil:
-			e.Add(Failure(purl, o.Err, "apply_failed"))
+			e.Add(Failure(purl, o.Err, codes.ApplyFailed))
 		case o.Skip != nil:
 			e.Add(Skip(purl, o.Skip))
 		case o.Pin == reconcile.Unpinned:
@@ -86,7 +87,7 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 		e.addWarnings(o)
 	}
 	for _, o := range result.Swept.Orphans {
-		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: "vendor_orphan_removed", Text: tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir})
+		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: codes.VendorOrphanRemoved, Text: tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir})
 	}
 	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
 }
@@ -101,7 +102,7 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 	case o.Was.Mode == reconcile.Hosted:
 		e.Aside(Skip(o.Patch.PURL, diag.New(takeover, "%s is no longer hosted", o.Was.Package)))
 	case o.Was.Mode == reconcile.Vendored && o.Was.UUID != o.Patch.UUID:
-		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: "vendor_stale_artifact_removed"})
+		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: codes.VendorStaleArtifactRemoved})
 	}
 	if !e.DryRun {
 		e.Closing = "Commit .socket/ with the lockfile, then install again."
@@ -113,8 +114,8 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 func (e *Envelope) AddStanding(v reconcile.Verdict, orphans []reconcile.Orphan) {
 	switch {
 	case slices.ContainsFunc(orphans, func(o reconcile.Orphan) bool { return o.UUID == v.UUID }):
-	case v.Lock != nil && v.Lock.Code == reconcile.UnsupportedCode:
-		e.Add(Skip(v.PURL, diag.New("vendor_unsupported_ecosystem", "%w", v.Lock)))
+	case v.Lock != nil && v.Lock.Code == codes.UnsupportedEcosystem:
+		e.Add(Skip(v.PURL, diag.New(codes.VendorUnsupportedEcosystem, "%w", v.Lock)))
 	case v.Lock != nil || v.Artifact != nil:
 		e.Add(Failure(v.PURL, cmp.Or(v.Lock, v.Artifact), ""))
 	default:
@@ -142,16 +143,16 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
 		}
 		switch {
 		case o.Err != nil:
-			code := "rollback_failed"
+			code := codes.RollbackFailed
 			if o.Was.Mode == reconcile.Vendored {
-				code = "vendor_revert_failed"
+				code = codes.VendorRevertFailed
 			}
 			e.Add(Failure(purl, o.Err, code))
 			failed = cmp.Or(failed, error(diag.New(code, "%w", o.Err)))
 		case o.Rewired && o.Was.Mode == reconcile.Vendored:
-			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: "vendor_reverted"})
+			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: codes.VendorReverted})
 		case o.Pin == 0 && o.Was.Mode == reconcile.Vendored:
-			e.Aside(Skip(purl, diag.New("vendor_state_retained", "%s stays vendored", o.Was.Package).Fix("the next `vendor` reverts it")))
+			e.Aside(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).Fix("the next `vendor` reverts it")))
 		}
 		if o.Wrote() {
 			rolledBack++
@@ -175,7 +176,7 @@ func (e *Envelope) AddVerdict(v reconcile.Verdict, problem *diag.Error) {
 	case v.Copies == 0 && v.Source != nil:
 		event, state = Skip(v.PURL, v.Source), "your own source"
 	case v.Copies == 0 && v.Mode == reconcile.Agent:
-		event, state = Event{Action: Skipped, PURL: v.PURL, ErrorCode: reconcile.NotInstalled}, "not installed"
+		event, state = Event{Action: Skipped, PURL: v.PURL, ErrorCode: codes.PackageNotInstalled}, "not installed"
 	case v.PatchedCopies < v.Copies || v.Copies == 0:
 		state = "pinned"
 	}

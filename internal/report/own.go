@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
@@ -19,14 +20,14 @@ func (e *Envelope) AddOwn(result *reconcile.Result) {
 		if o.Saved {
 			e.Add(e.created(o))
 		} else {
-			same := Skip(o.Patch.PURL, diag.New("already_created", "%s already has this patch, %s", o.Was.Package, o.Patch.UUID))
+			same := Skip(o.Patch.PURL, diag.New(codes.AlreadyCreated, "%s already has this patch, %s", o.Was.Package, o.Patch.UUID))
 			same.UUID, same.Text = o.Patch.UUID, same.Reason
 			e.Add(same)
 		}
 		switch one := (&reconcile.Result{Outcomes: []*reconcile.Outcome{o}}); {
 		case o.Pin != 0:
 			e.AddVendored(one, "")
-		case o.Skip == nil || o.Skip.Code != reconcile.AlreadyPatched:
+		case o.Skip == nil || o.Skip.Code != codes.AlreadyPatched:
 			e.AddApplied(one)
 		}
 	}

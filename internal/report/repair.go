@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/txn"
@@ -55,10 +56,10 @@ func (e *Envelope) addRebuilt(v reconcile.Verdict, o *reconcile.Outcome, lostEnt
 		return
 	}
 	if o.Err != nil {
-		code := "vendor_artifact_rebuild_failed"
+		code := codes.VendorArtifactRebuildFailed
 		switch {
 		case o.Patch.Files == nil:
-			code = "vendor_artifact_unrepairable"
+			code = codes.VendorArtifactUnrepairable
 		case v.Artifact != nil && errors.Is(o.Err, api.ErrOffline):
 			code = damageCode(v.Artifact)
 		}
@@ -72,16 +73,16 @@ func (e *Envelope) addRebuilt(v reconcile.Verdict, o *reconcile.Outcome, lostEnt
 	}
 	e.Add(Event{Action: Rebuilt, PURL: v.PURL, Details: details, Text: text})
 	if lostEntry {
-		e.Warnings = append(e.Warnings, Warnings(diag.New("vendor_wiring_unknown", "what the lock had for %s before it was vendored is lost", v.Package).
+		e.Warnings = append(e.Warnings, Warnings(diag.New(codes.VendorWiringUnknown, "what the lock had for %s before it was vendored is lost", v.Package).
 			Fix("after a `vendor --revert`, install to get its digest back"))...)
 	}
 }
 
 func damageCode(problem *diag.Error) string {
-	if problem.Code == "vendor_artifact_missing" {
+	if problem.Code == codes.VendorArtifactMissing {
 		return problem.Code
 	}
-	return "vendor_artifact_corrupt"
+	return codes.VendorArtifactCorrupt
 }
 
 // AddExpired reports the transactions that have left the history.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path"
 
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 )
 
@@ -75,7 +76,7 @@ func (r *Rollback) Add(result *reconcile.Result) {
 		case o.Err != nil:
 			r.count(restored{PURL: purl, Error: orNull(o.Err.Error()), RolledBack: []string{}, Verified: []restoredFile{}})
 		case o.Skip != nil:
-			if r.Results = append(r.Results, restored{PURL: purl, skipped: o.Skip.Code}); o.Skip.Code != reconcile.NotInstalled {
+			if r.Results = append(r.Results, restored{PURL: purl, skipped: o.Skip.Code}); o.Skip.Code != codes.PackageNotInstalled {
 				r.Warnings = append(r.Warnings, Warnings(o.Skip)...)
 			}
 		}
@@ -140,7 +141,7 @@ func (r *Rollback) Print(p *Printer) {
 			p.Say("%s %s in %s", tense(r.DryRun, "Restored", "Would restore"), pkg, *res.Path)
 		case res.Success:
 			p.Say("%s is not patched in %s", pkg, *res.Path)
-		case res.skipped == reconcile.NotInstalled:
+		case res.skipped == codes.PackageNotInstalled:
 			p.Say("%s is not installed", pkg)
 		}
 		res.Sidecar.print(p)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/hooks"
 )
 
@@ -93,7 +94,7 @@ func (s *Setup) AddUnpatched(purl string, problem *diag.Error) {
 func (s *Setup) settle() {
 	switch check := s.Configured != nil; {
 	case len(s.Files) == 0:
-		s.Status = "no_files"
+		s.Status = codes.NoFiles
 	case s.Errors > 0 && (check || s.changed.count == 0):
 		s.Status = "error"
 	case s.Errors > 0:
@@ -128,7 +129,7 @@ func (s *Setup) Print(p *Printer) {
 			p.Say("%s", f.text)
 		}
 	}
-	if s.Status == "no_files" {
+	if s.Status == codes.NoFiles {
 		p.Say("There is no package.json, pyproject.toml or requirements.txt for a hook.")
 	}
 	p.Warnings(s.Warnings)

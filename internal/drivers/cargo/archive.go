@@ -8,6 +8,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
 	"github.com/socketpatch/socket-patch/internal/archive/tarball"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 func (eco) Unpack(_ ecosystems.Package, archive []byte) (ecosystems.Tree, error) {
@@ -30,7 +31,7 @@ func (eco) Pack(pkg ecosystems.Package, files ecosystems.Tree, _ *ecosystems.Art
 func checkCoordinates(pkg ecosystems.Package) error {
 	const plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 	if pkg.Name == "" || pkg.Version == "" || strings.Trim(pkg.Name, plain) != "" || strings.Trim(pkg.Version, plain+".+") != "" {
-		return diag.New("unsafe_coordinates", "%q is not a crate's name and version", pkg).Fix("remove that patch from the manifest")
+		return diag.New(codes.UnsafeCoordinates, "%q is not a crate's name and version", pkg).Fix("remove that patch from the manifest")
 	}
 	return nil
 }

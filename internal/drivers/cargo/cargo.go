@@ -18,6 +18,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -52,7 +53,7 @@ func readOptional(fsys fs.FS, name string) (*tomledit.Doc, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, diag.New("redirect_cargo_unparseable", "%w", err)
+		return nil, diag.New(codes.RedirectCargoUnparseable, "%w", err)
 	}
 	return doc, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/txn"
@@ -18,7 +19,7 @@ const checksumName = ".cargo-checksum.json"
 
 // Touched keeps the list of checksums true.
 func (eco) Touched(d *ecosystems.Draft, c ecosystems.Copy, names []string, opts ...txn.Option) (ecosystems.Sidecar, error) {
-	advice := diag.New("cargo_clean_needed", "cargo assumes that the sources of %s never change", c.Package).
+	advice := diag.New(codes.CargoCleanNeeded, "cargo assumes that the sources of %s never change", c.Package).
 		Fix("run `cargo clean -p %s` if it has been built", c.Package.Name)
 	sidecar, list := ecosystems.Sidecar{Advice: advice}, path.Join(c.Dir, checksumName)
 	text, err := jsonedit.Read(d, list)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
@@ -74,7 +75,7 @@ func (e editor) pin(pin *ecosystems.Pin) {
 	if problem != nil {
 		pin.Refuse(problem)
 	} else if slices.Contains(pin.Changed, manifestName) {
-		pin.Warn(diag.New("cargo_manifest_patched", "the patch changes the %s of %s", manifestName, pin.Package).
+		pin.Warn(diag.New(codes.CargoManifestPatched, "the patch changes the %s of %s", manifestName, pin.Package).
 			Fix("run `cargo update --workspace` to lock any new dependency"))
 	}
 }
@@ -101,7 +102,7 @@ func (e editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem
 	case e.lock.unsupported() != nil:
 		return nil, e.lock.unsupported()
 	case file != "":
-		return nil, diag.New(code("toml_dep_unrewritable", "user_authored_patch_entry"), "%s already overrides %s", file, pkg.Name).
+		return nil, diag.New(code(codes.TOMLDepUnrewritable, "user_authored_patch_entry"), "%s already overrides %s", file, pkg.Name).
 			Fix("fix the flaw there, or drop that entry")
 	case !e.locked():
 		return nil, diag.New(notFound, "there is no %s to say which %s is built", lockName, pkg.Name).
@@ -113,7 +114,7 @@ func (e editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem
 			Fix("depend on one of them only")
 	}
 	if from := e.entry(entries[0]).Origin; from == ecosystems.Local || from == ecosystems.Foreign || e.settings.namesRegistry(entries[0].Str("source")) {
-		return nil, diag.New(code("toml_dep_unrewritable", "vendor_lock_entry_not_rewritable"),
+		return nil, diag.New(code(codes.TOMLDepUnrewritable, codes.VendorLockEntryNotRewritable),
 			"%s comes from a directory, a repository or a registry of your choice", pkg).Fix("fix it there, or depend on the published release")
 	}
 	return entries[0], nil

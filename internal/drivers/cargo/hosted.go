@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
@@ -53,15 +54,15 @@ func hostedOrigin(pin *ecosystems.Pin) (origin, *ecosystems.Problem) {
 	isOdd := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' }
 	switch {
 	case override.Kind != "cargo-sparse":
-		return to, diag.New("missing_override", "the patch service has no registry for %s", pin.Package)
+		return to, diag.New(codes.MissingOverride, "the patch service has no registry for %s", pin.Package)
 	case !patch.IsUUID(pin.UUID):
-		return to, diag.New("invalid_uuid", "%q is not a patch uuid", pin.UUID)
+		return to, diag.New(codes.InvalidUUID, "%q is not a patch uuid", pin.UUID)
 	case !isSparse(to.Source) || !strings.EqualFold(cmp.Or(indexUUID(to.Source), pin.UUID), pin.UUID) || strings.ContainsFunc(to.Source, isOdd):
-		return to, diag.New("invalid_index_url", "the patch service did not name a sparse index of patch %s", pin.UUID)
+		return to, diag.New(codes.InvalidIndexURL, "the patch service did not name a sparse index of patch %s", pin.UUID)
 	case to.Checksum == "":
-		return to, diag.New("missing_cksum", "the patch service gave no checksum for %s", pin.Package)
+		return to, diag.New(codes.MissingCksum, "the patch service gave no checksum for %s", pin.Package)
 	case !patch.IsHash(to.Checksum):
-		return to, diag.New("invalid_cksum", "the patch service gave %q as the sha256 of %s", to.Checksum, pin.Package)
+		return to, diag.New(codes.InvalidCksum, "the patch service gave %q as the sha256 of %s", to.Checksum, pin.Package)
 	}
 	return to, nil
 }
@@ -71,15 +72,15 @@ func hostedOrigin(pin *ecosystems.Pin) (origin, *ecosystems.Problem) {
 func (w *workspace) checkReach(pkg ecosystems.Package, declared []declaration, ambiguous bool) *ecosystems.Problem {
 	switch {
 	case len(declared) == 0:
-		return diag.New("toml_dep_not_found", "no %s of the project declares %s", manifestName, pkg)
+		return diag.New(codes.TOMLDepNotFound, "no %s of the project declares %s", manifestName, pkg)
 	case ambiguous:
-		return diag.New("toml_dep_unrewritable", "a declaration of %s could mean %s or another locked version", pkg.Name, pkg.Version)
+		return diag.New(codes.TOMLDepUnrewritable, "a declaration of %s could mean %s or another locked version", pkg.Name, pkg.Version)
 	case slices.ContainsFunc(declared, declaration.elsewhere):
-		return diag.New("toml_dep_unrewritable", "%s is declared with a path, a repository or a registry", pkg.Name)
+		return diag.New(codes.TOMLDepUnrewritable, "%s is declared with a path, a repository or a registry", pkg.Name)
 	}
 	for _, entry := range w.lock.packages() {
 		if slices.Contains(w.lock.uses(entry, pkg.Name), pkg.Version) && !w.hasManifest(entry) {
-			return diag.New("transitive_dependents", "%s also depends on %s, and would still get it unpatched", identify(entry), pkg)
+			return diag.New(codes.TransitiveDependents, "%s also depends on %s, and would still get it unpatched", identify(entry), pkg)
 		}
 	}
 	return nil

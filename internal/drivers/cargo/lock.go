@@ -6,6 +6,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -32,10 +33,10 @@ func isPublic(source string) bool { return strings.HasPrefix(source, "registry+"
 func (l lockfile) unsupported() *ecosystems.Problem {
 	switch version := l.Str("version"); {
 	case !slices.Contains([]string{"", "3", "4"}, version):
-		return diag.New("vendor_lockfile_version_unsupported", "%s has version %s, and the newest known is 4", lockName, version).
+		return diag.New(codes.VendorLockfileVersionUnsupported, "%s has version %s, and the newest known is 4", lockName, version).
 			Fix("upgrade socket-patch")
 	case version == "" && l.Get("metadata") != nil:
-		return diag.New("vendor_lockfile_version_unsupported", "%s has the format of cargo 1.40 and older", lockName).
+		return diag.New(codes.VendorLockfileVersionUnsupported, "%s has the format of cargo 1.40 and older", lockName).
 			Fix("run `cargo generate-lockfile`")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -20,7 +21,7 @@ const (
 func (e editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
 	pkg := pin.Package
 	if dir := e.inTree(pkg); dir != "" && ourOverride(e.config, pkg) == nil {
-		return diag.New("already_vendored_in_tree", "%s is already committed in %s", pkg, dir).Fix("patch it there with `socket-patch apply`")
+		return diag.New(codes.AlreadyVendoredInTree, "%s is already committed in %s", pkg, dir).Fix("patch it there with `socket-patch apply`")
 	}
 	if key, changed := e.override(pkg, pin.Location); changed {
 		e.record(pin, ecosystems.Edit{File: e.config.Name, Kind: kindOverride, Action: "added", Key: key, New: quote(pin.Location)})

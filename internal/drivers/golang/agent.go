@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -50,7 +51,7 @@ func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
 // Touched has no file to keep true, only advice.
 func (eco) Touched(d *ecosystems.Draft, c ecosystems.Copy, _ []string, _ ...txn.Option) (ecosystems.Sidecar, error) {
 	if c.Owner == ecosystems.Private {
-		advice := diag.New("go_mod_verify_fails", "`go mod verify` fails while %s is patched in the module cache", c.Package).
+		advice := diag.New(codes.GoModVerifyFails, "`go mod verify` fails while %s is patched in the module cache", c.Package).
 			Fix("patch each project without --global to avoid that")
 		return ecosystems.Sidecar{Advice: advice}, nil
 	}
@@ -112,5 +113,5 @@ func checkUnlinked(fsys ecosystems.FS, dir string) error {
 }
 
 func linkedAway(dir string) *ecosystems.Problem {
-	return diag.New("unsafe_path", "%s is reached through a link", dir).Fix("remove the link, then run `socket-patch apply`")
+	return diag.New(codes.UnsafePath, "%s is reached through a link", dir).Fix("remove the link, then run `socket-patch apply`")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // A build is what the go command would select in the project's directory.
@@ -167,16 +168,16 @@ func (b *build) theirs(m module.Version) (directive, bool) {
 // the user's. Its code lacks the prefix of a mode.
 func (b *build) obstacle(m module.Version) *ecosystems.Problem {
 	if r, ok := b.theirs(m); ok {
-		return diag.New("replace_conflict", "%s replaces %s with %s", r.file.name, m.Path, spell(r.New)).
+		return diag.New(codes.ReplaceConflict, "%s replaces %s with %s", r.file.name, m.Path, spell(r.New)).
 			Fix("fix the flaw there, or drop that directive")
 	}
 	switch selected := b.selected[m.Path]; selected {
 	case m.Version:
 		return nil
 	case "":
-		return diag.New("version_mismatch", "%s does not require %s", b.main.name, m.Path).Fix("remove its patch")
+		return diag.New(codes.VersionMismatch, "%s does not require %s", b.main.name, m.Path).Fix("remove its patch")
 	default:
-		return diag.New("version_mismatch", "the build uses %s %s, and the patch is for %s", m.Path, selected, m.Version).
+		return diag.New(codes.VersionMismatch, "the build uses %s %s, and the patch is for %s", m.Path, selected, m.Version).
 			Fix("remove that patch and scan again")
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 const purlType = "golang"
@@ -44,7 +45,7 @@ func escape(m module.Version) (name, version string, err error) {
 		version, err = module.EscapeVersion(m.Version)
 	}
 	if err != nil {
-		return "", "", diag.New("unsafe_coordinates", "%q is not a module and a version: %w", m, err)
+		return "", "", diag.New(codes.UnsafeCoordinates, "%q is not a module and a version: %w", m, err)
 	}
 	return name, version, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
@@ -61,7 +62,7 @@ func (f *modFile) parse(text string) error {
 	}
 	parsed, uses, err := parseEither(f.name, data)
 	if err != nil {
-		return diag.New("redirect_golang_unparseable", "%w", err).Fix("mend it or restore it from version control")
+		return diag.New(codes.RedirectGolangUnparseable, "%w", err).Fix("mend it or restore it from version control")
 	}
 	*f = modFile{name: f.name, text: text, requires: parsed.Require, uses: uses}
 	if parsed.Go != nil {

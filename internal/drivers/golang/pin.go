@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -37,7 +38,7 @@ func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error
 	if err != nil {
 		return err
 	} else if b == nil {
-		return diag.New("redirect_golang_no_go_mod", "the project has no go.mod").Fix("run this in the module's directory")
+		return diag.New(codes.RedirectGolangNoGoMod, "the project has no go.mod").Fix("run this in the module's directory")
 	}
 	sums, err := readSumFile(d, b.main.sumName())
 	if err != nil {
@@ -135,15 +136,15 @@ func hostedModule(pin *ecosystems.Pin) (target module.Version, sums string, prob
 	zipHash, modHash := cmp.Or(ids["goZipDirhashH1"], pin.Digests.DirhashH1), cmp.Or(ids["goModH1"], pin.Digests.GoModH1)
 	switch _, _, err := escape(target); {
 	case override.Kind != "goproxy":
-		problem = diag.New("unsupported", "the patch service has no module for %s", pin.Package)
+		problem = diag.New(codes.Unsupported, "the patch service has no module for %s", pin.Package)
 	case target.Path == "" || target.Version == "":
-		problem = diag.New("missing_module", "the patch service did not name its module for %s", pin.Package)
+		problem = diag.New(codes.MissingModule, "the patch service did not name its module for %s", pin.Package)
 	case err != nil || module.CanonicalVersion(target.Version) != target.Version:
-		problem = diag.New("unsafe_coords", "the patch service named %q, which is not a module and a version", target)
+		problem = diag.New(codes.UnsafeCoords, "the patch service named %q, which is not a module and a version", target)
 	case !strings.EqualFold(hostedUUID(target.Path), pin.UUID):
-		problem = diag.New("untrusted_module_path", "the patch service named %s in place of %s%s", target.Path, hostedPrefix, pin.UUID)
+		problem = diag.New(codes.UntrustedModulePath, "the patch service named %s in place of %s%s", target.Path, hostedPrefix, pin.UUID)
 	case !isH1(zipHash) || !isH1(modHash):
-		problem = diag.New("missing_integrity", "the patch service did not give both go.sum hashes for %s", pin.Package)
+		problem = diag.New(codes.MissingIntegrity, "the patch service did not give both go.sum hashes for %s", pin.Package)
 	default:
 		return target, spell(target) + " " + zipHash + "\n" + spell(target) + "/go.mod " + modHash, nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -43,7 +44,7 @@ func parseSumFile(name, text string) (*sumFile, error) {
 	for text := range strings.Lines(strings.TrimPrefix(text, splice.BOM)) {
 		line, ok := parseSumLine(text)
 		if !ok {
-			return nil, diag.New("redirect_golang_unparseable", "line %d of %s is not a module, a version and a hash", len(f.lines)+1, name).
+			return nil, diag.New(codes.RedirectGolangUnparseable, "line %d of %s is not a module, a version and a hash", len(f.lines)+1, name).
 				Fix("mend it or restore it from version control")
 		}
 		f.lines = append(f.lines, line)

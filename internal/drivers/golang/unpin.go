@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -32,7 +33,7 @@ func (e editor) unpin(pin *ecosystems.Pin) error {
 		edits := e.d.Ledger.Edits(pin)
 		*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool { return edit.Kind == kindVendored })
 		if gjson.ParseBytes(e.d.Ledger.Vendored[pin.Package].Extra[extraTookOver]).Bool() {
-			pin.Warn(diag.New("takeover_not_restored", "the copy of %s that vendoring took from %s does not come back by itself", m, agentRoot).
+			pin.Warn(diag.New(codes.TakeoverNotRestored, "the copy of %s that vendoring took from %s does not come back by itself", m, agentRoot).
 				Fix("if the module is now unpatched, run `socket-patch apply`"))
 		}
 	}

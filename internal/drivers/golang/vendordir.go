@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // A vendorModule is a module's part in vendor/modules.txt.
@@ -84,5 +85,5 @@ func (b *build) vendorAdvice() *ecosystems.Problem {
 	if b.vendorList() == nil {
 		return nil
 	}
-	return diag.New("go_vendor_out_of_date", "the build loads vendor/, which does not have this change yet").Fix("run `%s`", b.vendorCommand())
+	return diag.New(codes.GoVendorOutOfDate, "the build loads vendor/, which does not have this change yet").Fix("run `%s`", b.vendorCommand())
 }

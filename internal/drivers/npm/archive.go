@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
 	"github.com/socketpatch/socket-patch/internal/archive/tarball"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/berry"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
@@ -27,7 +28,7 @@ func (eco) Pack(pkg ecosystems.Package, files ecosystems.Tree, served *ecosystem
 		return a, err
 	}
 	if newManifest(files["package.json"].Data).bundles() {
-		return a, diag.New("vendor_bundled_deps_unsupported", "%s bundles its dependencies, which a vendored archive leaves out", pkg).
+		return a, diag.New(codes.VendorBundledDepsUnsupported, "%s bundles its dependencies, which a vendored archive leaves out", pkg).
 			Fix("use --mode hosted or --mode agent")
 	}
 	if served != nil {
@@ -64,7 +65,7 @@ func checkCoordinates(pkg ecosystems.Package) error {
 	both := pkg.Name + "/" + pkg.Version
 	odd := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"#%:?`, r) }
 	if !patch.IsLocal(both) || strings.Count(both, "/") != slashes+1 || strings.ContainsFunc(both, odd) {
-		return diag.New("unsafe_coordinates", "%q is not an npm package's name and version", pkg).
+		return diag.New(codes.UnsafeCoordinates, "%q is not an npm package's name and version", pkg).
 			Fix("remove that patch from the manifest")
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // Copies returns the copies sorted by directory. With an error, it still
@@ -107,8 +108,8 @@ func (c *crawl) guess(f installed) []ecosystems.Copy {
 }
 
 const (
-	yarnPnP = "yarn_pnp_unsupported"
-	pnpmPnP = "pnpm_pnp_unsupported"
+	yarnPnP = codes.YarnPnPUnsupported
+	pnpmPnP = codes.PNPMPnPUnsupported
 )
 
 // checkPlugAndPlay reports packages that the loader takes from somewhere

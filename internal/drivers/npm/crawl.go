@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -102,7 +103,7 @@ func (c *crawl) fail(problem *diag.Error) {
 }
 
 func unreadable(err error) *diag.Error {
-	return diag.New("install_unreadable", "cannot tell what is installed: %w", err).
+	return diag.New(codes.InstallUnreadable, "cannot tell what is installed: %w", err).
 		Fix("make it readable, or reinstall the project's packages")
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // owners decides whose bytes each copy holds. Only a copy in one of the
@@ -48,7 +49,7 @@ func (o *owners) judge(f installed) ecosystems.Copy {
 	home := o.homeOf(f.dir)
 	if source, ok := o.sourceOf(f, home); ok {
 		c.Owner = ecosystems.Source
-		c.Why = diag.New("first_party_source", "%s@%s is your own source in %s, not the published package", f.pkg.Name, f.pkg.Version, source).
+		c.Why = diag.New(codes.FirstPartySource, "%s@%s is your own source in %s, not the published package", f.pkg.Name, f.pkg.Version, source).
 			Fix("make the fix there, or depend on the published release")
 		return c
 	}
@@ -57,10 +58,10 @@ func (o *owners) judge(f installed) ecosystems.Copy {
 	case wanted:
 		c.Owner, c.Home = ecosystems.Unshared, nodeModules
 	case global:
-		c.Why = diag.New("shared_store", "%s@%s is in %s, a store that other projects share", f.pkg.Name, f.pkg.Version, o.abs(entry.store)).
+		c.Why = diag.New(codes.SharedStore, "%s@%s is in %s, a store that other projects share", f.pkg.Name, f.pkg.Version, o.abs(entry.store)).
 			Fix("run apply --unshare, or turn off %s and reinstall, or use --mode hosted or --mode vendored", entry.setting)
 	case home == "":
-		c.Why = diag.New("shared_store", "%s@%s is in %s, which is not one of this project's install directories and may be shared", f.pkg.Name, f.pkg.Version, o.abs(f.dir)).
+		c.Why = diag.New(codes.SharedStore, "%s@%s is in %s, which is not one of this project's install directories and may be shared", f.pkg.Name, f.pkg.Version, o.abs(f.dir)).
 			Fix("run socket-patch in the project that installed it, or reinstall it inside this one, or use --mode hosted or --mode vendored")
 	default:
 		c.Owner, c.Home = ecosystems.Private, home

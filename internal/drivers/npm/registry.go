@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -25,7 +26,7 @@ func (eco) Published(p ecosystems.Project, e ecosystems.Entry) (string, error) {
 		registry = configuredRegistry(p, e)
 	}
 	if !isURL(registry) {
-		return "", diag.New("vendor_fetch_failed", "found no http or https registry to download %s from", e.Package).
+		return "", diag.New(codes.VendorFetchFailed, "found no http or https registry to download %s from", e.Package).
 			Fix("set SOCKET_NPM_REGISTRY to its address, or install the package first")
 	}
 	name := e.Package.Name

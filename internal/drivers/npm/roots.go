@@ -10,11 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // unsearched is the code for a directory of the project that this user may
 // not enter, such as a database's volume. It is a warning.
-const unsearched = "directory_unsearched"
+const unsearched = codes.DirectoryUnsearched
 
 // search looks for node_modules directories among the project's own files.
 func (c *crawl) search(dir string) {
@@ -107,7 +108,7 @@ func (c *crawl) globalRoots() []string {
 		answer, err := c.project.Ask(words[0], words[1:]...)
 		// The others fail when they have no global packages, or no such command.
 		if _, ran := errors.AsType[exitError](err); ran && words[0] == "npm" {
-			c.fail(diag.New("global_root_unknown", "`%s` failed: %w", q.command, err).
+			c.fail(diag.New(codes.GlobalRootUnknown, "`%s` failed: %w", q.command, err).
 				Fix("name the directory with --global-prefix"))
 		}
 		if answer = answer[strings.LastIndexByte(answer, '\n')+1:]; err == nil && isAbs(answer) {

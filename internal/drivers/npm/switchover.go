@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -140,7 +141,7 @@ func (s *switchover) relink(e edge, private map[globalEntry]bool) error {
 		target = e.to.private(e.target)
 	}
 	if !private[e.to] && s.Entries[e.to.private(e.to.dir)] != "" && !exists(s.disk, e.target) {
-		return diag.New("unshare_failed", "%s has been removed from the store", e.target).
+		return diag.New(codes.UnshareFailed, "%s has been removed from the store", e.target).
 			Fix("delete node_modules and reinstall")
 	}
 	switch {
@@ -160,7 +161,7 @@ func (s *switchover) relink(e edge, private map[globalEntry]bool) error {
 
 func (s *switchover) switchLink(e edge, target string) error {
 	if !s.installedHere(e.link) {
-		return diag.New("unshare_failed", "%s also leads to the shared copy, and another project installed it", s.abs(e.link)).
+		return diag.New(codes.UnshareFailed, "%s also leads to the shared copy, and another project installed it", s.abs(e.link)).
 			Fix("turn off %s and reinstall, or use --mode hosted or --mode vendored", e.to.setting)
 	}
 	if !s.switched(e.link) {

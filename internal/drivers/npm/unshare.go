@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -43,10 +44,10 @@ func readMirror(fsys ecosystems.FS) (*mirror, error) {
 	}
 	switch {
 	case m.Version > mirrorVersion:
-		return nil, diag.New("unshare_failed", "%s was written by a newer socket-patch", mirrorFile).
+		return nil, diag.New(codes.UnshareFailed, "%s was written by a newer socket-patch", mirrorFile).
 			Fix("upgrade, or delete node_modules and reinstall")
 	case err != nil || !m.valid():
-		return nil, diag.New("unshare_failed", "%s is damaged", mirrorFile).Fix("delete node_modules and reinstall")
+		return nil, diag.New(codes.UnshareFailed, "%s is damaged", mirrorFile).Fix("delete node_modules and reinstall")
 	}
 	return m, nil
 }
@@ -95,7 +96,7 @@ func (eco) Unshare(d *ecosystems.Draft, c ecosystems.Copy) (ecosystems.Copy, err
 	dir := s.shared(c.Dir)
 	entry := s.entryOf(dir)
 	if entry.dir == "" || s.global() || !s.homes[nodeModules] {
-		return c, diag.New("unshare_failed", "%s in %s cannot be unshared: that works for a project's links into pnpm's and Bun's global stores", c.Package, s.abs(c.Dir)).
+		return c, diag.New(codes.UnshareFailed, "%s in %s cannot be unshared: that works for a project's links into pnpm's and Bun's global stores", c.Package, s.abs(c.Dir)).
 			Fix("reinstall it inside this project, or use --mode hosted or --mode vendored")
 	}
 	c = ecosystems.Copy{Package: c.Package, Dir: entry.private(dir), Home: nodeModules, Owner: ecosystems.Unshared}

@@ -15,6 +15,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 )
 
@@ -109,7 +110,7 @@ func findDist(fsys ecosystems.FS, c ecosystems.Copy) (dist, error) {
 			}
 		}
 	}
-	return dist{}, diag.New("pypi_dist_not_found", "%s is not in %s", c.Package, c.Dir).Fix("install it again")
+	return dist{}, diag.New(codes.PyPIDistNotFound, "%s is not in %s", c.Package, c.Dir).Fix("install it again")
 }
 
 // editable returns the URL of the source tree that d stands for, if it does.
@@ -125,7 +126,7 @@ func (d dist) copy(p ecosystems.Project, own bool, links map[string]string) ecos
 	c := ecosystems.Copy{Package: d.Package, Dir: d.site, Home: d.site, Owner: ecosystems.Private}
 	if source := d.editable(); source != "" {
 		c.Owner = ecosystems.Source
-		c.Why = diag.New("first_party_source", "%s is an editable install of %s, your own source, and is left alone", d.Package, source)
+		c.Why = diag.New(codes.FirstPartySource, "%s is an editable install of %s, your own source, and is left alone", d.Package, source)
 		return c
 	}
 	if !own {

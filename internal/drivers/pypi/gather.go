@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -19,18 +20,18 @@ func (eco) Gather(fsys ecosystems.FS, c ecosystems.Copy) (ecosystems.Tree, error
 		return nil, err
 	}
 	if d.editable() != "" {
-		return nil, diag.New("pypi_editable_install", "%s is an editable install of your own source", c.Package).Fix("fix it there")
+		return nil, diag.New(codes.PyPIEditableInstall, "%s is an editable install of your own source", c.Package).Fix("fix it there")
 	}
 	r, err := d.record()
 	if err != nil {
-		return nil, diag.New("pypi_missing_record", "nothing lists the files of %s: %w", c.Package, err).Fix(remedy)
+		return nil, diag.New(codes.PyPIMissingRecord, "nothing lists the files of %s: %w", c.Package, err).Fix(remedy)
 	}
 	files, scripts := ecosystems.Tree{}, d.scripts()
 	for _, row := range r.rows {
 		switch outside := !patch.IsLocal(row.name); {
 		case d.isInstallers(row.name), outside && isScript(row.name, scripts):
 		case outside:
-			return nil, diag.New("pypi_out_of_tree_files", "%s has the file %s outside site-packages, so no wheel can be made from it", c.Package, row.name).Fix(remedy)
+			return nil, diag.New(codes.PyPIOutOfTreeFiles, "%s has the file %s outside site-packages, so no wheel can be made from it", c.Package, row.name).Fix(remedy)
 		default:
 			if err := d.gather(files, row.name); err != nil {
 				return nil, diag.New("", "%s is not whole: %w", c.Package, err).Fix("install it again")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pdm"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pipenv"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/poetry"
@@ -41,9 +42,9 @@ func (eco) NoLock(fsys ecosystems.FS) *ecosystems.Problem {
 		}
 	}
 	if project != nil {
-		return diag.New("pypi_pyproject_only", cause).Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
+		return diag.New(codes.PyPIPyprojectOnly, cause).Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
 	}
-	return diag.New("pypi_no_requirements", cause).Fix("write a requirements.txt, or use --mode agent")
+	return diag.New(codes.PyPINoRequirements, cause).Fix("write a requirements.txt, or use --mode agent")
 }
 
 func exists(fsys ecosystems.FS, name string) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -42,7 +43,7 @@ func (eco) Unshare(d *ecosystems.Draft, c ecosystems.Copy) (ecosystems.Copy, err
 		possible = possible && pdmCacheEntry(d, link, absolute(d.Project, targets[link])) != ""
 	}
 	if !possible {
-		return c, diag.New("unshare_failed", "only a project's links into PDM's cache can be unshared: %w", c.Why)
+		return c, diag.New(codes.UnshareFailed, "only a project's links into PDM's cache can be unshared: %w", c.Why)
 	}
 	for _, link := range links {
 		if err := unshare(d, c, link, targets[link]); err != nil {
@@ -98,7 +99,7 @@ func checkMirrored(d *ecosystems.Draft, c ecosystems.Copy, names []string) error
 	links, _, err := linksOf(d, c)
 	for _, name := range names {
 		if err == nil && !slices.ContainsFunc(links, func(link string) bool { return within(link, name) }) {
-			return diag.New("unshare_failed", "the patch for %s changes %s, which is not in a directory that can be unshared", c.Package, name).
+			return diag.New(codes.UnshareFailed, "the patch for %s changes %s, which is not in a directory that can be unshared", c.Package, name).
 				Fix("run `pdm config install.cache_method hardlink` and `pdm sync --reinstall`")
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/archive/tarball"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
@@ -75,7 +76,7 @@ func readMember(member *zip.File) ([]byte, error) {
 func (eco) Pack(pkg ecosystems.Package, files ecosystems.Tree, served *ecosystems.Artifact) (a ecosystems.Artifact, err error) {
 	info := infoDir(files)
 	if info == "" {
-		return a, diag.New("pypi_missing_wheel_metadata", "%s has no WHEEL file to say where it runs", pkg).Fix("install it from a wheel, or use --mode agent")
+		return a, diag.New(codes.PyPIMissingWheelMetadata, "%s has no WHEEL file to say where it runs", pkg).Fix("install it from a wheel, or use --mode agent")
 	}
 	a.Files = maps.Clone(files)
 	if served != nil {
@@ -123,7 +124,7 @@ func wheelName(pkg ecosystems.Package, wheel []byte) (string, error) {
 		name += "-" + strings.Join(part, ".")
 	}
 	if _, ok := pep.Archive(name + ".whl"); !ok || len(tags) == 0 || len(tags) != len(parts[0])*len(parts[1])*len(parts[2]) {
-		return "", diag.New("pypi_wheel_tags_unrecoverable", "the tags in the WHEEL file of %s do not make a file name", pkg).
+		return "", diag.New(codes.PyPIWheelTagsUnrecoverable, "the tags in the WHEEL file of %s do not make a file name", pkg).
 			Fix("use the patch service's wheel, or --mode agent")
 	}
 	return name + ".whl", nil

@@ -16,6 +16,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 // These are for errors.Is.
@@ -29,7 +30,7 @@ var (
 
 var errTooLarge = errors.New("too large")
 
-const codeTLS = "tls_error"
+const codeTLS = codes.TLSError
 
 // A statusError is an answer other than 200.
 type statusError struct {
@@ -125,15 +126,15 @@ func explain(r request, err error) error {
 	if errors.Is(err, errTooLarge) {
 		return badAnswer("the answer from %s is over the limit of %d MiB", where, r.limit>>20)
 	}
-	return diag.New("network_error", "%s: %w", where, err).
+	return diag.New(codes.NetworkError, "%s: %w", where, err).
 		Fix("check the address, the connection and HTTPS_PROXY, then try again")
 }
 
 func explainStatus(r request, e *statusError) error {
-	code, remedy := "api_error", "try again later"
+	code, remedy := codes.APIError, "try again later"
 	switch {
 	case e.status == http.StatusRequestTimeout && r.building:
-		return diag.New("pending_build", "%s %w", display(r.url), ErrPending).Fix("try again in a minute")
+		return diag.New(codes.PendingBuild, "%s %w", display(r.url), ErrPending).Fix("try again in a minute")
 	case e.Is(ErrNotFound):
 		code, remedy = "not_found", "check the address, or scan again for a current patch"
 	case e.status == http.StatusUnauthorized && r.auth:
@@ -145,7 +146,7 @@ func explainStatus(r request, e *statusError) error {
 	case e.Is(ErrForbidden):
 		code, remedy = "forbidden", "set SOCKET_API_TOKEN to a token that has access"
 	case e.status == http.StatusTooManyRequests:
-		code = "rate_limited"
+		code = codes.RateLimited
 	}
 	if e.wait > 0 {
 		remedy = fmt.Sprintf("try again in %v", e.wait.Round(time.Second))
@@ -154,12 +155,12 @@ func explainStatus(r request, e *statusError) error {
 }
 
 func badAnswer(format string, args ...any) error {
-	return diag.New("bad_response", format, args...).
+	return diag.New(codes.BadResponse, format, args...).
 		Fix("check that the address is a patch service and that no proxy rewrites its answers")
 }
 
 func corrupt(what string) error {
-	return diag.New("integrity_mismatch", "%s %w", what, ErrIntegrity).
+	return diag.New(codes.IntegrityMismatch, "%s %w", what, ErrIntegrity).
 		Fix("try again, and tell whoever runs the patch service if it persists")
 }
 

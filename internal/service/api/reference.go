@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -140,7 +141,7 @@ func (r Reference) check() error {
 func (c *Client) Download(ctx context.Context, r Reference) (name string, data []byte, err error) {
 	u, err := url.Parse(r.ArchiveURL)
 	if err != nil || r.Digests.SHA512 == "" || !patch.IsLocal(path.Base(u.Path)) {
-		return "", nil, diag.New("bad_response", "the patch service names no archive with a SHA-512 digest for %s", r.PURL).
+		return "", nil, diag.New(codes.BadResponse, "the patch service names no archive with a SHA-512 digest for %s", r.PURL).
 			Fix("build it locally with --vendor-source auto")
 	}
 	address := r.ArchiveURL

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 const (
@@ -67,11 +68,11 @@ func (c *Client) download(ctx context.Context, r request, limit int64) ([]byte, 
 // do returns the body of a 200 answer, retrying failures that may pass.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 	if c.cfg.Offline {
-		return nil, diag.New("offline", "%s is needed, but %w", display(r.url), ErrOffline).
+		return nil, diag.New(codes.Offline, "%s is needed, but %w", display(r.url), ErrOffline).
 			Fix("run without --offline and SOCKET_OFFLINE")
 	}
 	if origin(r.url) == "" {
-		return nil, diag.New("invalid_url", "%q is not an http or https URL", display(r.url)).
+		return nil, diag.New(codes.InvalidURL, "%q is not an http or https URL", display(r.url)).
 			Fix("give the address in full, such as https://patches.example")
 	}
 	var last error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -87,7 +88,7 @@ func (v view) verified() (*patch.Patch, error) {
 		p.Files[key] = change
 	}
 	if err := p.Validate(); err != nil {
-		return nil, diag.New("bad_response", "%w", err).Fix("tell whoever runs the patch service")
+		return nil, diag.New(codes.BadResponse, "%w", err).Fix("tell whoever runs the patch service")
 	}
 	return &p, nil
 }
@@ -117,5 +118,5 @@ func (c *Client) Diff(ctx context.Context, uuid string) ([]byte, error) {
 }
 
 func notUUID(s string) error {
-	return diag.New("invalid_uuid", "%q is not a patch uuid", s).Fix("take one from the output of scan")
+	return diag.New(codes.InvalidUUID, "%q is not a patch uuid", s).Fix("take one from the output of scan")
 }

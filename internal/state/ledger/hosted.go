@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -15,7 +16,7 @@ import (
 const HostedPath = patch.VendorRoot + "/redirect-state.json"
 
 // HostedCorrupt is the code for a hosted ledger that does not parse.
-const HostedCorrupt = "redirect_ledger_corrupt"
+const HostedCorrupt = codes.RedirectLedgerCorrupt
 
 // Hosted holds the edits made for hosted packages, and their records by purl.
 type Hosted struct {

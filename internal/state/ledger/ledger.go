@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -20,7 +21,7 @@ func read(fsys fs.FS, name, code string, v any) (string, error) {
 		return "", nil
 	}
 	if have := jsonedit.Get(text, "version").Int(); have > version {
-		return "", diag.New("state_too_new", "%s has format version %d, and the newest known is %d", name, have, version).Fix("upgrade socket-patch")
+		return "", diag.New(codes.StateTooNew, "%s has format version %d, and the newest known is %d", name, have, version).Fix("upgrade socket-patch")
 	}
 	if err == nil {
 		err = jsonedit.Unmarshal(name, text, v)

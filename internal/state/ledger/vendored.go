@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -92,7 +93,7 @@ func (e *Entry) Rewired(w *ecosystems.Wiring) *Entry {
 
 // ReadVendored returns an empty ledger if there is no file.
 func ReadVendored(fsys fs.FS) (*Vendored, error) {
-	const code = "vendor_state_unreadable"
+	const code = codes.VendorStateUnreadable
 	v := &Vendored{}
 	var err error
 	if v.text, err = read(fsys, VendoredPath, code, v); err != nil {

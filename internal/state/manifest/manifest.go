@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
@@ -40,15 +41,15 @@ func Read(fsys fs.FS, name string) (*Manifest, error) {
 		m.Patches = map[string]patch.Record{}
 		return m, nil
 	case unreadable:
-		return nil, diag.New("manifest_unreadable", "%w", err).Fix("check the file's permissions")
+		return nil, diag.New(codes.ManifestUnreadable, "%w", err).Fix("check the file's permissions")
 	case err != nil:
-		return nil, diag.New("manifest_invalid", "%w", err)
+		return nil, diag.New(codes.ManifestInvalid, "%w", err)
 	case m.Patches == nil:
-		return nil, diag.New("manifest_invalid", `%s has no "patches" object`, name).Fix("restore it from version control")
+		return nil, diag.New(codes.ManifestInvalid, `%s has no "patches" object`, name).Fix("restore it from version control")
 	}
 	for purl, record := range m.Patches {
 		if err := Check(purl, record); err != nil {
-			return nil, diag.New("manifest_invalid", "%s: %w", name, err).Fix("delete that record and get the patch again")
+			return nil, diag.New(codes.ManifestInvalid, "%s: %w", name, err).Fix("delete that record and get the patch again")
 		}
 	}
 	return m, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -93,7 +94,7 @@ func (l *lock) selectPins(d *ecosystems.Draft, pins []*ecosystems.Pin) (map[ecos
 		case compressed || l.metadata.Get("cacheKey") != cacheKey:
 			refuse(pin, cacheUnsupported(pin))
 		case pin.Mode == ecosystems.Hosted && !strings.HasPrefix(pin.Digests.YarnBerry10c0, cacheKey+"/"):
-			refuse(pin, diag.New("redirect_yarn_berry_missing_checksum", "the patch service gave no Yarn checksum for %s", pin.Package).
+			refuse(pin, diag.New(codes.RedirectYarnBerryMissingChecksum, "the patch service gave no Yarn checksum for %s", pin.Package).
 				Fix("use --mode vendored"))
 		}
 	}
@@ -123,9 +124,9 @@ func isCompressed(fsys fs.FS) (bool, error) {
 }
 
 func cacheUnsupported(pin *ecosystems.Pin) *ecosystems.Problem {
-	code := "redirect_yarn_berry_cache_unsupported"
+	code := codes.RedirectYarnBerryCacheUnsupported
 	if pin.Mode == ecosystems.Vendored {
-		code = "vendor_yarn_berry_cache_unsupported"
+		code = codes.VendorYarnBerryCacheUnsupported
 	}
 	return diag.New(code, "the checksum that %s needs for %s is known only for Yarn 4 with an uncompressed cache (cacheKey %s)", yarnlock.Name, pin.Package, cacheKey).
 		Fix("set compressionLevel to 0 in %s and install with Yarn 4, or use --mode agent", settings)
@@ -134,9 +135,9 @@ func cacheUnsupported(pin *ecosystems.Pin) *ecosystems.Problem {
 // selfPatched refuses a package that Yarn patches too. That block names its
 // own source, and its checksum covers the result of a patch that only Yarn applies.
 func selfPatched(pin *ecosystems.Pin, e ecosystems.Entry) *ecosystems.Problem {
-	code := "redirect_yarn_berry_unsupported_protocol"
+	code := codes.RedirectYarnBerryUnsupportedProtocol
 	if pin.Mode == ecosystems.Vendored {
-		code = "vendor_override_conflict"
+		code = codes.VendorOverrideConflict
 	}
 	return diag.New(code, "Yarn applies a patch of its own to %s (%s in %s), which a pin would miss or lose", pin.Package, e.Key, yarnlock.Name).
 		Fix("use --mode agent, or add the fix with `yarn patch %s`", pin.Package.Name)

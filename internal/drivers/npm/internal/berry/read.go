@@ -15,6 +15,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -87,7 +88,7 @@ func (l *lock) tooNew() *ecosystems.Problem {
 	if n, err := strconv.Atoi(version); err == nil && n <= newestVersion {
 		return nil
 	}
-	return diag.New("vendor_lockfile_version_unsupported", "%s has version %s, and the newest known is %d", yarnlock.Name, version, newestVersion).
+	return diag.New(codes.VendorLockfileVersionUnsupported, "%s has version %s, and the newest known is %d", yarnlock.Name, version, newestVersion).
 		Fix("upgrade socket-patch, or use --mode agent")
 }
 

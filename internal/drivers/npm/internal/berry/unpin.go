@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -31,7 +32,7 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		case undo == nil:
 			blocks = append(blocks, b)
 		case e.SelfPatched:
-			undo.Pin.Err = diag.New("vendor_lock_entry_drifted", "your own Yarn patch of %s builds on its pin (%s in %s)", e.Package, e.Key, yarnlock.Name).
+			undo.Pin.Err = diag.New(codes.VendorLockEntryDrifted, "your own Yarn patch of %s builds on its pin (%s in %s)", e.Package, e.Key, yarnlock.Name).
 				Fix("take that patch out of package.json and run yarn install first")
 		case e.Origin == ecosystems.Hosted:
 			blocks = append(blocks, reverted(b, undo))
@@ -123,7 +124,7 @@ func (v *vendoring) patternsAfter(b yarnlock.Block, undo *yarnlock.Undo) []strin
 		patterns = recorded // Yarn kept the block for a dependent that it does not list
 	}
 	if unanswered || len(patterns) == 0 {
-		pin.Warn(diag.New("vendor_lock_incomplete", "%s is now asked for by a range that %s does not answer", name, yarnlock.Name).Fix("run yarn install"))
+		pin.Warn(diag.New(codes.VendorLockIncomplete, "%s is now asked for by a range that %s does not answer", name, yarnlock.Name).Fix("run yarn install"))
 	}
 	return slices.DeleteFunc(patterns, func(p string) bool { return v.answers[name][p].File != "" })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -33,11 +34,11 @@ func (v *vendoring) prepare() error {
 		return nil
 	}
 	if v.root == "" {
-		return diag.New("vendor_lock_entry_unsupported", "%s does not list the project itself", yarnlock.Name).Fix("run yarn install")
+		return diag.New(codes.VendorLockEntryUnsupported, "%s does not list the project itself", yarnlock.Name).Fix("run yarn install")
 	}
 	m, err := readManifest(v.d)
 	if err != nil {
-		return diag.New("vendor_yarn_berry_manifest_unreadable", "%w", err)
+		return diag.New(codes.VendorYarnBerryManifestUnreadable, "%w", err)
 	}
 	v.manifest, v.before = m, *m
 	v.requests, v.answers = dependencies(v.Blocks), map[string]map[string]ecosystems.Entry{}
@@ -100,7 +101,7 @@ func (v *vendoring) addRules(pin *ecosystems.Pin, name string, patterns []string
 		case r.vendors(pin.Package), name == pin.Package.Name && withProtocol(r.value) == "npm:"+pin.Package.Version:
 			v.setRule(pin, r.key)
 		case slices.Contains(keys, r.key), r.artifact() == "" && (!locked || takes(pin, other)):
-			return diag.New("vendor_override_conflict", "%s already resolves %s to %q", manifestName, r.key, r.value).
+			return diag.New(codes.VendorOverrideConflict, "%s already resolves %s to %q", manifestName, r.key, r.value).
 				Fix("remove that member of %q or make it exactly %s, or use --mode hosted", table, pin.Package.Version)
 		}
 	}
@@ -127,7 +128,7 @@ func (v *vendoring) ruleKeys(pin *ecosystems.Pin, name string, patterns []string
 	inCatalog := slices.ContainsFunc(v.requests[name], func(r dependency) bool { return strings.HasPrefix(r.spec, "catalog:") })
 	unspellable := slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains(p[len(name):], "/") })
 	if inCatalog || unspellable {
-		return nil, diag.New("vendor_lock_entry_unsupported",
+		return nil, diag.New(codes.VendorLockEntryUnsupported,
 			"%s locks %s more than once, and %q cannot single out a range that comes through a catalog or a scoped alias", yarnlock.Name, name, table).
 			Fix("use --mode hosted")
 	}
@@ -170,7 +171,7 @@ func (v *vendoring) block(b yarnlock.Block, pin *ecosystems.Pin, name string) (y
 	if hasChecksum(b) {
 		sum, err := Checksum(pin.Artifact.Archive, name)
 		if err != nil {
-			return "", diag.New("vendor_lock_entry_unsupported", "cannot tell Yarn's checksum for %s: %w", pin.Package, err).Fix("use --mode hosted or --mode agent")
+			return "", diag.New(codes.VendorLockEntryUnsupported, "cannot tell Yarn's checksum for %s: %w", pin.Package, err).Fix("use --mode hosted or --mode agent")
 		}
 		b = v.withChecksum(b, sum)
 	}
@@ -213,7 +214,7 @@ func warnOfDependencies(b yarnlock.Block, pin *ecosystems.Pin) {
 		}
 	}
 	if !maps.EqualFunc(want, b.Table("dependencies"), func(a, b string) bool { return withProtocol(a) == withProtocol(b) }) {
-		pin.Warn(diag.New("vendor_dep_manifest_stale", "the vendored %s has other dependencies than %s lists, so an immutable install will fail", pin.Package, yarnlock.Name).
+		pin.Warn(diag.New(codes.VendorDepManifestStale, "the vendored %s has other dependencies than %s lists, so an immutable install will fail", pin.Package, yarnlock.Name).
 			Fix("run yarn install once and commit the lock"))
 	}
 }

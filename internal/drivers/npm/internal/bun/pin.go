@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -37,7 +38,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	}
 	for _, pin := range selected {
 		if pin.Mode == ecosystems.Vendored && slices.Contains(pin.Changed, "package.json") {
-			pin.Warn(diag.New("vendor_dep_manifest_stale", "the patch changes the package.json of %s, and %s keeps the old dependencies", pin.Package, lockName).
+			pin.Warn(diag.New(codes.VendorDepManifestStale, "the patch changes the package.json of %s, and %s keeps the old dependencies", pin.Package, lockName).
 				Fix("check whether it needs others"))
 		}
 	}
@@ -63,7 +64,7 @@ func obstacle(n node, pin *ecosystems.Pin, member string) *ecosystems.Problem {
 		return diag.New(lockkit.Code(pin, "bun", "lock_entry_unsupported"), "patchedDependencies holds your own patch for %s, which Bun would stop applying to a pinned archive", n.Package).
 			Fix("fold the fix into your patch with --mode agent and `bun patch`, or remove your patch")
 	case member != "" && pin.Mode == ecosystems.Vendored:
-		return diag.New("vendor_lock_entry_unsupported", "the workspace %s depends on %s, and Bun 1.3 would look for the vendored archive in that directory", member, n.Package).
+		return diag.New(codes.VendorLockEntryUnsupported, "the workspace %s depends on %s, and Bun 1.3 would look for the vendored archive in that directory", member, n.Package).
 			Fix("use --mode hosted, or write a version 2 %s with a newer Bun", lockName)
 	}
 	return nil

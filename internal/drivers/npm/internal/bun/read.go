@@ -18,6 +18,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -129,7 +130,7 @@ func plainJSON(text string) (string, error) {
 }
 
 func unparseable(format string, args ...any) error {
-	return diag.New("redirect_bun_lock_unparseable", format, args...).Fix("restore it from version control, or run `bun install`")
+	return diag.New(codes.RedirectBunLockUnparseable, format, args...).Fix("restore it from version control, or run `bun install`")
 }
 
 // readNode takes a key and a tuple of the plain JSON, and their bytes from text.
@@ -239,10 +240,10 @@ func (l *lock) unsupported(mode ecosystems.Origin) *ecosystems.Problem {
 	}
 	switch {
 	case l.name == binaryName:
-		return diag.New(code("redirect_bun_lockb_unsupported", "vendor_bun_lockb_unsupported"), "%s is a binary lockfile, which only Bun can edit", binaryName).
+		return diag.New(code(codes.RedirectBunLockbUnsupported, codes.VendorBunLockbUnsupported), "%s is a binary lockfile, which only Bun can edit", binaryName).
 			Fix("convert it with `bun install --save-text-lockfile --frozen-lockfile --lockfile-only`, or use --mode agent")
 	case l.version != 1 && l.version != 2:
-		return diag.New(code("redirect_bun_lock_unsupported", "vendor_lockfile_version_unsupported"), "%s has lockfileVersion %d, and only 1 and 2 are known", lockName, l.version).
+		return diag.New(code(codes.RedirectBunLockUnsupported, codes.VendorLockfileVersionUnsupported), "%s has lockfileVersion %d, and only 1 and 2 are known", lockName, l.version).
 			Fix("upgrade Bun and socket-patch, or use --mode agent")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -80,7 +81,7 @@ func Select(pins []*ecosystems.Pin, entries []ecosystems.Entry, file, format str
 	byPackage := index.By(entries, func(e ecosystems.Entry) ecosystems.Package { return e.Package })
 	selected := map[ecosystems.Package]*ecosystems.Pin{}
 	for _, pin := range pins {
-		found, code := false, "vendor_lock_entry_not_found"
+		found, code := false, codes.VendorLockEntryNotFound
 		for _, e := range byPackage[pin.Package] {
 			if Pinnable(e) {
 				found = true
@@ -88,9 +89,9 @@ func Select(pins []*ecosystems.Pin, entries []ecosystems.Entry, file, format str
 			}
 			pin.Warn(skipped(pin, e, format))
 			if e.Origin == ecosystems.Local {
-				code = "vendor_workspace_member"
-			} else if code != "vendor_workspace_member" {
-				code = "vendor_lock_entry_not_rewritable"
+				code = codes.VendorWorkspaceMember
+			} else if code != codes.VendorWorkspaceMember {
+				code = codes.VendorLockEntryNotRewritable
 			}
 		}
 		if pin.Mode == ecosystems.Hosted {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -32,14 +33,14 @@ func allowRemote(d *ecosystems.Draft) error {
 	}
 	if value, set := setting(text, "allow-remote"); set {
 		if value != "all" {
-			d.Warn(diag.New("redirect_npm_allow_remote", "%s sets allow-remote=%s, so npm 12 will refuse the hosted patches", npmrc, value).
+			d.Warn(diag.New(codes.RedirectNPMAllowRemote, "%s sets allow-remote=%s, so npm 12 will refuse the hosted patches", npmrc, value).
 				Fix("set it to all, or use --mode vendored"))
 		}
 		return nil
 	}
 	d.Ledger.Hosted = append(slices.DeleteFunc(d.Ledger.Hosted, isAllowEdit),
 		ecosystems.Edit{File: npmrc, Kind: allowKind, Action: action, Key: "allow-remote", New: json.RawMessage(`"all"`)})
-	d.Warn(diag.New("redirect_npm_allow_remote",
+	d.Warn(diag.New(codes.RedirectNPMAllowRemote,
 		"%s gains %s, which npm 12 needs for hosted patches; it lets any dependency install from a URL", npmrc, allowLine).
 		Fix("commit it with the lockfile, or use --mode vendored to keep npm's default"))
 	return d.WriteFile(npmrc, encode(withAllowLine(text)), txn.InPhase(ecosystems.Before), txn.Secret())
@@ -96,7 +97,7 @@ func warnIfStripped(d *ecosystems.Draft) {
 		}
 	}
 	if value == "true" {
-		d.Warn(diag.New("npm_resolved_omitted", "%s sets %s=true, so the next `npm install` will erase these pins", where, key).
+		d.Warn(diag.New(codes.NPMResolvedOmitted, "%s sets %s=true, so the next `npm install` will erase these pins", where, key).
 			Fix("add %s=false to the project's %s", key, npmrc))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -57,7 +58,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		return nil
 	}
 	if files[0].version <= 1 {
-		d.Warn(diag.New("redirect_npm_lockfile_v1", "%s has npm 6's format, and npm 6 ignores a pinned URL: its `npm ci` will fail the integrity check", files[0].name).
+		d.Warn(diag.New(codes.RedirectNPMLockfileV1, "%s has npm 6's format, and npm 6 ignores a pinned URL: its `npm ci` will fail the integrity check", files[0].name).
 			Fix("install with npm 7 or later, or use --mode vendored"))
 	}
 	return allowRemote(d)
@@ -110,7 +111,7 @@ func (n node) pinnedTo(pin *ecosystems.Pin) string {
 	}
 	updated := withDependencies(text, string(manifest.Data))
 	if updated != text {
-		pin.Warn(diag.New("vendor_dep_manifest_rewritten", "the patch changes the dependencies of %s, and %s now says so", pin.Package, n.File).
+		pin.Warn(diag.New(codes.VendorDepManifestRewritten, "the patch changes the dependencies of %s, and %s now says so", pin.Package, n.File).
 			Fix("run npm install to lock what they need"))
 	}
 	return updated

@@ -15,6 +15,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -71,7 +72,7 @@ func load(fsys fs.FS) ([]*file, error) {
 			err = f.parse()
 		}
 		if err != nil {
-			return nil, diag.New("redirect_npm_lock_unparseable", "%w", err)
+			return nil, diag.New(codes.RedirectNPMLockUnparseable, "%w", err)
 		}
 		files = append(files, f)
 	}
@@ -98,7 +99,7 @@ func (f *file) tooNew() *ecosystems.Problem {
 	if f.version <= newestVersion {
 		return nil
 	}
-	return diag.New("vendor_lockfile_version_unsupported", "%s has lockfileVersion %d, and the newest known is %d", f.name, f.version, newestVersion).
+	return diag.New(codes.VendorLockfileVersionUnsupported, "%s has lockfileVersion %d, and the newest known is %d", f.name, f.version, newestVersion).
 		Fix("upgrade socket-patch, or use --mode agent")
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
@@ -50,7 +51,7 @@ func (l *lock) obstacle(mode ecosystems.Origin, s *settings) *ecosystems.Problem
 	case l.unsupported(mode) != nil:
 		return l.unsupported(mode)
 	case l.name != lockName && mode == ecosystems.Vendored:
-		return diag.New("vendor_rush_unsupported", "Rush installs from a copy of %s in another directory, where a vendored path leads nowhere", l.name).
+		return diag.New(codes.VendorRushUnsupported, "Rush installs from a copy of %s in another directory, where a vendored path leads nowhere", l.name).
 			Fix("use --mode hosted")
 	case s.lockPerProject:
 		return diag.New(lockkit.Code(&ecosystems.Pin{Mode: mode}, "pnpm", "workspace_locks_unsupported"), "each project of this workspace has its own %s", lockName).
@@ -72,7 +73,7 @@ func (l *lock) pin(d *ecosystems.Draft, s *settings, selected selection) error {
 		hosted = hosted || pin.Mode == ecosystems.Hosted
 		switch {
 		case pin.Mode == ecosystems.Hosted && p.renamed:
-			pin.Warn(diag.New("redirect_pnpm_entry_vendored", "%s is vendored in %s", p.Package, l.name).Fix("run `socket-patch vendor --revert` first"))
+			pin.Warn(diag.New(codes.RedirectPNPMEntryVendored, "%s is vendored in %s", p.Package, l.name).Fix("run `socket-patch vendor --revert` first"))
 		case pin.Mode == ecosystems.Vendored && !l.legacy:
 			moving = append(moving, p)
 		case !p.pinnedTo(pin):
@@ -109,7 +110,7 @@ func caution(pin *ecosystems.Pin, p *pkg) {
 			Fix("if the install fails, make yours again with `pnpm patch`"))
 	}
 	if pin.Mode == ecosystems.Vendored && slices.Contains(pin.Changed, manifestName) {
-		warn(diag.New("vendor_dep_manifest_stale", "the patch changes the package.json of %s, and %s keeps the old dependencies", p.Package, p.File).
+		warn(diag.New(codes.VendorDepManifestStale, "the patch changes the package.json of %s, and %s keeps the old dependencies", p.Package, p.File).
 			Fix("check whether it needs others"))
 	}
 }
@@ -118,11 +119,11 @@ func caution(pin *ecosystems.Pin, p *pkg) {
 func (l *lock) advise(d *ecosystems.Draft) {
 	installer, err := splice.Read(d.Project.Disk, "node_modules/.modules.yaml")
 	if err == nil && (l.legacy || strings.Contains(installer, "pnpm@9.")) {
-		d.Warn(diag.New("pnpm_reinstall_needed", "pnpm 9 and older do not notice that an installed package has a new source").
+		d.Warn(diag.New(codes.PNPMReinstallNeeded, "pnpm 9 and older do not notice that an installed package has a new source").
 			Fix("delete node_modules before the next install"))
 	}
 	if state := path.Join(path.Dir(l.name), "repo-state.json"); l.name != lockName && exists(d, state) {
-		d.Warn(diag.New("redirect_rush_repo_state_stale", "%s may hold a hash of the old lockfile, which fails `rush install`", state).
+		d.Warn(diag.New(codes.RedirectRushRepoStateStale, "%s may hold a hash of the old lockfile, which fails `rush install`", state).
 			Fix("run `rush update`"))
 	}
 }

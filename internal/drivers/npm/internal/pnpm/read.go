@@ -17,6 +17,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -147,7 +148,7 @@ func parse(name, base, text string) (*lock, error) {
 }
 
 func (l *lock) damaged(n *node, how string) error {
-	return diag.New("redirect_pnpm_lock_unparseable", "%s %s at line %d", l.name, how, splice.Line(l.text, n.start)).
+	return diag.New(codes.RedirectPNPMLockUnparseable, "%s %s at line %d", l.name, how, splice.Line(l.text, n.start)).
 		Fix("restore it from version control, or run `pnpm install`")
 }
 
@@ -302,17 +303,17 @@ func (l *lock) appendEntries(entries []ecosystems.Entry) []ecosystems.Entry {
 
 // unsupported says why no pin of a mode can go into the lock, if none can.
 func (l *lock) unsupported(mode ecosystems.Origin) *ecosystems.Problem {
-	code := "vendor_lockfile_version_unsupported"
+	code := codes.VendorLockfileVersionUnsupported
 	switch {
 	case l.name == ancientName:
 		if mode == ecosystems.Hosted {
-			code = "redirect_pnpm_legacy_lockfile"
+			code = codes.RedirectPNPMLegacyLockfile
 		}
 		return diag.New(code, "%s is the lockfile of pnpm 2 and older", l.name).Fix("install with a newer pnpm, or use --mode agent")
 	case slices.Contains([]string{"", "5", "5.1", "5.2", "5.3", "5.4", "6.0", "6.1", "9.0"}, l.version): // pnpm takes an empty file too
 		return nil
 	case mode == ecosystems.Hosted:
-		code = "redirect_pnpm_lock_unsupported"
+		code = codes.RedirectPNPMLockUnsupported
 	}
 	return diag.New(code, "%s has lockfileVersion %.20s, and only 5, 6 and 9.0 are known", l.name, l.version).Fix("upgrade socket-patch, or use --mode agent")
 }

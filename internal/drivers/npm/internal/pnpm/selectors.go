@@ -12,6 +12,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -54,7 +55,7 @@ func mainSelector(pin *ecosystems.Pin, existing map[string]string) ([]string, *e
 		case artifactIn(value) == pin.Location, value == pin.Package.Version && (selector == name || selector == exact):
 			selectors = append(selectors, selector)
 		case artifactIn(value) == "" && (target == name || strings.HasPrefix(target, name+"@")):
-			return nil, diag.New("vendor_override_conflict", "your override %q decides where %s comes from", selector, name).
+			return nil, diag.New(codes.VendorOverrideConflict, "your override %q decides where %s comes from", selector, name).
 				Fix("change it to %q: %q, or use --mode hosted", name, pin.Package.Version)
 		}
 	}
@@ -77,7 +78,7 @@ func targetOf(selector string) string {
 
 func (s *settings) inlineOverrides() *ecosystems.Problem {
 	if n := s.workspace.root.get("overrides"); n != nil && n.value != "" {
-		return diag.New("vendor_override_conflict", "the overrides of %s are not a plain block", workspaceName).
+		return diag.New(codes.VendorOverrideConflict, "the overrides of %s are not a plain block", workspaceName).
 			Fix("write them one to a line, or use --mode hosted")
 	}
 	return nil
@@ -96,7 +97,7 @@ func (l *lock) captured(fsys fs.FS, pin *ecosystems.Pin, direct []ref) *ecosyste
 			spec = l.root.get("catalogs").get(cmp.Or(catalog, "default")).get(r.name).get("specifier").str()
 		}
 		if locked != pin.Package.Version && mayAdmit(spec, pin.Package.Version) {
-			return diag.New("vendor_lock_entry_unsupported", "%s gets %s for %s@%s, and an override would give it %s instead",
+			return diag.New(codes.VendorLockEntryUnsupported, "%s gets %s for %s@%s, and an override would give it %s instead",
 				path.Join(r.importer, manifestName), locked, r.name, spec, pin.Package.Version).
 				Fix("run `pnpm dedupe`, narrow that range, or use --mode hosted")
 		}
@@ -124,7 +125,7 @@ func (l *lock) projectPeers(fsys fs.FS) map[string][]peer {
 func capturedPeer(pin *ecosystems.Pin, peers []peer) *ecosystems.Problem {
 	for _, p := range peers {
 		if mayAdmit(p.spec, pin.Package.Version) || strings.HasPrefix(p.spec, "catalog:") {
-			return diag.New("vendor_lock_entry_unsupported", "%s has %s as a peer dependency, which each release of pnpm overrides in another way", p.manifest, pin.Package.Name).
+			return diag.New(codes.VendorLockEntryUnsupported, "%s has %s as a peer dependency, which each release of pnpm overrides in another way", p.manifest, pin.Package.Name).
 				Fix("use --mode hosted")
 		}
 	}
@@ -168,7 +169,7 @@ func (l *lock) parentSelectors(fsys fs.FS, all renames, selected selection, have
 		}
 		o := override{l.parentOf(fsys, r) + ">" + r.name, pin}
 		if o.selector[0] == '>' {
-			pin.Err = diag.New("vendor_lock_entry_unsupported", "%s asks for %s as %s, which only an override for that project can match, and it has no name",
+			pin.Err = diag.New(codes.VendorLockEntryUnsupported, "%s asks for %s as %s, which only an override for that project can match, and it has no name",
 				path.Join(r.importer, manifestName), pin.Package, r.specifier.str()).Fix("give it a name, or use --mode hosted")
 		} else if !slices.Contains(overrides, o) && !slices.Contains(have, o) {
 			overrides = append(overrides, o)

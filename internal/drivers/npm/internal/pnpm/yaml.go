@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
@@ -62,11 +63,11 @@ func scan(name, text string) (*node, error) {
 	for line := range strings.Lines(text[offset:]) {
 		content := strings.TrimRight(line, "\r\n")
 		if strings.Contains(content, "\r") {
-			return nil, diag.New("redirect_pnpm_lock_unparseable", "%s has a bare carriage return at line %d", name, splice.Line(text, offset)).
+			return nil, diag.New(codes.RedirectPNPMLockUnparseable, "%s has a bare carriage return at line %d", name, splice.Line(text, offset)).
 				Fix("save it with LF or CRLF line endings")
 		}
 		if !s.line(content, offset) {
-			return nil, diag.New("redirect_pnpm_lock_unparseable", "%s is not YAML as pnpm writes it at line %d", name, splice.Line(text, offset)).
+			return nil, diag.New(codes.RedirectPNPMLockUnparseable, "%s is not YAML as pnpm writes it at line %d", name, splice.Line(text, offset)).
 				Fix("mend it or restore it from version control")
 		}
 		offset += len(line)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -54,7 +55,7 @@ func pinned(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
 	}
 	updated := withDependencies(b, string(manifest.Data))
 	if updated != b {
-		pin.Warn(diag.New("vendor_dep_manifest_rewritten", "the patch changes the dependencies of %s, and %s now says so", pin.Package, yarnlock.Name).
+		pin.Warn(diag.New(codes.VendorDepManifestRewritten, "the patch changes the dependencies of %s, and %s now says so", pin.Package, yarnlock.Name).
 			Fix("run yarn install to lock what they need"))
 	}
 	return updated
@@ -95,7 +96,7 @@ func quote(s string) string {
 func warnOfMigration(d *ecosystems.Draft) {
 	manifest, _ := jsonedit.Read(d.Project.Disk, "package.json") // unreadable, it chooses no Yarn either
 	if !strings.HasPrefix(jsonedit.Get(manifest, "packageManager").Str, "yarn@1.") {
-		d.Warn(diag.New("yarn_classic_berry_migration_risk", "Yarn 2 or later would convert this %s and drop the vendored patches without a word", yarnlock.Name).
+		d.Warn(diag.New(codes.YarnClassicBerryMigrationRisk, "Yarn 2 or later would convert this %s and drop the vendored patches without a word", yarnlock.Name).
 			Fix(`name your Yarn in package.json, as in "packageManager": "yarn@1.22.22"`))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
@@ -37,13 +38,13 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 	for _, n := range doc.Get("metadata", "strategy").Items() {
 		l.strategy = append(l.strategy, n.Str())
 		if !slices.Contains([]string{"inherit_metadata", "static_urls", "cross_platform", "direct_minimal_versions"}, n.Str()) {
-			l.Unsupported = diag.New("pypi_pdm_lock_strategy_unsupported", "%s was written with the unknown strategy %q", lockfile, n.Str()).
+			l.Unsupported = diag.New(codes.PyPIPDMLockStrategyUnsupported, "%s was written with the unknown strategy %q", lockfile, n.Str()).
 				Fix("lock without it, or use --mode agent")
 		}
 	}
 	l.version = doc.Str("metadata", "lock_version")
 	if series := l.version + "."; !strings.HasPrefix(series, "4.4.") && !strings.HasPrefix(series, "4.5.") {
-		l.Unsupported = pinning.Unsupported("pypi_pdm_lock_version_unsupported", lockfile, l.version, "4.4 and 4.5")
+		l.Unsupported = pinning.Unsupported(codes.PyPIPDMLockVersionUnsupported, lockfile, l.version, "4.4 and 4.5")
 	}
 	return l, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
@@ -25,7 +26,7 @@ func (f Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 		code := "redirect_" + f.Tool + "_platform_locked"
 		if pin.Mode == ecosystems.Vendored {
-			code, vendored = "vendor_platform_locked", append(vendored, pin)
+			code, vendored = codes.VendorPlatformLocked, append(vendored, pin)
 		}
 		if pep.IsWheel(pin.Location) && !pep.IsPortable(pin.Location) {
 			pin.Warn(diag.New(code, "%s is pinned to %s, so installs on other platforms will fail", pin.Package, pep.Filename(pin.Location)).
@@ -105,7 +106,7 @@ func (f Format) check(pin *ecosystems.Pin) *ecosystems.Problem {
 	named, ok := pep.Archive(pin.Location)
 	switch {
 	case !ok || !pep.Same(named, pin.Package) || strings.ContainsFunc(pin.Location, unsafe):
-		return diag.New(f.code(pin, "invalid_artifact", "invalid_url"), "%q is not the address of an archive of %s", pin.Location, pin.Package).
+		return diag.New(f.code(pin, "invalid_artifact", codes.InvalidURL), "%q is not the address of an archive of %s", pin.Location, pin.Package).
 			Fix("use --mode vendored --vendor-source build")
 	case !patch.IsHash(pin.Digests.SHA256):
 		return diag.New(f.code(pin, "missing_sha256", "missing_sha256"), "the patch service gave no sha256 for %s", pin.Package).

@@ -13,6 +13,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -46,7 +47,7 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 		}
 	}
 	if spec := jsonedit.Get(text, "_meta", "pipfile-spec").Raw; spec != "6" {
-		l.Unsupported = pinning.Unsupported("pypi_pipenv_spec_unsupported", lockfile, spec, "6")
+		l.Unsupported = pinning.Unsupported(codes.PyPIPipenvSpecUnsupported, lockfile, spec, "6")
 	}
 	return l, nil
 }
@@ -125,7 +126,7 @@ func blank(entry string) string {
 
 func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	for _, pin := range pins {
-		pin.Warn(diag.New("vendor_integrity_unverified", "Pipenv does not check the hash of the vendored wheel of %s", pin.Package).
+		pin.Warn(diag.New(codes.VendorIntegrityUnverified, "Pipenv does not check the hash of the vendored wheel of %s", pin.Package).
 			Fix("run `socket-patch vendor --check` in CI"))
 		sections := []string{}
 		for _, e := range *d.Ledger.Edits(pin) {

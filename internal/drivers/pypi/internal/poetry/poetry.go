@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
@@ -30,7 +31,7 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 		return nil, err
 	}
 	if l.version = doc.Str("metadata", "lock-version"); l.version != "2.0" && l.version != "2.1" {
-		l.Unsupported = pinning.Unsupported("pypi_poetry_lock_version_unsupported", lockfile, l.version, "2.0 and 2.1")
+		l.Unsupported = pinning.Unsupported(codes.PyPIPoetryLockVersionUnsupported, lockfile, l.version, "2.0 and 2.1")
 	}
 	return l, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -24,14 +25,14 @@ func (l line) appended() bool {
 func (l *lock) Choose(pin *ecosystems.Pin, sites []pinning.Site) ([]pinning.Site, *ecosystems.Problem) {
 	named := l.Named(pin.Package.Name)
 	if i := slices.IndexFunc(sites, func(s pinning.Site) bool { return !patch.IsLocal(s.File) }); i >= 0 {
-		return nil, diag.New("pypi_requirements_outside_root", "%s is pinned in %s, outside the project", pin.Package, sites[i].File).
+		return nil, diag.New(codes.PyPIRequirementsOutsideRoot, "%s is pinned in %s, outside the project", pin.Package, sites[i].File).
 			Fix("run this in a directory that holds every included file, or use --mode agent")
 	}
 	switch {
 	case len(sites) > 0 || pin.Mode == ecosystems.Hosted:
 		return sites, nil
 	case len(named) > 0:
-		return nil, diag.New("pypi_requirement_not_pinned", "%s does not pin %s to version %s", named[0].Key, pin.Package.Name, pin.Package.Version).
+		return nil, diag.New(codes.PyPIRequirementNotPinned, "%s does not pin %s to version %s", named[0].Key, pin.Package.Name, pin.Package.Version).
 			Fix("write %s==%s there", pin.Package.Name, pin.Package.Version)
 	}
 	end := pinning.Site{In: l.Files[0], Start: len(trimEOL(l.Files[0].Text))}

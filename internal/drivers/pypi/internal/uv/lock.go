@@ -12,6 +12,7 @@ import (
 	"path"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -42,7 +43,7 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 		return nil, err
 	}
 	if version := l.doc.Str("version"); version != "1" {
-		l.Unsupported = pinning.Unsupported("pypi_uv_lock_version_unsupported", lockfile, version, "1")
+		l.Unsupported = pinning.Unsupported(codes.PyPIUVLockVersionUnsupported, lockfile, version, "1")
 	}
 	return l, nil
 }

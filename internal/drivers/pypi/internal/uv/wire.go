@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
@@ -50,9 +51,9 @@ func (l *lock) Choose(pin *ecosystems.Pin, sites []pinning.Site) ([]pinning.Site
 	switch source := l.source(name); {
 	case pin.Mode == ecosystems.Hosted || len(sites) == 0:
 	case l.project == nil:
-		return nil, diag.New("pypi_uv_lock_root_missing", "%s has no %s beside it", lockfile, pinning.Pyproject).Fix("run this in the workspace's root")
+		return nil, diag.New(codes.PyPIUVLockRootMissing, "%s has no %s beside it", lockfile, pinning.Pyproject).Fix("run this in the workspace's root")
 	case len(l.Named(name)) > 1:
-		return nil, diag.New("pypi_uv_lock_forked_package", "%s has several entries for %s, and one wheel would replace them all", lockfile, name).
+		return nil, diag.New(codes.PyPIUVLockForkedPackage, "%s has several entries for %s, and one wheel would replace them all", lockfile, name).
 			Fix("use --mode hosted or --mode agent")
 	case source != nil && !isVendored(source):
 		return nil, ownSource(name)
@@ -61,7 +62,7 @@ func (l *lock) Choose(pin *ecosystems.Pin, sites []pinning.Site) ([]pinning.Site
 }
 
 func ownSource(name string) *ecosystems.Problem {
-	return diag.New("pypi_uv_source_already_exists", "[tool.uv.sources] already says where %s comes from", name).
+	return diag.New(codes.PyPIUVSourceAlreadyExists, "[tool.uv.sources] already says where %s comes from", name).
 		Fix("remove that entry, or use --mode hosted or --mode agent")
 }
 
