@@ -15,7 +15,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/driver/workspace"
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
@@ -66,7 +66,7 @@ func (a *app) findRoot() string {
 	if event := a.Getenv("npm_lifecycle_event"); event == "postinstall" || event == "dependencies" {
 		return a.start
 	}
-	if root := workspace.Root(a.start); root != "" {
+	if root := workspaceRoot(a.start); root != "" {
 		a.printer.Note("Working in %s, the root of this workspace.", root)
 		return root
 	}
@@ -109,4 +109,27 @@ func asker(ctx context.Context, dir string) func(string, ...string) (string, err
 		}))
 		return answer.(func() (string, error))()
 	}
+}
+
+// workspaceRoot returns the root of the workspace that has dir for a member, or "".
+// A directory with a lockfile is a project of its own, whatever lies above.
+func workspaceRoot(dir string) string {
+	all := drivers.All()
+	for _, d := range all {
+		if hasAny(dir, d.Files.Locks...) {
+			return ""
+		}
+	}
+	for root := filepath.Dir(dir); root != filepath.Dir(root); root = filepath.Dir(root) {
+		member, _ := filepath.Rel(root, dir) // dir is below root
+		for _, d := range all {
+			if d.Members == nil || !hasAny(dir, d.Files.Manifests...) {
+				continue
+			}
+			if d.Members(os.DirFS(root)).Match(filepath.ToSlash(member)) {
+				return root
+			}
+		}
+	}
+	return ""
 }

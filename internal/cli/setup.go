@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/socketpatch/socket-patch/internal/hooks"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
@@ -23,7 +27,7 @@ import (
 func (a *app) setupCommand() *cobra.Command {
 	var (
 		check, remove, replace bool
-		request                hooks.Request
+		request                driver.HookRequest
 	)
 	cmd := &cobra.Command{
 		Use:   "setup",
@@ -41,9 +45,9 @@ socket-patch-go[hook]. The reference client's hooks count as set up.`,
 			case check:
 				return a.finish(cmd, r, a.checkHooks(cmd.Context(), r, request))
 			case remove:
-				request.Goal = hooks.Remove
+				request.Goal = driver.RemoveHook
 			case replace:
-				request.Goal = hooks.Replace
+				request.Goal = driver.ReplaceHook
 			}
 			return a.finish(cmd, r, a.setup(cmd.Context(), r, request))
 		},
@@ -59,7 +63,7 @@ socket-patch-go[hook]. The reference client's hooks count as set up.`,
 }
 
 // planHooks also returns the members to exclude, if the manifest lacks any of them.
-func (a *app) planHooks(fsys fs.FS, request hooks.Request) (plan *hooks.Plan, remember []string, err error) {
+func (a *app) planHooks(fsys fs.FS, request driver.HookRequest) (plan *driver.HookPlan, remember []string, err error) {
 	m, err := manifest.Read(fsys, a.project.ManifestPath)
 	if err != nil {
 		return nil, nil, err
@@ -70,14 +74,44 @@ func (a *app) planHooks(fsys fs.FS, request hooks.Request) (plan *hooks.Plan, re
 			all = append(all, dir)
 		}
 	}
-	if len(all) > len(m.Setup.Exclude) && request.Goal != hooks.Remove {
+	if len(all) > len(m.Setup.Exclude) && request.Goal != driver.RemoveHook {
 		remember = all
 	}
-	request.Selected, request.Exclude = a.project.Selected, all
-	return hooks.Make(fsys, request), remember, nil
+	request.Exclude = all
+	return a.planEachHook(fsys, request), remember, nil
 }
 
-func (a *app) setup(ctx context.Context, r *report.Setup, request hooks.Request) error {
+func (a *app) planEachHook(fsys fs.FS, request driver.HookRequest) *driver.HookPlan {
+	all := &driver.HookPlan{Managers: map[string]string{}}
+	supported := false
+	for _, d := range drivers.All() {
+		if d.Hooks == nil || !a.project.Selected(d.Type()) {
+			continue
+		}
+		supported = true
+		plan := d.Hooks.Plan(fsys, request)
+		all.Files = append(all.Files, plan.Files...)
+		all.Warnings = append(all.Warnings, plan.Warnings...)
+		maps.Copy(all.Managers, plan.Managers)
+	}
+	for _, u := range drivers.Unbuilt() {
+		if u.HookFile == "" || !a.project.Selected(u.Type) || a.lacks(u.HookFile) {
+			continue
+		}
+		problem := diag.New(codes.UnsupportedEcosystem,
+			"%s is left as it is: the %s ecosystem is unsupported", u.HookFile, u.Type).
+			Fix("use the reference client for its hook")
+		// It is a failure only if nothing else was asked for.
+		if supported {
+			all.Warnings = append(all.Warnings, problem)
+		} else {
+			all.Files = append(all.Files, driver.HookFile{Kind: u.HookKind, Path: u.HookFile, Err: problem})
+		}
+	}
+	return all
+}
+
+func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookRequest) error {
 	store, err := a.openToRead(ctx)
 	if err != nil {
 		return err
@@ -97,7 +131,7 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request hooks.Request)
 		return nil
 	}
 	if len(names) > 0 || remember != nil {
-		label := map[hooks.Goal]string{hooks.Add: "setup", hooks.Replace: "setup --replace", hooks.Remove: "setup --remove"}[request.Goal]
+		label := map[driver.HookGoal]string{driver.AddHook: "setup", driver.ReplaceHook: "setup --replace", driver.RemoveHook: "setup --remove"}[request.Goal]
 		_, err = a.transact(ctx, label, func(tx *txn.Tx) (err error) {
 			if plan, remember, err = a.planHooks(tx, request); err != nil {
 				return err
@@ -111,7 +145,7 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request hooks.Request)
 	return err
 }
 
-func stageHooks(tx *txn.Tx, plan *hooks.Plan) error {
+func stageHooks(tx *txn.Tx, plan *driver.HookPlan) error {
 	for _, f := range plan.Files {
 		if !f.Changes() {
 			continue
@@ -143,7 +177,7 @@ func (a *app) rememberExcluded(tx *txn.Tx, members []string) error {
 	return tx.WriteFile(a.project.ManifestPath, []byte(text))
 }
 
-func (a *app) checkHooks(ctx context.Context, r *report.Setup, request hooks.Request) error {
+func (a *app) checkHooks(ctx context.Context, r *report.Setup, request driver.HookRequest) error {
 	s, err := a.observe(ctx, a.openToAudit, reconcile.Recorded)
 	if err != nil {
 		return err

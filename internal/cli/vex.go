@@ -19,7 +19,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/hooks"
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -135,7 +135,11 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 		return doc, diag.New(codes.ProductUndetected, "the project has no git origin and declares no name and version").Fix("name the product with --product")
 	}
 	policy := attest.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned, Hooked: func(ecosystem string) bool {
-		return slices.Contains(s.Manifest.Setup.Manual, ecosystem) || hooks.Installed(s.Env.Disk, ecosystem)
+		named := false
+		if hooks := drivers.All().Of(ecosystem).Hooks; hooks != nil {
+			named, _ = hooks.Check(s.Env)
+		}
+		return named || slices.Contains(s.Manifest.Setup.Manual, ecosystem)
 	}}
 	attested := r.AddAttested(s.Verify(known), policy)
 	doc = attest.Build(attested, product, cmp.Or(f.docID, "urn:uuid:"+uuid.NewString()), "socket-patch "+Version, time.Now())

@@ -1,9 +1,13 @@
 package report
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/hooks"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // Setup is the result of setup. Each of its three forms has its own two counts.
@@ -16,15 +20,28 @@ type Setup struct {
 	Removed            *int       `json:"removed,omitempty"`
 	NotConfigured      *int       `json:"notConfigured,omitempty"`
 	Errors             int        `json:"errors"`
-	Manager            string     `json:"packageManager,omitempty"`
 	Files              []hookFile `json:"files"`
 	DryRun             bool       `json:"dryRun,omitempty"`
 	WouldUpdate        int        `json:"wouldUpdate,omitempty"`
 	WouldRemove        int        `json:"wouldRemove,omitempty"`
-	PythonManager      string     `json:"pythonPackageManager,omitempty"`
 	Warnings           []Warning  `json:"warnings,omitempty"`
 
 	changed, kept tally
+	managers      map[string]string
+}
+
+// MarshalJSON adds a member for each package manager.
+func (s *Setup) MarshalJSON() ([]byte, error) {
+	type fields Setup
+	text, err := jsonedit.Encode((*fields)(s))
+	for _, member := range slices.Sorted(maps.Keys(s.managers)) {
+		after := "files" // the reference client's order
+		if member == "packageManager" {
+			after = "errors"
+		}
+		text = jsonedit.Insert(text, member, jsonedit.Quote(s.managers[member]), after)
+	}
+	return []byte(text), err
 }
 
 // A tally counts the files of one status.
@@ -62,7 +79,7 @@ func NewSetup(check, remove, dryRun bool) *Setup {
 }
 
 // AddPlan reports each place for a hook.
-func (s *Setup) AddPlan(plan *hooks.Plan) {
+func (s *Setup) AddPlan(plan *driver.HookPlan) {
 	for _, f := range plan.Files {
 		file, t := hookFile{Kind: f.Kind, Path: "./" + f.Path}, &s.kept
 		if f.Changes() {
@@ -78,7 +95,7 @@ func (s *Setup) AddPlan(plan *hooks.Plan) {
 		s.Files = append(s.Files, file)
 	}
 	if s.Updated != nil {
-		s.Manager, s.PythonManager = plan.NPMManager, plan.PythonManager
+		s.managers = plan.Managers
 	}
 	s.Warnings = Warnings(plan.Warnings...)
 	s.settle()

@@ -2,6 +2,7 @@ package cargo
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func exists(fsys ecosystems.FS, name string) bool {
 }
 
 // crateIn returns what the manifest in dir describes, or the zero Package.
-func crateIn(fsys ecosystems.FS, dir string) ecosystems.Package {
+func crateIn(fsys fs.FS, dir string) ecosystems.Package {
 	m, err := tomledit.Read(fsys, path.Join(dir, manifestName))
 	if err != nil || m.Str("package", "name") == "" || m.Str("package", "version") == "" {
 		return ecosystems.Package{}

@@ -31,6 +31,11 @@ func Same(a, b ecosystems.Package) bool {
 	return a.Name == b.Name && shortVersion(a.Version) == shortVersion(b.Version)
 }
 
+// Canonical returns the spelling that all spellings of a release share.
+func Canonical(pkg ecosystems.Package) ecosystems.Package {
+	return Package(pkg.Name, shortVersion(pkg.Version))
+}
+
 func shortVersion(v string) string {
 	v = strings.TrimPrefix(strings.ToLower(v), "v")
 	release := strings.TrimSuffix(v[:len(v)-len(strings.TrimLeft(v, digits+".!"))], ".")

@@ -1,4 +1,5 @@
-package hooks
+// Package hook plans the dependency that patches a Python environment again after each install.
+package hook
 
 import (
 	"io/fs"
@@ -7,8 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
@@ -16,7 +19,7 @@ import (
 const (
 	requirements = "requirements.txt"
 	pyproject    = "pyproject.toml"
-	pythonHook   = Package + "[hook]"
+	pythonHook   = driver.HookPackage + "[hook]"
 	// madeList is spelled apart, so that removing it also removes the list that we made.
 	madeList = "'" + pythonHook + "'"
 )
@@ -82,25 +85,49 @@ func pythonManager(fsys fs.FS) string {
 	return "pip"
 }
 
-func (p *Plan) python(fsys fs.FS, goal Goal) {
+// Dependency implements driver.Hooks.
+type Dependency struct{}
+
+// Check implements driver.Hooks.
+func (Dependency) Check(p ecosystems.Project) (named bool, broken *ecosystems.Problem) {
+	return hasPythonHook(p.Disk, requirements) || hasPythonHook(p.Disk, pyproject), nil
+}
+
+// Running is never true: this hook names the project that it is for.
+func (Dependency) Running(func(string) string) bool { return false }
+
+// Plan implements driver.Hooks.
+func (Dependency) Plan(fsys fs.FS, r driver.HookRequest) driver.HookPlan {
+	p := plan{manager: pythonManager(fsys)}
+	p.addProject(fsys, r.Goal)
+	return p.HookPlan
+}
+
+type plan struct {
+	driver.HookPlan
+	manager string
+}
+
+func (p *plan) addProject(fsys fs.FS, goal driver.HookGoal) {
 	names := slices.DeleteFunc([]string{pyproject, requirements}, func(name string) bool { return !exists(fsys, name) })
 	if len(names) == 0 {
 		return
 	}
-	if p.PythonManager = pythonManager(fsys); p.PythonManager == "pip" {
+	p.Managers = map[string]string{"pythonPackageManager": p.manager}
+	if p.manager == "pip" {
 		slices.Reverse(names)
 	}
 	for i, name := range names {
 		// The first is where a hook belongs, but one may be found in either.
-		if i == 0 || goal != Add && hasPythonHook(fsys, name) {
-			f := File{Kind: "pth", Path: name}
+		if i == 0 || goal != driver.AddHook && hasPythonHook(fsys, name) {
+			f := driver.HookFile{Kind: "pth", Path: name}
 			f.Err = p.planDependency(fsys, &f, goal)
 			p.Files = append(p.Files, f)
 		}
 	}
 }
 
-func (p *Plan) planDependency(fsys fs.FS, f *File, goal Goal) error {
+func (p *plan) planDependency(fsys fs.FS, f *driver.HookFile, goal driver.HookGoal) error {
 	list, err := readList(fsys, f.Path)
 	if err != nil {
 		return err
@@ -109,13 +136,13 @@ func (p *Plan) planDependency(fsys fs.FS, f *File, goal Goal) error {
 		return err
 	}
 	switch found := list.hook(); {
-	case goal == Remove, goal == Replace && found == reference:
+	case goal == driver.RemoveHook, goal == driver.ReplaceHook && found == reference:
 		list.remove()
 	case found == reference:
 		p.Warnings = append(p.Warnings, diag.New(codes.HookRunsReferenceClient, "the hook in %s is the reference client's", f.Path).
 			Fix("switch to this program with `socket-patch setup --replace`"))
 	}
-	if goal != Remove && list.hook() == nobody {
+	if goal != driver.RemoveHook && list.hook() == nobody {
 		if err := list.add(); err != nil {
 			return err
 		}
@@ -124,9 +151,9 @@ func (p *Plan) planDependency(fsys fs.FS, f *File, goal Goal) error {
 		return err
 	}
 	// The package manager would write its lock outside the transaction.
-	lock := p.PythonManager + ".lock"
-	if locked, err := splice.Read(fsys, lock); err == nil && (f.Changes() || goal != Remove && !strings.Contains(locked, `"socket-patch`)) {
-		p.Warnings = append(p.Warnings, diag.New(codes.HookLockStale, "%s does not follow the hook in %s yet", lock, pyproject).Fix("run `%s lock`", p.PythonManager))
+	lock := p.manager + ".lock"
+	if locked, err := splice.Read(fsys, lock); err == nil && (f.Changes() || goal != driver.RemoveHook && !strings.Contains(locked, `"socket-patch`)) {
+		p.Warnings = append(p.Warnings, diag.New(codes.HookLockStale, "%s does not follow the hook in %s yet", lock, pyproject).Fix("run `%s lock`", p.manager))
 	}
 	return nil
 }
@@ -205,10 +232,10 @@ func (d projectFile) add() error {
 		return diag.New("", "project.dependencies in %s is not a list", pyproject).Fix("mend it")
 	case list != nil:
 		d.InsertAt(tomledit.Quote(pythonHook), 0, "project", "dependencies") // as the last, it would take over a comment
-	case poetry.Get(Package) != nil:
-		return diag.New("", "%s depends on %s without its hook", pyproject, Package).Fix(`add extras = ["hook"] to that dependency`)
+	case poetry.Get(driver.HookPackage) != nil:
+		return diag.New("", "%s depends on %s without its hook", pyproject, driver.HookPackage).Fix(`add extras = ["hook"] to that dependency`)
 	case poetry != nil || d.Get("tool", "poetry") != nil && d.Get("project") == nil:
-		d.Set(`{ version = "*", extras = ["hook"] }`, "tool", "poetry", "dependencies", Package)
+		d.Set(`{ version = "*", extras = ["hook"] }`, "tool", "poetry", "dependencies", driver.HookPackage)
 	case dynamic || d.Get("project") == nil:
 		return diag.New("", "%s does not list the project's dependencies", pyproject).Fix("add %s where they are listed", pythonHook)
 	default:
@@ -222,8 +249,13 @@ func (d projectFile) remove() {
 	if item == nil {
 		return
 	}
-	name, made := item.Path(), item.Raw() == madeList || item.Key == Package
+	name, made := item.Path(), item.Raw() == madeList || item.Key == driver.HookPackage
 	if d.Delete(name...); made {
 		d.Prune(name[:len(name)-1]...)
 	}
+}
+
+func exists(fsys fs.FS, name string) bool {
+	_, err := fs.Stat(fsys, name)
+	return err == nil
 }

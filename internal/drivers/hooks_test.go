@@ -1,4 +1,4 @@
-package hooks
+package drivers
 
 import (
 	"slices"
@@ -6,8 +6,30 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
+
+const (
+	packageJSON  = "package.json"
+	requirements = "requirements.txt"
+	pyproject    = "pyproject.toml"
+	apply        = "socket-patch apply"
+	npmHook      = apply + " --silent --ecosystems npm"
+	pythonHook   = driver.HookPackage + "[hook]"
+	madeList     = "'" + pythonHook + "'"
+)
+
+type linkless struct{ fstest.MapFS }
+
+func (linkless) RealPath(name string) (string, error) { return name, nil }
+
+func named(fsys fstest.MapFS, ecosystem string) bool {
+	p := ecosystems.Project{Disk: linkless{fsys}, Getenv: func(string) string { return "" }}
+	named, _ := All().Of(ecosystem).Hooks.Check(p)
+	return named
+}
 
 type tree map[string]string
 
@@ -19,11 +41,16 @@ func (files tree) fs() fstest.MapFS {
 	return fsys
 }
 
-func (files tree) plan(goal Goal, exclude ...string) *Plan {
-	return Make(files.fs(), Request{Goal: goal, Selected: func(string) bool { return true }, Exclude: exclude})
+func (files tree) plan(goal driver.HookGoal, exclude ...string) (all driver.HookPlan) {
+	for _, ecosystem := range []string{"npm", "pypi"} {
+		plan := All().Of(ecosystem).Hooks.Plan(files.fs(), driver.HookRequest{Goal: goal, Exclude: exclude})
+		all.Files = append(all.Files, plan.Files...)
+		all.Warnings = append(all.Warnings, plan.Warnings...)
+	}
+	return all
 }
 
-func edit(t *testing.T, name, text string, goal Goal) string {
+func edit(t *testing.T, name, text string, goal driver.HookGoal) string {
 	t.Helper()
 	f := tree{name: text}.plan(goal).Files[0]
 	if f.Err != nil {
@@ -48,24 +75,24 @@ func TestAddThenRemoveGivesBackEveryByte(t *testing.T) {
 		{pyproject, "[project]\ndependencies = []\n", `"` + pythonHook + `"`},
 		{pyproject, "[project]\ndependencies = [\n    \"six\",  # old\n]\n", "\n    \"" + pythonHook + "\",\n"},
 		{pyproject, "[tool.poetry]\nname = \"a\"\n", `extras = ["hook"]`},
-		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n\n[tool.poetry.dependencies]\npython = \"^3.9\"\n", Package + ` = { version = "*"`},
+		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n\n[tool.poetry.dependencies]\npython = \"^3.9\"\n", driver.HookPackage + ` = { version = "*"`},
 	} {
-		if got := edit(t, c.name, c.text, Add); !strings.Contains(got, c.want) {
+		if got := edit(t, c.name, c.text, driver.AddHook); !strings.Contains(got, c.want) {
 			t.Errorf("%q became %q, which lacks %q", c.text, got, c.want)
 		}
 		ecosystem := map[bool]string{true: "npm", false: "pypi"}[c.name == packageJSON]
 		for _, text := range []string{c.text, strings.ReplaceAll(c.text, "\n", "\r\n"), splice.BOM + c.text, strings.TrimSuffix(c.text, "\n")} {
-			hooked := edit(t, c.name, text, Add)
-			if Installed(tree{c.name: text}.fs(), ecosystem) || !Installed(tree{c.name: hooked}.fs(), ecosystem) {
+			hooked := edit(t, c.name, text, driver.AddHook)
+			if named(tree{c.name: text}.fs(), ecosystem) || !named(tree{c.name: hooked}.fs(), ecosystem) {
 				t.Errorf("Installed cannot tell %q from %q", text, hooked)
 			}
 			if strings.Contains(text, "\r") && strings.Count(hooked, "\n") != strings.Count(hooked, "\r\n") {
 				t.Errorf("%q mixes line ends", hooked)
 			}
-			if again := edit(t, c.name, hooked, Replace); again != hooked {
+			if again := edit(t, c.name, hooked, driver.ReplaceHook); again != hooked {
 				t.Errorf("a second run made %q of %q", again, hooked)
 			}
-			if back := edit(t, c.name, hooked, Remove); back != text {
+			if back := edit(t, c.name, hooked, driver.RemoveHook); back != text {
 				t.Errorf("%q came back as %q, through %q", text, back, hooked)
 			}
 		}
@@ -85,18 +112,18 @@ func TestTheReferenceClientsHooks(t *testing.T) {
 		{requirements, "Socket_Patch[a, hook]>=4\nsix\n", "six\n" + pythonHook + "\n", "six\n"},
 		{requirements, "socket-patch-hook==4 \\\n    ; python_version > '3'\nsix\n", "six\n" + pythonHook + "\n", "six\n"},
 		{pyproject, "[project]\ndependencies = [\"socket-patch[hook]\"]\n", "[project]\ndependencies = [\"" + pythonHook + "\"]\n", "[project]\ndependencies = []\n"},
-		{pyproject, poetry + "socket-patch = { version = \"*\", extras = [\"hook\"] }\n", poetry + Package + " = { version = \"*\", extras = [\"hook\"] }\n", poetry},
+		{pyproject, poetry + "socket-patch = { version = \"*\", extras = [\"hook\"] }\n", poetry + driver.HookPackage + " = { version = \"*\", extras = [\"hook\"] }\n", poetry},
 	} {
-		for goal, want := range map[Goal]string{Add: c.theirs, Replace: c.ours, Remove: c.none} {
+		for goal, want := range map[driver.HookGoal]string{driver.AddHook: c.theirs, driver.ReplaceHook: c.ours, driver.RemoveHook: c.none} {
 			if got := edit(t, c.name, c.theirs, goal); got != want {
 				t.Errorf("goal %d made %q of %q, want %q", goal, got, c.theirs, want)
 			}
 		}
 		files := tree{c.name: c.theirs}
-		if w := files.plan(Add).Warnings; len(w) != 1 || w[0].Code != "hook_runs_reference_client" {
+		if w := files.plan(driver.AddHook).Warnings; len(w) != 1 || w[0].Code != "hook_runs_reference_client" {
 			t.Errorf("%q gives the warnings %v", c.theirs, w)
 		}
-		if !Installed(files.fs(), "npm") && !Installed(files.fs(), "pypi") {
+		if !named(files.fs(), "npm") && !named(files.fs(), "pypi") {
 			t.Errorf("%q is not taken for a hook", c.theirs)
 		}
 	}
@@ -105,17 +132,17 @@ func TestTheReferenceClientsHooks(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct {
 		name, text string
-		goal       Goal
+		goal       driver.HookGoal
 		want       string
 	}{
-		{packageJSON, `{"scripts": []}`, Add, "not an object"},
-		{packageJSON, `{"scripts": {"postinstall": 1}}`, Add, "not a string"},
-		{packageJSON, `{"scripts": {"postinstall": "socket-patch apply; x"}}`, Remove, "by hand"},
-		{requirements, "six==1 --hash=sha256:00\n", Add, "hashes"},
-		{requirements, "\xff\xfes\x00", Add, "UTF-8"},
-		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n", Add, "does not list"},
-		{pyproject, "[tool.x]\n", Add, "does not list"},
-		{pyproject, "[project", Add, pyproject},
+		{packageJSON, `{"scripts": []}`, driver.AddHook, "not an object"},
+		{packageJSON, `{"scripts": {"postinstall": 1}}`, driver.AddHook, "not a string"},
+		{packageJSON, `{"scripts": {"postinstall": "socket-patch apply; x"}}`, driver.RemoveHook, "by hand"},
+		{requirements, "six==1 --hash=sha256:00\n", driver.AddHook, "hashes"},
+		{requirements, "\xff\xfes\x00", driver.AddHook, "UTF-8"},
+		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n", driver.AddHook, "does not list"},
+		{pyproject, "[tool.x]\n", driver.AddHook, "does not list"},
+		{pyproject, "[project", driver.AddHook, pyproject},
 	} {
 		if f := (tree{c.name: c.text}).plan(c.goal).Files[0]; f.Changes() || f.Err == nil || !strings.Contains(f.Err.Error(), c.want) {
 			t.Errorf("%q gives %v, want %q", c.text, f.Err, c.want)
@@ -144,7 +171,7 @@ func TestWhichFilesGetAHook(t *testing.T) {
 		{tree{pyproject: "[project]\n", requirements: "", "uv.lock": ""}, nil, pyproject},
 	} {
 		var got []string
-		for _, f := range slices.DeleteFunc(c.files.plan(Add, c.exclude...).Files, func(f File) bool { return !f.Changes() }) {
+		for _, f := range slices.DeleteFunc(c.files.plan(driver.AddHook, c.exclude...).Files, func(f driver.HookFile) bool { return !f.Changes() }) {
 			got = append(got, f.Path)
 		}
 		if strings.Join(got, " ") != c.want {

@@ -1,4 +1,5 @@
-package hooks
+// Package hook plans the scripts in package.json that patch again after each install.
+package hook
 
 import (
 	"io/fs"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/driver/workspace"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -31,42 +34,61 @@ var invocation = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:(?:npx|bunx|pnpm dlx|yarn dlx) (?:-y |--yes )?)?(?:(?:@socketsecurity/)?socket-patch(?:@[\w.^~-]+)?|socket patch) apply`)
 })
 
-func hasNPMHook(fsys fs.FS) bool {
-	text, _ := jsonedit.Read(fsys, packageJSON) // then it has no script
-	return invocation().MatchString(jsonedit.Get(text, "scripts", "postinstall").Str)
+// Scripts implements driver.Hooks.
+type Scripts struct{}
+
+// Check finds no hook broken: one that cannot run fails the install.
+func (Scripts) Check(p ecosystems.Project) (named bool, broken *ecosystems.Problem) {
+	text, _ := jsonedit.Read(p.Disk, packageJSON) // then it has no script
+	return invocation().MatchString(jsonedit.Get(text, "scripts", "postinstall").Str), nil
 }
 
-func (p *Plan) npm(fsys fs.FS, r Request) {
+// Running implements driver.Hooks.
+func (Scripts) Running(getenv func(string) string) bool {
+	return slices.Contains(scriptNames, getenv("npm_lifecycle_event"))
+}
+
+// Plan implements driver.Hooks.
+func (Scripts) Plan(fsys fs.FS, r driver.HookRequest) driver.HookPlan {
+	var p plan
+	p.addProject(fsys, r)
+	return p.HookPlan
+}
+
+type plan struct{ driver.HookPlan }
+
+func (p *plan) addProject(fsys fs.FS, r driver.HookRequest) {
 	if !exists(fsys, packageJSON) {
 		return
 	}
-	p.NPMManager = "npm"
+	manager := "npm"
 	if exists(fsys, "pnpm-lock.yaml") || exists(fsys, "pnpm-workspace.yaml") {
-		p.NPMManager = "pnpm"
+		manager = "pnpm"
 	}
+	p.Managers = map[string]string{"packageManager": manager}
 	root := planScripts(fsys, packageJSON, r.Goal)
-	if p.Files = append(p.Files, root); root.Err == nil && r.Goal != Remove {
+	if p.Files = append(p.Files, root); root.Err == nil && r.Goal != driver.RemoveHook {
 		p.checkProgram(root.New)
 	}
 	// Under pnpm and Yarn 2 a member's script may not find the root's programs.
-	if r.Goal != Remove && (p.NPMManager == "pnpm" || exists(fsys, ".yarnrc.yml")) {
+	if r.Goal != driver.RemoveHook && (manager == "pnpm" || exists(fsys, ".yarnrc.yml")) {
 		return
 	}
-	members, err := workspace.Members(fsys, workspace.JavaScript(fsys))
+	dirs, err := members.Dirs(fsys, members.Patterns(fsys))
 	if err != nil {
-		p.Files = append(p.Files, File{Kind: root.Kind, Path: packageJSON, Err: diag.New("", "find the workspace's members: %w", err).Fix("check the permissions")})
+		p.Files = append(p.Files, driver.HookFile{Kind: root.Kind, Path: packageJSON, Err: diag.New("", "find the workspace's members: %w", err).Fix("check the permissions")})
 	}
-	for _, dir := range members {
+	for _, dir := range dirs {
 		excluded := slices.ContainsFunc(r.Exclude, func(e string) bool { return strings.HasPrefix(dir+"/", path.Clean(e)+"/") })
-		if file := planScripts(fsys, path.Join(dir, packageJSON), r.Goal); !excluded && (r.Goal != Remove || p.NPMManager == "npm" || file.Changes()) {
+		if file := planScripts(fsys, path.Join(dir, packageJSON), r.Goal); !excluded && (r.Goal != driver.RemoveHook || manager == "npm" || file.Changes()) {
 			p.Files = append(p.Files, file)
 		}
 	}
 }
 
 // checkProgram warns if the hook will not find this program.
-func (p *Plan) checkProgram(text string) {
-	depends := func(group string) bool { return jsonedit.Get(text, group, Package).Exists() }
+func (p *plan) checkProgram(text string) {
+	depends := func(group string) bool { return jsonedit.Get(text, group, driver.HookPackage).Exists() }
 	var w *diag.Error
 	switch call := invocation().FindString(jsonedit.Get(text, "scripts", "postinstall").Str); {
 	case call != apply:
@@ -75,21 +97,21 @@ func (p *Plan) checkProgram(text string) {
 	case depends("dependencies") || depends("optionalDependencies"):
 		return
 	case depends("devDependencies"):
-		w = diag.New(codes.HookDependencyDevOnly, "%s is a dev dependency, so the hook will fail a production install", Package).
+		w = diag.New(codes.HookDependencyDevOnly, "%s is a dev dependency, so the hook will fail a production install", driver.HookPackage).
 			Fix("move it to dependencies")
 	default:
-		w = diag.New(codes.HookDependencyMissing, "the project does not depend on %s, so the hook will fail any install that has no socket-patch on its PATH", Package).
+		w = diag.New(codes.HookDependencyMissing, "the project does not depend on %s, so the hook will fail any install that has no socket-patch on its PATH", driver.HookPackage).
 			Fix("add that package to the dependencies in %s", packageJSON)
 	}
 	p.Warnings = append(p.Warnings, w)
 }
 
-func planScripts(fsys fs.FS, name string, goal Goal) File {
-	f := File{Kind: "package_json", Path: name}
+func planScripts(fsys fs.FS, name string, goal driver.HookGoal) driver.HookFile {
+	f := driver.HookFile{Kind: "package_json", Path: name}
 	if f.Old, f.Err = jsonedit.Read(fsys, name); f.Err != nil {
 		return f
 	}
-	if goal == Remove {
+	if goal == driver.RemoveHook {
 		f.New, f.Err = removeScripts(name, f.Old)
 	} else {
 		f.New, f.Err = addScripts(name, f.Old, goal)
@@ -109,7 +131,7 @@ func setScript(text, name, raw string) string {
 	return jsonedit.Set(text, `"`+raw+`"`, "scripts", name)
 }
 
-func addScripts(file, text string, goal Goal) (string, error) {
+func addScripts(file, text string, goal driver.HookGoal) (string, error) {
 	scripts, names := jsonedit.Get(text, "scripts"), slices.Clone(scriptNames)
 	if scripts.Exists() && !scripts.IsObject() {
 		return "", diag.New("", `"scripts" in %s is not an object`, file).Fix("mend it")
@@ -128,7 +150,7 @@ func addScripts(file, text string, goal Goal) (string, error) {
 			text = setScript(text, name, npmHook+" "+raw)
 		case !invocation().MatchString(value.Str):
 			text = setScript(text, name, npmHook+" && "+raw)
-		case goal == Replace:
+		case goal == driver.ReplaceHook:
 			text = setScript(text, name, invocation().ReplaceAllString(raw, apply))
 		}
 	}
@@ -167,4 +189,9 @@ func removeScripts(file, text string) (string, error) {
 func isHook(command string) bool {
 	at := invocation().FindStringIndex(strings.TrimSpace(command))
 	return at != nil && at[0] == 0 && !strings.ContainsAny(command, `;&|<>()\`)
+}
+
+func exists(fsys fs.FS, name string) bool {
+	_, err := fs.Stat(fsys, name)
+	return err == nil
 }

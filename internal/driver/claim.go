@@ -1,0 +1,63 @@
+package driver
+
+import "github.com/socketpatch/socket-patch/ecosystems"
+
+// A Mode is how a package gets its patch.
+type Mode string
+
+// The modes.
+const (
+	Agent    Mode = "agent"
+	Vendored Mode = "vendored"
+	Hosted   Mode = "hosted"
+)
+
+// Origin is what the lock entries of a pin in this mode have.
+func (m Mode) Origin() ecosystems.Origin {
+	switch m {
+	case Hosted:
+		return ecosystems.Hosted
+	case Vendored:
+		return ecosystems.Vendored
+	}
+	return ecosystems.Registry
+}
+
+// A Claim is that a release is patched in a mode.
+type Claim struct {
+	Package ecosystems.Package
+	Mode    Mode
+	UUID    string
+	// Entries are all that the locks have for the release, in any spelling.
+	Entries []ecosystems.Entry
+}
+
+// A Doubt stands against one claim.
+//
+// A pin that is merely damaged or respelled needs none. Its entry is Stale,
+// with the reason and no remedy, and `fix` mends it by Unpin and Pin.
+type Doubt struct {
+	// Package is the claim's.
+	Package ecosystems.Package
+	Kind    DoubtKind
+	// Problem has the cause and, for Ignored and Unreadable, the remedy.
+	Problem *ecosystems.Problem
+}
+
+// A DoubtKind decides the verdict, and what `fix` does about it.
+type DoubtKind int
+
+const (
+	// Ignored means that some way to install does not lead to the patch, and
+	// that pinning again would not help. A new pin is written, with a warning.
+	Ignored DoubtKind = iota + 1
+	// HoldsBack means that something asks for a version which the pin keeps
+	// from it. A new pin is refused. `fix` pins again if that ends the doubt,
+	// and otherwise takes the pin out, so that the next install can upgrade.
+	HoldsBack
+	// Leftover means that the project no longer uses the release: only our
+	// pin or our copy still names it.
+	Leftover
+	// Unreadable means that the claim cannot be checked.
+	Unreadable
+)

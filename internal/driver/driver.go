@@ -1,0 +1,113 @@
+// Package driver is what an ecosystem tells the core about itself.
+//
+// The core names no ecosystem, lockfile or install directory. Whatever differs
+// from one to the next is a field of a Driver, and package drivers lists them.
+// A driver reads and stages edits; it does not commit, print or fetch.
+package driver
+
+import (
+	"io/fs"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
+
+// A Driver is everything that the core knows of an ecosystem.
+type Driver struct {
+	ecosystems.Ecosystem
+	// Flag is the ecosystem's name in --ecosystems, if that is not its purl type.
+	Flag string
+	// Canonical returns the one spelling that all spellings of a release share.
+	// It must also take a package with no version.
+	Canonical func(ecosystems.Package) ecosystems.Package
+	Files     Files
+	// Self returns the package that the project declares itself to be.
+	Self func(fs.FS) (ecosystems.Package, bool)
+	// Survey finds what is installed.
+	Survey func(ecosystems.Project) (Installs, error)
+	// Confirm returns an error unless a surveyed copy is still that release.
+	// It reads through the transaction, so the commit checks it once more.
+	Confirm func(ecosystems.FS, ecosystems.Copy) error
+
+	// Each of the rest may be left out. The core then does without, or refuses.
+
+	// Spellings returns those under which a registry may have published a
+	// release that a project spells this way. The service is asked for each.
+	Spellings func(ecosystems.Package) []ecosystems.Package
+	// Members returns the directories that belong to the workspace, if the
+	// project is the root of one.
+	Members func(fs.FS) Patterns
+	// Examine returns what stands against each claim, beyond what the lock's
+	// entries and the copies' hashes show. It is called only if there is a
+	// claim, must not run the project's code, and may be given a transaction
+	// for p.Disk, to judge a plan before it is committed.
+	Examine func(p ecosystems.Project, claims []Claim) ([]Doubt, error)
+	// NoLock says how a project that has no lockfile would get one.
+	NoLock func(ecosystems.FS) *ecosystems.Problem
+	// Deploying warns of ways in which the project is shipped that would leave
+	// the patches of a mode behind. It is called when a run has added some.
+	Deploying func(p ecosystems.Project, mode Mode) []*ecosystems.Problem
+	// Credentials returns the Authorization header that the package manager
+	// would send to an address, or "".
+	Credentials func(p ecosystems.Project, url string) string
+	// Metadata picks the members of a vendored archive that the formats read.
+	// Keeping the others unpacked would take most of a command's memory.
+	Metadata func(member string) bool
+	// Satisfies replaces patch.Satisfies, for digests of the ecosystem's own.
+	Satisfies func(archive []byte, integrity string) bool
+	// AddDigests fills in those that a patch server must offer besides the usual ones.
+	AddDigests func(pkg ecosystems.Package, archive []byte, digests *ecosystems.Digests)
+	// StopOnBadDigest fails a package whose download from the patch service
+	// has the wrong digest. Otherwise its artifact is built here.
+	StopOnBadDigest bool
+	// DriftCode is set if all modes are wired alike. Then `apply --check`
+	// covers them all, and gives its failures this code.
+	DriftCode string
+
+	Unsharer   ecosystems.Unsharer
+	Bookkeeper ecosystems.Bookkeeper
+	Hooks      Hooks
+}
+
+// Files names an ecosystem's files, by path.Match patterns for their base names.
+type Files struct {
+	// Manifests make a directory a project, or a member of a workspace.
+	Manifests []string
+	// Locks make a directory a project of its own, whatever lies above it.
+	Locks []string
+	// InstallDirs hold installed packages, and never a project.
+	InstallDirs []string
+	// Settings may hold credentials, which diffs mask.
+	Settings []string
+}
+
+// Installs are what a survey found.
+type Installs struct {
+	// Copies has each real directory once.
+	Copies []ecosystems.Copy
+	// InArchives says why packages cannot be patched in place, if they are
+	// loaded from somewhere other than the copies.
+	InArchives *ecosystems.Problem
+	// Unread names what may install or hold packages and could not be read:
+	// a lock of an unknown kind, or a manifest with no lock. A scan is then
+	// incomplete, and no patch of the ecosystem is known to be in effect.
+	Unread []*ecosystems.Problem
+	// Warnings are passed on, and change no verdict.
+	Warnings []*ecosystems.Problem
+}
+
+// CopiesOnly is the Survey of an ecosystem that has nothing to add to its copies.
+func CopiesOnly(eco ecosystems.Ecosystem) func(ecosystems.Project) (Installs, error) {
+	return func(p ecosystems.Project) (Installs, error) {
+		copies, err := eco.Copies(p)
+		return Installs{Copies: copies}, err
+	}
+}
+
+// Accepts reports whether an archive has a digest that a lock entry accepts.
+func (d *Driver) Accepts(archive []byte, integrity string) bool {
+	if d.Satisfies != nil {
+		return d.Satisfies(archive, integrity)
+	}
+	return patch.Satisfies(archive, integrity)
+}

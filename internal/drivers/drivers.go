@@ -1,0 +1,35 @@
+// Package drivers lists the ecosystems that are built in.
+package drivers
+
+import (
+	"slices"
+
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
+	"github.com/socketpatch/socket-patch/internal/drivers/golang"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
+)
+
+// All returns every driver.
+func All() driver.Set {
+	return driver.Set{
+		npm.Driver(),
+		pypi.Driver(),
+		golang.Driver(),
+		cargo.Driver(),
+	}
+}
+
+// Unbuilt returns the patch service's ecosystems that have no driver.
+func Unbuilt() []driver.Unbuilt {
+	others := []driver.Unbuilt{
+		{Type: "gem", Flag: "gem", Sign: "Gemfile.lock", HookFile: "Gemfile", HookKind: "gemfile"},
+		{Type: "maven", Flag: "maven", Sign: "pom.xml"},
+		{Type: "composer", Flag: "composer", Sign: "composer.json", HookFile: "composer.json", HookKind: "composer"},
+		{Type: "nuget", Flag: "nuget", Sign: "packages.lock.json"},
+		{Type: "jsr", Flag: "deno", Sign: "deno.lock"},
+	}
+	built := All()
+	return slices.DeleteFunc(others, func(u driver.Unbuilt) bool { return built.Of(u.Type) != nil })
+}

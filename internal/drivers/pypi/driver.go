@@ -1,0 +1,68 @@
+package pypi
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/hook"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
+)
+
+// Driver describes the ecosystem to the core.
+func Driver() *driver.Driver {
+	return &driver.Driver{
+		Ecosystem: eco{},
+		Canonical: pep.Canonical,
+		Files: driver.Files{
+			Manifests:   []string{"pyproject.toml", "Pipfile"},
+			Locks:       []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"},
+			InstallDirs: []string{"site-packages", "__pypackages__"},
+			Settings:    []string{"pyproject.toml"},
+		},
+		Self:       self,
+		Survey:     driver.CopiesOnly(eco{}),
+		Confirm:    confirm,
+		Members:    members,
+		NoLock:     eco{}.NoLock,
+		Metadata:   func(member string) bool { return strings.HasSuffix(member, ".dist-info/METADATA") },
+		Unsharer:   eco{},
+		Bookkeeper: eco{},
+		Hooks:      hook.Dependency{},
+	}
+}
+
+func self(fsys fs.FS) (ecosystems.Package, bool) {
+	doc, err := tomledit.Read(fsys, "pyproject.toml")
+	if err != nil {
+		return ecosystems.Package{}, false
+	}
+	for _, table := range []*tomledit.Node{doc.Get("project"), doc.Get("tool", "poetry")} {
+		pkg := ecosystems.Package{Type: "pypi", Name: table.Str("name"), Version: table.Str("version")}
+		if pkg.Name != "" && pkg.Version != "" {
+			return pkg, true
+		}
+	}
+	return ecosystems.Package{}, false
+}
+
+func members(fsys fs.FS) driver.Patterns {
+	return driver.MembersInTOML(fsys, "pyproject.toml", "tool", "uv", "workspace")
+}
+
+func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
+	entries, err := fsys.ReadDir(c.Dir)
+	for _, entry := range entries {
+		extension := path.Ext(entry.Name())
+		isMetadata := extension == ".dist-info" || extension == ".egg-info"
+		if isMetadata && pep.Same(pep.Stem(strings.TrimSuffix(entry.Name(), extension)), c.Package) {
+			return nil
+		}
+	}
+	return cmp.Or(err, errors.New("its metadata is gone"))
+}
