@@ -1,61 +1,39 @@
 package golang
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
-	modzip "golang.org/x/mod/zip"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
+	"github.com/socketpatch/socket-patch/internal/archive/zipfile"
 	"github.com/socketpatch/socket-patch/internal/diag"
 )
 
 // Unpack reads a module zip, whose members lie under one PATH@VERSION. The
 // patch server's has a path and a version of its own.
 func (eco) Unpack(pkg ecosystems.Package, archive []byte) (ecosystems.Tree, error) {
-	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	members, err := zipfile.Read(archive)
 	if err != nil {
-		return nil, fmt.Errorf("the archive of %s is not a whole zip file: %w", pkg, err)
+		return nil, fmt.Errorf("%s: %w", pkg, err)
 	}
-	files, top, room := ecosystems.Tree{}, "", uint64(modzip.MaxZipFile)
-	for _, f := range r.File {
-		if strings.HasSuffix(f.Name, "/") {
-			continue
-		}
-		_, versioned, _ := strings.Cut(f.Name, "@")
+	files := ecosystems.Tree{}
+	top := ""
+	for _, m := range members {
+		_, versioned, _ := strings.Cut(m.Name, "@")
 		_, name, _ := strings.Cut(versioned, "/")
-		top = cmp.Or(top, strings.TrimSuffix(f.Name, name))
-		if _, twice := files[name]; twice || f.Name != top+name || module.CheckFilePath(name) != nil {
-			return nil, fmt.Errorf("the archive of %s has the member %q, which no module may have", pkg, f.Name)
+		top = cmp.Or(top, strings.TrimSuffix(m.Name, name))
+		if m.Name != top+name || module.CheckFilePath(name) != nil {
+			return nil, fmt.Errorf("the archive of %s has the member %q, which no module may have", pkg, m.Name)
 		}
-		if f.UncompressedSize64 > room {
-			return nil, fmt.Errorf("the archive of %s unpacks to more than the limit of %d MiB", pkg, modzip.MaxZipFile>>20)
-		}
-		room -= f.UncompressedSize64
-		data, err := readMember(f)
-		if err != nil {
-			return nil, fmt.Errorf("the archive of %s is damaged at %q: %w", pkg, f.Name, err)
-		}
-		files[name] = ecosystems.File{Data: data}
+		files[name] = ecosystems.File{Data: m.Data}
 	}
 	return files, nil
-}
-
-func readMember(f *zip.File) ([]byte, error) {
-	r, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(r) // fails past the declared size
 }
 
 func (eco) Gather(fsys ecosystems.FS, c ecosystems.Copy) (ecosystems.Tree, error) {
