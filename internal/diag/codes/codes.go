@@ -2,223 +2,442 @@
 // Scripts match them, so a code keeps its spelling and its meaning for good.
 package codes
 
+// Keep these sorted. The line above each is its text in docs/errors.md, which `make docs` writes.
 const (
-	AdvisoriesDropped                    = "advisories_dropped"
-	AlreadyCreated                       = "already_created"
-	AlreadyPatched                       = "already_patched"
-	AlreadyVendored                      = "already_vendored"
-	AlreadyVendoredInTree                = "already_vendored_in_tree"
-	AmbiguousId                          = "ambiguous_id"
-	APIError                             = "api_error"
-	ApplyFailed                          = "apply_failed"
-	ArchiveFromInstall                   = "archive_from_install"
-	ArchiveUnavailable                   = "archive_unavailable"
-	ArchiveUnverified                    = "archive_unverified"
-	BadResponse                          = "bad_response"
-	CargoCleanNeeded                     = "cargo_clean_needed"
-	CargoManifestPatched                 = "cargo_manifest_patched"
-	ChangeUnsupported                    = "change_unsupported"
-	CleanupFailed                        = "cleanup_failed"
-	ContentMismatchOverwritten           = "content_mismatch_overwritten"
-	CopiesDiffer                         = "copies_differ"
-	DiffDoesNotApply                     = "diff_does_not_apply"
-	DiffInvalid                          = "diff_invalid"
-	DiffUnreadable                       = "diff_unreadable"
-	DirectoryUnsearched                  = "directory_unsearched"
-	DownloadFailed                       = "download_failed"
-	EarlierRevisionKept                  = "earlier_revision_kept"
-	EcosystemNotSetup                    = "ecosystem_not_setup"
-	FileNotFound                         = "file_not_found"
-	FirstPartySource                     = "first_party_source"
-	GlobalRootUnknown                    = "global_root_unknown"
-	GoModVerifyFails                     = "go_mod_verify_fails"
-	GoRedirectDrift                      = "go_redirect_drift"
-	GoVendorOutOfDate                    = "go_vendor_out_of_date"
-	HashMismatch                         = "hash_mismatch"
-	HistoryDamaged                       = "history_damaged"
-	HookDependencyDevOnly                = "hook_dependency_dev_only"
-	HookDependencyMissing                = "hook_dependency_missing"
-	HookLockStale                        = "hook_lock_stale"
-	HookRunsReferenceClient              = "hook_runs_reference_client"
-	HostedWiringRetained                 = "hosted_wiring_retained"
-	InstallUnreadable                    = "install_unreadable"
-	IntegrityMismatch                    = "integrity_mismatch"
-	Interrupted                          = "interrupted"
-	InvalidAdvisory                      = "invalid_advisory"
-	InvalidArgs                          = "invalid_args"
-	InvalidCksum                         = "invalid_cksum"
-	InvalidIndexURL                      = "invalid_index_url"
-	InvalidManifest                      = "invalid_manifest"
-	InvalidURL                           = "invalid_url"
-	InvalidUUID                          = "invalid_uuid"
-	JournalCorrupt                       = "journal_corrupt"
-	JSONRequiresOutput                   = "json_requires_output"
-	ListenFailed                         = "listen_failed"
-	LocalPatch                           = "local_patch"
-	LocalPatchKept                       = "local_patch_kept"
-	LockHeld                             = "lock_held"
-	LockIO                               = "lock_io"
-	LockOriginalUnknown                  = "lock_original_unknown"
-	ManifestInvalid                      = "manifest_invalid"
-	ManifestNotFound                     = "manifest_not_found"
-	ManifestUnreadable                   = "manifest_unreadable"
-	MissingBlob                          = "missing_blob"
-	MissingCksum                         = "missing_cksum"
-	MissingIntegrity                     = "missing_integrity"
-	MissingModule                        = "missing_module"
-	MissingOverride                      = "missing_override"
-	NetworkError                         = "network_error"
-	NoApplicablePatches                  = "no_applicable_patches"
-	NoChanges                            = "no_changes"
-	NoFiles                              = "no_files"
-	NoPatches                            = "no_patches"
-	NotApplied                           = "not_applied"
-	NotFound                             = "not_found"
-	NotPinned                            = "not_pinned"
-	NothingToImport                      = "nothing_to_import"
-	NothingToUndo                        = "nothing_to_undo"
-	NPMResolvedOmitted                   = "npm_resolved_omitted"
-	Offline                              = "offline"
-	PackageAmbiguous                     = "package_ambiguous"
-	PackageNotFound                      = "package_not_found"
-	PackageNotInstalled                  = "package_not_installed"
-	PackageNotPublished                  = "package_not_published"
-	PatchConflict                        = "patch_conflict"
-	PatchNotImported                     = "patch_not_imported"
-	PatchVersionDiffers                  = "patch_version_differs"
-	PendingBuild                         = "pending_build"
-	PinNotInEffect                       = "pin_not_in_effect"
-	PNPMPnPUnsupported                   = "pnpm_pnp_unsupported"
-	PNPMReinstallNeeded                  = "pnpm_reinstall_needed"
-	ProductNotIRI                        = "product_not_iri"
-	ProductUndetected                    = "product_undetected"
-	ProjectChanged                       = "project_changed"
-	PyPIDistNotFound                     = "pypi_dist_not_found"
-	PyPIEditableInstall                  = "pypi_editable_install"
-	PyPIMissingRecord                    = "pypi_missing_record"
-	PyPIMissingWheelMetadata             = "pypi_missing_wheel_metadata"
-	PyPINoRequirements                   = "pypi_no_requirements"
-	PyPIOutOfTreeFiles                   = "pypi_out_of_tree_files"
-	PyPIPDMLockStrategyUnsupported       = "pypi_pdm_lock_strategy_unsupported"
-	PyPIPDMLockVersionUnsupported        = "pypi_pdm_lock_version_unsupported"
-	PyPIPipenvSpecUnsupported            = "pypi_pipenv_spec_unsupported"
-	PyPIPoetryLockVersionUnsupported     = "pypi_poetry_lock_version_unsupported"
-	PyPIPyprojectOnly                    = "pypi_pyproject_only"
-	PyPIRequirementNotPinned             = "pypi_requirement_not_pinned"
-	PyPIRequirementsOutsideRoot          = "pypi_requirements_outside_root"
-	PyPIUVLockForkedPackage              = "pypi_uv_lock_forked_package"
-	PyPIUVLockRootMissing                = "pypi_uv_lock_root_missing"
-	PyPIUVLockVersionUnsupported         = "pypi_uv_lock_version_unsupported"
-	PyPIUVSourceAlreadyExists            = "pypi_uv_source_already_exists"
-	PyPIWheelTagsUnrecoverable           = "pypi_wheel_tags_unrecoverable"
-	RateLimited                          = "rate_limited"
-	RecordFetchFailed                    = "record_fetch_failed"
-	RecordMissing                        = "record_missing"
-	RecoveryConflict                     = "recovery_conflict"
-	RecoveryPending                      = "recovery_pending"
-	RecoveryUntrusted                    = "recovery_untrusted"
-	RedirectBunLockUnparseable           = "redirect_bun_lock_unparseable"
-	RedirectBunLockUnsupported           = "redirect_bun_lock_unsupported"
-	RedirectBunLockbUnsupported          = "redirect_bun_lockb_unsupported"
-	RedirectCargoUnparseable             = "redirect_cargo_unparseable"
-	RedirectGolangNoGoMod                = "redirect_golang_no_go_mod"
-	RedirectGolangUnparseable            = "redirect_golang_unparseable"
-	RedirectLedgerCorrupt                = "redirect_ledger_corrupt"
-	RedirectNPMAllowRemote               = "redirect_npm_allow_remote"
-	RedirectNPMLockUnparseable           = "redirect_npm_lock_unparseable"
-	RedirectNPMLockfileV1                = "redirect_npm_lockfile_v1"
-	RedirectOnlyProject                  = "redirect_only_project"
-	RedirectPNPMEntryVendored            = "redirect_pnpm_entry_vendored"
-	RedirectPNPMLegacyLockfile           = "redirect_pnpm_legacy_lockfile"
-	RedirectPNPMLockUnparseable          = "redirect_pnpm_lock_unparseable"
-	RedirectPNPMLockUnsupported          = "redirect_pnpm_lock_unsupported"
-	RedirectPruneIgnored                 = "redirect_prune_ignored"
-	RedirectRushRepoStateStale           = "redirect_rush_repo_state_stale"
-	RedirectTakeoverRevertedVendored     = "redirect_takeover_reverted_vendored"
-	RedirectYarnBerryCacheUnsupported    = "redirect_yarn_berry_cache_unsupported"
-	RedirectYarnBerryMissingChecksum     = "redirect_yarn_berry_missing_checksum"
+	// A new revision of your own patch no longer names advisories that the old one did.
+	AdvisoriesDropped = "advisories_dropped"
+	// The project already has this very patch, so none was made.
+	AlreadyCreated = "already_created"
+	// Every installed copy already has the patched files.
+	AlreadyPatched = "already_patched"
+	// The package is already vendored with this patch.
+	AlreadyVendored = "already_vendored"
+	// The crate is committed in a `cargo vendor` directory, where `apply` patches it.
+	AlreadyVendoredInTree = "already_vendored_in_tree"
+	// More than one transaction begins with the digits given.
+	AmbiguousId = "ambiguous_id"
+	// The patch service answered with an error.
+	APIError = "api_error"
+	// A package could not be patched.
+	ApplyFailed = "apply_failed"
+	// The published package could not be fetched, so the served archive is made from the installed copy.
+	ArchiveFromInstall = "archive_from_install"
+	// A patch is served without an archive, so it cannot be used in hosted mode.
+	ArchiveUnavailable = "archive_unavailable"
+	// No lockfile has a digest of the published archive, so the download was not checked.
+	ArchiveUnverified = "archive_unverified"
+	// The patch service's answer is malformed, too large or incomplete.
+	BadResponse = "bad_response"
+	// Cargo may reuse its build of the unpatched crate until that is cleaned.
+	CargoCleanNeeded = "cargo_clean_needed"
+	// The patch changes the crate's `Cargo.toml`, so its locked dependencies may be out of date.
+	CargoManifestPatched = "cargo_manifest_patched"
+	// The change is of a kind or a size that a patch cannot hold.
+	ChangeUnsupported = "change_unsupported"
+	// Files that no patch uses could not be deleted.
+	CleanupFailed = "cleanup_failed"
+	// An installed file was not the published one, and the patched file replaced it.
+	ContentMismatchOverwritten = "content_mismatch_overwritten"
+	// Two installed copies of the release have different edits.
+	CopiesDiffer = "copies_differ"
+	// The diff does not apply to the published package.
+	DiffDoesNotApply = "diff_does_not_apply"
+	// The file is not a unified diff, or is too large.
+	DiffInvalid = "diff_invalid"
+	// The diff's file cannot be read.
+	DiffUnreadable = "diff_unreadable"
+	// A directory could not be searched for installed packages.
+	DirectoryUnsearched = "directory_unsearched"
+	// Contents that patching or rolling back needs could not be downloaded.
+	DownloadFailed = "download_failed"
+	// A file keeps the change of an earlier revision of the patch.
+	EarlierRevisionKept = "earlier_revision_kept"
+	// No install hook applies the patch again, so it is not attested.
+	EcosystemNotSetup = "ecosystem_not_setup"
+	// A file that the patch names is missing or cannot be read.
+	FileNotFound = "file_not_found"
+	// The package is your own source, linked or editable, and is left alone.
+	FirstPartySource = "first_party_source"
+	// The package manager did not say where its global packages are.
+	GlobalRootUnknown = "global_root_unknown"
+	// `go mod verify` fails while a module is patched in the module cache.
+	GoModVerifyFails = "go_mod_verify_fails"
+	// A Go module's patched copy, or the `replace` that leads to it, is missing or has changed.
+	GoRedirectDrift = "go_redirect_drift"
+	// The build loads `vendor/`, which does not have the change yet.
+	GoVendorOutOfDate = "go_vendor_out_of_date"
+	// A file is neither the published one nor the patched one.
+	HashMismatch = "hash_mismatch"
+	// The history cannot be read.
+	HistoryDamaged = "history_damaged"
+	// The hook's package is a dev dependency, so a production install will fail.
+	HookDependencyDevOnly = "hook_dependency_dev_only"
+	// The project does not depend on the package that its hook runs.
+	HookDependencyMissing = "hook_dependency_missing"
+	// The lockfile does not have the hook's package yet.
+	HookLockStale = "hook_lock_stale"
+	// The install hook runs the reference client.
+	HookRunsReferenceClient = "hook_runs_reference_client"
+	// A package stays hosted, although the scan ran in another mode.
+	HostedWiringRetained = "hosted_wiring_retained"
+	// What is installed could not be read.
+	InstallUnreadable = "install_unreadable"
+	// A download does not have the digest that was expected.
+	IntegrityMismatch = "integrity_mismatch"
+	// The command was stopped by a signal.
+	Interrupted = "interrupted"
+	// The text given is not a CVE or GHSA id.
+	InvalidAdvisory = "invalid_advisory"
+	// The arguments or flags are wrong, or do not go together.
+	InvalidArgs = "invalid_args"
+	// The patch service gave a crate checksum that is not a SHA-256.
+	InvalidCksum = "invalid_cksum"
+	// The patch service did not name a sparse index for the crate.
+	InvalidIndexURL = "invalid_index_url"
+	// `vendor` cannot read `.socket/manifest.json`.
+	InvalidManifest = "invalid_manifest"
+	// An address is not an http or https URL of the kind needed.
+	InvalidURL = "invalid_url"
+	// The text is not a patch's uuid.
+	InvalidUUID = "invalid_uuid"
+	// The journal is damaged, so an interrupted change cannot be recovered from it.
+	JournalCorrupt = "journal_corrupt"
+	// `vex --json` needs `--output` for the document.
+	JSONRequiresOutput = "json_requires_output"
+	// `serve` cannot listen on the address.
+	ListenFailed = "listen_failed"
+	// Your own patch cannot be hosted until a server has it.
+	LocalPatch = "local_patch"
+	// Your own patch stays, in place of the service's patch for the same release.
+	LocalPatchKept = "local_patch_kept"
+	// Another run holds the project's lock.
+	LockHeld = "lock_held"
+	// `.socket/apply.lock` cannot be opened or locked.
+	LockIO = "lock_io"
+	// What the lockfile had before the pin is not recorded.
+	LockOriginalUnknown = "lock_original_unknown"
+	// `.socket/manifest.json`, or a record in it, is malformed.
+	ManifestInvalid = "manifest_invalid"
+	// The project has no manifest and no pinned patch.
+	ManifestNotFound = "manifest_not_found"
+	// `.socket/manifest.json` cannot be read.
+	ManifestUnreadable = "manifest_unreadable"
+	// Contents that the patch needs are not in `.socket/`.
+	MissingBlob = "missing_blob"
+	// The patch service gave no checksum for the crate.
+	MissingCksum = "missing_cksum"
+	// The patch service did not give both `go.sum` hashes for the module.
+	MissingIntegrity = "missing_integrity"
+	// The patch service did not name its module for the patch.
+	MissingModule = "missing_module"
+	// The patch service has no registry for the crate.
+	MissingOverride = "missing_override"
+	// A server could not be reached, or the connection broke.
+	NetworkError = "network_error"
+	// No patch that names a vulnerability is in effect, so there is nothing to attest.
+	NoApplicablePatches = "no_applicable_patches"
+	// Nothing differs from the published package.
+	NoChanges = "no_changes"
+	// The patch changes no file; from `setup`, there is no file to put a hook in.
+	NoFiles = "no_files"
+	// The project has no patch to attest.
+	NoPatches = "no_patches"
+	// An installed copy is not patched.
+	NotApplied = "not_applied"
+	// No patch or transaction has the name given.
+	NotFound = "not_found"
+	// A lockfile does not lead to the patched package.
+	NotPinned = "not_pinned"
+	// The project has no patch of patch-package, pnpm or Bun.
+	NothingToImport = "nothing_to_import"
+	// The history has no change to undo.
+	NothingToUndo = "nothing_to_undo"
+	// npm is set to leave addresses out of its lockfile, so the next install erases the pins.
+	NPMResolvedOmitted = "npm_resolved_omitted"
+	// Something has to be downloaded, and `--offline` forbids that.
+	Offline = "offline"
+	// The name given fits more than one of the project's packages.
+	PackageAmbiguous = "package_ambiguous"
+	// The project has no such package.
+	PackageNotFound = "package_not_found"
+	// The package has no installed copy.
+	PackageNotInstalled = "package_not_installed"
+	// The package does not come from a registry, so there is no published release to patch.
+	PackageNotPublished = "package_not_published"
+	// The new patch would lose a change made by the patch that the package has.
+	PatchConflict = "patch_conflict"
+	// A patch file is passed over, because nothing applies it today.
+	PatchNotImported = "patch_not_imported"
+	// A patch file names another version than the installed one, for which it is imported.
+	PatchVersionDiffers = "patch_version_differs"
+	// The patch service is still building the patched archive.
+	PendingBuild = "pending_build"
+	// The pin is written, but the package manager does not follow it yet.
+	PinNotInEffect = "pin_not_in_effect"
+	// pnpm's Plug'n'Play layout cannot be patched in place.
+	PNPMPnPUnsupported = "pnpm_pnp_unsupported"
+	// pnpm 9 and older keep the installed copy until they are made to reinstall.
+	PNPMReinstallNeeded = "pnpm_reinstall_needed"
+	// The product's identifier is not an IRI, which OpenVEX asks for.
+	ProductNotIRI = "product_not_iri"
+	// Nothing in the project names the product to attest.
+	ProductUndetected = "product_undetected"
+	// A file changed while the command ran, so nothing was written.
+	ProjectChanged = "project_changed"
+	// The Python package is no longer where it was found.
+	PyPIDistNotFound = "pypi_dist_not_found"
+	// The Python package is an editable install of your own source.
+	PyPIEditableInstall = "pypi_editable_install"
+	// The installed Python package has no `RECORD` to list its files.
+	PyPIMissingRecord = "pypi_missing_record"
+	// The installed Python package has no `WHEEL` file.
+	PyPIMissingWheelMetadata = "pypi_missing_wheel_metadata"
+	// The project has no Python lockfile or requirements file to pin in.
+	PyPINoRequirements = "pypi_no_requirements"
+	// The Python package has files outside `site-packages`, so no wheel can be made from it.
+	PyPIOutOfTreeFiles = "pypi_out_of_tree_files"
+	// `pdm.lock` was written with an unknown strategy.
+	PyPIPDMLockStrategyUnsupported = "pypi_pdm_lock_strategy_unsupported"
+	// `pdm.lock` has an unsupported version.
+	PyPIPDMLockVersionUnsupported = "pypi_pdm_lock_version_unsupported"
+	// `Pipfile.lock` has an unsupported version.
+	PyPIPipenvSpecUnsupported = "pypi_pipenv_spec_unsupported"
+	// `poetry.lock` has an unsupported version.
+	PyPIPoetryLockVersionUnsupported = "pypi_poetry_lock_version_unsupported"
+	// The project has a `pyproject.toml`, but no lockfile to pin in.
+	PyPIPyprojectOnly = "pypi_pyproject_only"
+	// The requirement does not name the patched version exactly.
+	PyPIRequirementNotPinned = "pypi_requirement_not_pinned"
+	// The requirement is in a file outside the project.
+	PyPIRequirementsOutsideRoot = "pypi_requirements_outside_root"
+	// `uv.lock` has several entries for the package, and one wheel would replace them all.
+	PyPIUVLockForkedPackage = "pypi_uv_lock_forked_package"
+	// `uv.lock` has no `pyproject.toml` beside it.
+	PyPIUVLockRootMissing = "pypi_uv_lock_root_missing"
+	// `uv.lock` has an unsupported version.
+	PyPIUVLockVersionUnsupported = "pypi_uv_lock_version_unsupported"
+	// `[tool.uv.sources]` already says where the package comes from.
+	PyPIUVSourceAlreadyExists = "pypi_uv_source_already_exists"
+	// The tags of the installed Python package do not make a wheel's file name.
+	PyPIWheelTagsUnrecoverable = "pypi_wheel_tags_unrecoverable"
+	// The patch service asks for fewer requests.
+	RateLimited = "rate_limited"
+	// The patch's record could not be downloaded, or is for another package.
+	RecordFetchFailed = "record_fetch_failed"
+	// A patch is pinned, but the project has no record to check it against.
+	RecordMissing = "record_missing"
+	// Files were edited after an interrupted run, so recovery needs your decision.
+	RecoveryConflict = "recovery_conflict"
+	// An interrupted change has not been finished or undone yet.
+	RecoveryPending = "recovery_pending"
+	// The interrupted change was not made in this checkout by this user.
+	RecoveryUntrusted = "recovery_untrusted"
+	// `bun.lock` cannot be parsed.
+	RedirectBunLockUnparseable = "redirect_bun_lock_unparseable"
+	// `bun.lock` has a version in which no hosted pin can be written.
+	RedirectBunLockUnsupported = "redirect_bun_lock_unsupported"
+	// No hosted pin can be written in the binary `bun.lockb`.
+	RedirectBunLockbUnsupported = "redirect_bun_lockb_unsupported"
+	// A Cargo manifest, lockfile or configuration cannot be parsed.
+	RedirectCargoUnparseable = "redirect_cargo_unparseable"
+	// The project has no `go.mod` to pin in.
+	RedirectGolangNoGoMod = "redirect_golang_no_go_mod"
+	// `go.mod`, `go.work` or `go.sum` cannot be parsed.
+	RedirectGolangUnparseable = "redirect_golang_unparseable"
+	// `.socket/vendor/redirect-state.json` cannot be read.
+	RedirectLedgerCorrupt = "redirect_ledger_corrupt"
+	// npm 12 installs hosted patches only if `allow-remote` permits it.
+	RedirectNPMAllowRemote = "redirect_npm_allow_remote"
+	// npm's lockfile cannot be parsed.
+	RedirectNPMLockUnparseable = "redirect_npm_lock_unparseable"
+	// The lockfile has the format of npm 6, which ignores a pinned address.
+	RedirectNPMLockfileV1 = "redirect_npm_lockfile_v1"
+	// The project has only hosted patches, which keep nothing here to repair.
+	RedirectOnlyProject = "redirect_only_project"
+	// The entry in pnpm's lockfile is vendored, so it is not given a hosted pin.
+	RedirectPNPMEntryVendored = "redirect_pnpm_entry_vendored"
+	// pnpm's lockfile is too old for a hosted pin.
+	RedirectPNPMLegacyLockfile = "redirect_pnpm_legacy_lockfile"
+	// pnpm's lockfile or workspace file cannot be parsed.
+	RedirectPNPMLockUnparseable = "redirect_pnpm_lock_unparseable"
+	// pnpm's lockfile has a version in which no hosted pin can be written.
+	RedirectPNPMLockUnsupported = "redirect_pnpm_lock_unsupported"
+	// Hosted mode ignores `--prune`.
+	RedirectPruneIgnored = "redirect_prune_ignored"
+	// Rush's `repo-state.json` may hold a hash of the lockfile as it was before the pins.
+	RedirectRushRepoStateStale = "redirect_rush_repo_state_stale"
+	// A package that was vendored is now hosted.
+	RedirectTakeoverRevertedVendored = "redirect_takeover_reverted_vendored"
+	// Yarn's cache settings give checksums that a hosted pin cannot match.
+	RedirectYarnBerryCacheUnsupported = "redirect_yarn_berry_cache_unsupported"
+	// The patch service gave no Yarn checksum for the package.
+	RedirectYarnBerryMissingChecksum = "redirect_yarn_berry_missing_checksum"
+	// Yarn gets the package through a protocol that a hosted pin cannot replace.
 	RedirectYarnBerryUnsupportedProtocol = "redirect_yarn_berry_unsupported_protocol"
-	ReinstallNeeded                      = "reinstall_needed"
-	RepairFailed                         = "repair_failed"
-	ReplaceConflict                      = "replace_conflict"
-	RevertFailed                         = "revert_failed"
-	RollbackFailed                       = "rollback_failed"
-	SelfUpdateUnsupported                = "self_update_unsupported"
-	ServeUnprotected                     = "serve_unprotected"
-	SharedStore                          = "shared_store"
-	StateTooNew                          = "state_too_new"
-	TakeoverNotRestored                  = "takeover_not_restored"
-	TLSError                             = "tls_error"
-	TOMLDepNotFound                      = "toml_dep_not_found"
-	TOMLDepUnrewritable                  = "toml_dep_unrewritable"
-	TransitiveDependents                 = "transitive_dependents"
-	UndoConflict                         = "undo_conflict"
-	UndoUntrusted                        = "undo_untrusted"
-	UnsafeCoordinates                    = "unsafe_coordinates"
-	UnsafeCoords                         = "unsafe_coords"
-	UnsafePath                           = "unsafe_path"
-	UnshareFailed                        = "unshare_failed"
-	Unsupported                          = "unsupported"
-	UnsupportedEcosystem                 = "unsupported_ecosystem"
-	UntrustedModulePath                  = "untrusted_module_path"
-	VendorArtifactCorrupt                = "vendor_artifact_corrupt"
-	VendorArtifactIgnored                = "vendor_artifact_ignored"
-	VendorArtifactMissing                = "vendor_artifact_missing"
-	VendorArtifactOrphaned               = "vendor_artifact_orphaned"
-	VendorArtifactRebuildFailed          = "vendor_artifact_rebuild_failed"
-	VendorArtifactRebuilt                = "vendor_artifact_rebuilt"
-	VendorArtifactUnreadable             = "vendor_artifact_unreadable"
-	VendorArtifactUnrepairable           = "vendor_artifact_unrepairable"
-	VendorBunLockbUnsupported            = "vendor_bun_lockb_unsupported"
-	VendorBundledDepsUnsupported         = "vendor_bundled_deps_unsupported"
-	VendorContentMismatchOverwritten     = "vendor_content_mismatch_overwritten"
-	VendorDepManifestRewritten           = "vendor_dep_manifest_rewritten"
-	VendorDepManifestStale               = "vendor_dep_manifest_stale"
-	VendorEjectAborted                   = "vendor_eject_aborted"
-	VendorFetchFailed                    = "vendor_fetch_failed"
-	VendorFetchUnverifiable              = "vendor_fetch_unverifiable"
-	VendorFetchedMissing                 = "vendor_fetched_missing"
-	VendorHashMismatch                   = "vendor_hash_mismatch"
-	VendorIntegrityUnverified            = "vendor_integrity_unverified"
-	VendorInventoryMismatch              = "vendor_inventory_mismatch"
-	VendorLockEntryDrifted               = "vendor_lock_entry_drifted"
-	VendorLockEntryNotFound              = "vendor_lock_entry_not_found"
-	VendorLockEntryNotRewritable         = "vendor_lock_entry_not_rewritable"
-	VendorLockEntryUnsupported           = "vendor_lock_entry_unsupported"
-	VendorLockIncomplete                 = "vendor_lock_incomplete"
-	VendorLockStillWiredRevertBlocked    = "vendor_lock_still_wired_revert_blocked"
-	VendorLockfileMissing                = "vendor_lockfile_missing"
-	VendorLockfileVersionUnsupported     = "vendor_lockfile_version_unsupported"
-	VendorMultipleLockfiles              = "vendor_multiple_lockfiles"
-	VendorOrphanRemoved                  = "vendor_orphan_removed"
-	VendorOverrideConflict               = "vendor_override_conflict"
-	VendorPathUnsafe                     = "vendor_path_unsafe"
-	VendorPlatformLocked                 = "vendor_platform_locked"
-	VendorPrebuiltDownloaded             = "vendor_prebuilt_downloaded"
-	VendorPrebuiltIntegrityMismatch      = "vendor_prebuilt_integrity_mismatch"
-	VendorPrebuiltPending                = "vendor_prebuilt_pending"
-	VendorPrebuiltUnavailable            = "vendor_prebuilt_unavailable"
-	VendorReconciled                     = "vendor_reconciled"
-	VendorRevertFailed                   = "vendor_revert_failed"
-	VendorReverted                       = "vendor_reverted"
-	VendorRushUnsupported                = "vendor_rush_unsupported"
-	VendorStaleArtifactRemoved           = "vendor_stale_artifact_removed"
-	VendorStateRetained                  = "vendor_state_retained"
-	VendorStateUnreadable                = "vendor_state_unreadable"
-	VendorTakeover                       = "vendor_takeover"
-	VendorTakeoverRevertedRedirect       = "vendor_takeover_reverted_redirect"
-	VendorUnsupportedEcosystem           = "vendor_unsupported_ecosystem"
-	VendorUUIDMismatch                   = "vendor_uuid_mismatch"
-	VendorWiringUnknown                  = "vendor_wiring_unknown"
-	VendorWorkspaceMember                = "vendor_workspace_member"
-	VendorYarnBerryCacheUnsupported      = "vendor_yarn_berry_cache_unsupported"
-	VendorYarnBerryManifestUnreadable    = "vendor_yarn_berry_manifest_unreadable"
-	VendoredOwnershipRetained            = "vendored_ownership_retained"
-	VersionMismatch                      = "version_mismatch"
-	VEXFailed                            = "vex_failed"
-	VEXUnverified                        = "vex_unverified"
-	WheelNotFound                        = "wheel_not_found"
-	WriteFailed                          = "write_failed"
-	YarnClassicBerryMigrationRisk        = "yarn_classic_berry_migration_risk"
-	YarnPnPUnsupported                   = "yarn_pnp_unsupported"
+	// The pin is gone, but the installed files stay patched until the next install.
+	ReinstallNeeded = "reinstall_needed"
+	// `repair` could not finish.
+	RepairFailed = "repair_failed"
+	// A `replace` of your own already decides where the Go module comes from.
+	ReplaceConflict = "replace_conflict"
+	// A pin could not be taken out.
+	RevertFailed = "revert_failed"
+	// The published files could not be put back.
+	RollbackFailed = "rollback_failed"
+	// socket-patch does not update itself.
+	SelfUpdateUnsupported = "self_update_unsupported"
+	// `serve` listens beyond this machine and asks for no token.
+	ServeUnprotected = "serve_unprotected"
+	// The copy is in a store that other projects share, and is left alone.
+	SharedStore = "shared_store"
+	// A stored file was written by a newer socket-patch.
+	StateTooNew = "state_too_new"
+	// The agent-mode copy that vendoring replaced does not come back by itself.
+	TakeoverNotRestored = "takeover_not_restored"
+	// A server's certificate was not accepted, or the TLS handshake failed.
+	TLSError = "tls_error"
+	// No `Cargo.toml` of the project declares the crate.
+	TOMLDepNotFound = "toml_dep_not_found"
+	// The crate's declaration in `Cargo.toml` cannot be pointed at the patch.
+	TOMLDepUnrewritable = "toml_dep_unrewritable"
+	// Another crate depends on this one, and would still get it unpatched in hosted mode.
+	TransitiveDependents = "transitive_dependents"
+	// Files have changed since the transaction, so nothing is undone.
+	UndoConflict = "undo_conflict"
+	// The transaction was not made in this checkout by this user.
+	UndoUntrusted = "undo_untrusted"
+	// A patch has a package name, version, uuid or file name that is not safe in a path.
+	UnsafeCoordinates = "unsafe_coordinates"
+	// The patch service named something that is not a Go module and a version.
+	UnsafeCoords = "unsafe_coords"
+	// The path leads through a link, so it is not written.
+	UnsafePath = "unsafe_path"
+	// The project could not be given a private copy of a shared package.
+	UnshareFailed = "unshare_failed"
+	// The patch service has no hosted form of this patch.
+	Unsupported = "unsupported"
+	// The ecosystem is not supported, or not by this command.
+	UnsupportedEcosystem = "unsupported_ecosystem"
+	// The patch service named a Go module outside its own namespace.
+	UntrustedModulePath = "untrusted_module_path"
+	// A vendored artifact has changed since it was made.
+	VendorArtifactCorrupt = "vendor_artifact_corrupt"
+	// git ignores a vendored artifact, so other checkouts cannot install.
+	VendorArtifactIgnored = "vendor_artifact_ignored"
+	// A vendored artifact is missing.
+	VendorArtifactMissing = "vendor_artifact_missing"
+	// No lockfile pins a vendored artifact.
+	VendorArtifactOrphaned = "vendor_artifact_orphaned"
+	// A vendored artifact could not be made anew.
+	VendorArtifactRebuildFailed = "vendor_artifact_rebuild_failed"
+	// A missing or changed artifact was made anew.
+	VendorArtifactRebuilt = "vendor_artifact_rebuilt"
+	// A vendored artifact cannot be read.
+	VendorArtifactUnreadable = "vendor_artifact_unreadable"
+	// There is nothing to rebuild a vendored artifact from.
+	VendorArtifactUnrepairable = "vendor_artifact_unrepairable"
+	// No vendored pin can be written in the binary `bun.lockb`.
+	VendorBunLockbUnsupported = "vendor_bun_lockb_unsupported"
+	// The package bundles its dependencies, which a vendored archive would leave out.
+	VendorBundledDepsUnsupported = "vendor_bundled_deps_unsupported"
+	// A file was not the published one, and the artifact has the patched file in its place.
+	VendorContentMismatchOverwritten = "vendor_content_mismatch_overwritten"
+	// The patch changes the package's dependencies, and the lockfile now says so.
+	VendorDepManifestRewritten = "vendor_dep_manifest_rewritten"
+	// The patch changes the package's dependencies, and the lockfile keeps the old ones.
+	VendorDepManifestStale = "vendor_dep_manifest_stale"
+	// A package stays hosted, because another could not be vendored with it.
+	VendorEjectAborted = "vendor_eject_aborted"
+	// The published package could not be downloaded.
+	VendorFetchFailed = "vendor_fetch_failed"
+	// The package is not installed, and no lockfile has a digest to check a download against.
+	VendorFetchUnverifiable = "vendor_fetch_unverifiable"
+	// The artifact is built from the published archive that the lockfile names.
+	VendorFetchedMissing = "vendor_fetched_missing"
+	// A vendored artifact does not match its patch, its record or its pin.
+	VendorHashMismatch = "vendor_hash_mismatch"
+	// The package manager does not check the hash of a vendored archive.
+	VendorIntegrityUnverified = "vendor_integrity_unverified"
+	// The files of a vendored directory have changed since it was made.
+	VendorInventoryMismatch = "vendor_inventory_mismatch"
+	// The lockfile's entry has changed since it was pinned, and is left as it is.
+	VendorLockEntryDrifted = "vendor_lock_entry_drifted"
+	// The lockfile has no entry for the release.
+	VendorLockEntryNotFound = "vendor_lock_entry_not_found"
+	// The lockfile gets the release from a source that cannot be pinned.
+	VendorLockEntryNotRewritable = "vendor_lock_entry_not_rewritable"
+	// The package manager would not follow a vendored pin of this entry.
+	VendorLockEntryUnsupported = "vendor_lock_entry_unsupported"
+	// The lockfile needs an install to be complete again.
+	VendorLockIncomplete = "vendor_lock_incomplete"
+	// The artifact is kept, because a file still names it in a place that was edited.
+	VendorLockStillWiredRevertBlocked = "vendor_lock_still_wired_revert_blocked"
+	// There is no lockfile to pin in.
+	VendorLockfileMissing = "vendor_lockfile_missing"
+	// The lockfile has an unsupported version.
+	VendorLockfileVersionUnsupported = "vendor_lockfile_version_unsupported"
+	// Another lockfile of the project still gets the unpatched release.
+	VendorMultipleLockfiles = "vendor_multiple_lockfiles"
+	// An artifact that no lockfile pins was deleted.
+	VendorOrphanRemoved = "vendor_orphan_removed"
+	// An override or resolution of your own already decides where the package comes from.
+	VendorOverrideConflict = "vendor_override_conflict"
+	// An artifact is recorded outside its own directory.
+	VendorPathUnsafe = "vendor_path_unsafe"
+	// The vendored wheel is for one platform, and the lockfile now offers no other.
+	VendorPlatformLocked = "vendor_platform_locked"
+	// The artifact comes from the patch service.
+	VendorPrebuiltDownloaded = "vendor_prebuilt_downloaded"
+	// The patch service's artifact does not have the digest that was promised.
+	VendorPrebuiltIntegrityMismatch = "vendor_prebuilt_integrity_mismatch"
+	// The patch service is still building the artifact, so it is built here.
+	VendorPrebuiltPending = "vendor_prebuilt_pending"
+	// The patch service has no usable artifact for the patch.
+	VendorPrebuiltUnavailable = "vendor_prebuilt_unavailable"
+	// A package whose patch has left the manifest is no longer vendored.
+	VendorReconciled = "vendor_reconciled"
+	// A vendored pin could not be taken out.
+	VendorRevertFailed = "vendor_revert_failed"
+	// A vendored pin was taken out.
+	VendorReverted = "vendor_reverted"
+	// Rush cannot install from a vendored path.
+	VendorRushUnsupported = "vendor_rush_unsupported"
+	// The artifact of a patch that was replaced is deleted.
+	VendorStaleArtifactRemoved = "vendor_stale_artifact_removed"
+	// The patch has left the manifest, but the package stays vendored.
+	VendorStateRetained = "vendor_state_retained"
+	// `.socket/vendor/state.json` cannot be read.
+	VendorStateUnreadable = "vendor_state_unreadable"
+	// A pin takes the place of an agent-mode copy.
+	VendorTakeover = "vendor_takeover"
+	// A package that was hosted is now vendored.
+	VendorTakeoverRevertedRedirect = "vendor_takeover_reverted_redirect"
+	// Packages of this ecosystem cannot be vendored.
+	VendorUnsupportedEcosystem = "vendor_unsupported_ecosystem"
+	// The package is vendored with another patch than the manifest has.
+	VendorUUIDMismatch = "vendor_uuid_mismatch"
+	// What the lockfile had before the package was vendored is lost.
+	VendorWiringUnknown = "vendor_wiring_unknown"
+	// The package is a member of the workspace, and is not vendored.
+	VendorWorkspaceMember = "vendor_workspace_member"
+	// Yarn's cache settings give checksums that a vendored pin cannot match.
+	VendorYarnBerryCacheUnsupported = "vendor_yarn_berry_cache_unsupported"
+	// The `package.json` that Yarn's resolutions go in cannot be read.
+	VendorYarnBerryManifestUnreadable = "vendor_yarn_berry_manifest_unreadable"
+	// A package stays vendored, although the scan ran in another mode.
+	VendoredOwnershipRetained = "vendored_ownership_retained"
+	// The Go build does not use the version that the patch is for.
+	VersionMismatch = "version_mismatch"
+	// The OpenVEX document could not be made.
+	VEXFailed = "vex_failed"
+	// A patch is not shown to be in effect, and is left out of the document.
+	VEXUnverified = "vex_unverified"
+	// pip cannot find a published wheel of the release.
+	WheelNotFound = "wheel_not_found"
+	// The output file cannot be written.
+	WriteFailed = "write_failed"
+	// Yarn 2 or later would convert this lockfile and drop its vendored pins.
+	YarnClassicBerryMigrationRisk = "yarn_classic_berry_migration_risk"
+	// Yarn's Plug'n'Play layout cannot be patched in place.
+	YarnPnPUnsupported = "yarn_pnp_unsupported"
 )

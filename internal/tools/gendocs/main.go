@@ -1,4 +1,4 @@
-// Command gendocs writes docs/cli.md from the commands themselves and, on
+// Command gendocs writes docs/cli.md from the commands themselves, docs/errors.md from the table of codes and, on
 // request, man pages and shell completions. Run it in the repository's root.
 package main
 
@@ -29,11 +29,22 @@ func main() {
 		err = errors.Join(err, writeCompletions(*completions))
 	}
 	if *man == "" && *completions == "" {
-		err = os.WriteFile("docs/cli.md", []byte(reference()), 0o644)
+		err = writeManual()
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func writeManual() error {
+	page, err := errorsPage(codesFile)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile("docs/errors.md", []byte(page), 0o644),
+		os.WriteFile("docs/cli.md", []byte(reference()), 0o644),
+	)
 }
 
 func writeMan(dir string) error {
