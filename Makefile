@@ -10,7 +10,7 @@ export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
 # The linter caches findings with their paths, which are wrong for another clone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: build demo test lint typecheck unit race soak mutants cover bench dist docs clean
+.PHONY: build demo quick test matrix lint typecheck unit race soak mutants cover bench dist docs clean
 
 build:
 	go build -o bin/ ./cmd/socket-patch
@@ -18,7 +18,15 @@ build:
 demo: build
 	go run ./examples/demo
 
+# Everything that runs no package manager, with a fifth of each property's cases.
+quick:
+	go test -short ./...
+
 test: lint typecheck unit race
+
+# The tests that run package managers, with every version of each.
+matrix:
+	TEST_MATRIX=1 go test -vet=off -timeout 0 -parallel 4 ./internal/testing/e2e ./internal/drivers/...
 
 lint: $(LINT) $(ACTIONLINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -9,14 +9,13 @@
 package contract
 
 import (
-	"flag"
 	"slices"
-	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/testing/property"
 )
 
 // Files maps slash-separated names to contents.
@@ -65,8 +64,6 @@ type Fetch struct {
 	Digest string
 }
 
-var soak = flag.Int("soak", 0, "run this many times more cases, with a random seed")
-
 // A suite is one format's run.
 type suite struct {
 	Fixture
@@ -93,22 +90,10 @@ func Run(t *testing.T, f Fixture) {
 		{"WholeCommands", 4, checkCommands},
 	} {
 		t.Run(p.name, func(t *testing.T) {
-			setFlag(t, "rapid.checks", p.cases*max(1, *soak))
-			if *soak == 0 {
-				setFlag(t, "rapid.seed", 1)
-			}
-			rapid.Check(t, func(t *rapid.T) { p.check(s.newTrial(t)) })
+			property.Check(t, p.cases, func(t *rapid.T) { p.check(s.newTrial(t)) })
 		})
 	}
 	t.Logf("%d crash states judged", s.crashStates)
-}
-
-// setFlag sets a flag for one test, unless the command line has set it.
-func setFlag(t *testing.T, name string, value int) {
-	if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-		must(0, f.Value.Set(strconv.Itoa(value)))
-		t.Cleanup(func() { must(0, f.Value.Set(f.DefValue)) })
-	}
 }
 
 // Packages draws one to five releases from names and versions, which should be
