@@ -22,8 +22,23 @@ linters:
           msg: change files through a txn.Tx
         - pattern: ^(syscall|unix|windows)\.(Creat|Open|F?[Cc]hmod|[FL]?[Cc]hown|F?[Tt]runcate|Link|Mkdir|Mknod|MoveFile|Rename|Rmdir|Symlink|Unlink|Write|Pwrite|CreateFile|DeleteFile)
           msg: change files through a txn.Tx
+        - pattern: ^rapid\.(Check|MakeCheck)$
+          msg: use property.Check, which fails if no case ran
     depguard:
       rules:
+        # internal/tools/rules rejects the ecosystems' names in the same packages.
+        core:
+          files:
+            - "**/internal/{attest,author,cli,driver,patch,project}/**"
+            - "**/internal/{reconcile,report,service,state,survey,verdict}/**"
+            - "!$test"
+            - "!**/internal/cli/cli.go"
+            - "!**/internal/author/**"
+          deny:
+            - pkg: github.com/socketpatch/socket-patch/internal/drivers/
+              desc: the core knows an ecosystem only as a driver.Driver
+            - pkg: github.com/socketpatch/socket-patch/ecosystems/
+              desc: the core knows an ecosystem only as a driver.Driver
         writers:
           files: ["$all", "!$test", "!**/fsops/**", "!**/wal/**", "!**/txn/**"]
           deny:
@@ -53,6 +68,10 @@ linters:
       # The packages that do the writing, and programs that are not the product.
       - linters: [forbidigo]
         path: ^(fsops|wal|examples|internal/(testing|tools))/|_test\.go$
+        text: change files through
+      - linters: [forbidigo]
+        path: ^(internal/testing/property/|fuzz/|internal/author/)
+        text: use property.Check
 
 formatters:
   enable: [gofmt]

@@ -10,7 +10,7 @@ export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
 # The linter caches findings with their paths, which are wrong for another clone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: build demo quick test matrix lint typecheck unit race soak mutants cover bench dist docs clean
+.PHONY: build demo quick test matrix rules lint typecheck unit race soak mutants cover bench dist docs clean
 
 build:
 	go build -o bin/ ./cmd/socket-patch
@@ -19,7 +19,7 @@ demo: build
 	go run ./examples/demo
 
 # Everything that runs no package manager, with a fifth of each property's cases.
-quick:
+quick: rules
 	go test -short ./...
 
 test: lint typecheck unit race
@@ -28,7 +28,10 @@ test: lint typecheck unit race
 matrix:
 	TEST_MATRIX=1 go test -vet=off -timeout 0 -parallel 4 ./internal/testing/e2e ./internal/drivers/...
 
-lint: $(LINT) $(ACTIONLINT)
+rules:
+	go run ./internal/tools/rules
+
+lint: rules $(LINT) $(ACTIONLINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINT) run

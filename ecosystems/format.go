@@ -3,6 +3,7 @@ package ecosystems
 import (
 	"encoding/json"
 
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -31,7 +32,7 @@ type Format interface {
 }
 
 // OriginalUnknown is the code for an entry that Unpin could not fully restore.
-const OriginalUnknown = "lock_original_unknown"
+const OriginalUnknown = codes.LockOriginalUnknown
 
 // Rooted is an FS that knows the absolute path of the project, for a format
 // whose Read must look above it.
