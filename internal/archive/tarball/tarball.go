@@ -25,6 +25,9 @@ const (
 	MaxEntries  = 200_000
 )
 
+// blockSize is tar's unit. An archive ends in blocks of zeros.
+const blockSize = 512
+
 // modTime is the date that npm gives every packed file.
 const modTime = 499162500
 
@@ -48,18 +51,27 @@ func Read(archive []byte) ([]Member, error) {
 	}
 	var members []Member
 	room := int64(MaxUnpacked)
-	r := tar.NewReader(unzipped)
+	stream := &counter{r: unzipped}
+	r := tar.NewReader(stream)
+	var dataEnd int64 // of the last member, in the stream
 	for range MaxEntries + 1 {
 		h, err := r.Next()
 		switch {
+		case errors.Is(err, io.EOF) && stream.n < dataEnd+blockSize:
+			// Only the closing block tells the end from a cut between two members.
+			return nil, damaged(io.ErrUnexpectedEOF)
 		case errors.Is(err, io.EOF):
+			if err := readTrailer(unzipped, room); err != nil {
+				return nil, err
+			}
 			return members, nil
 		case err != nil:
 			return nil, damaged(err)
 		case h.Size > room:
-			return nil, fmt.Errorf("the archive unpacks to more than the limit of %d MiB", MaxUnpacked>>20)
+			return nil, errTooLarge()
 		}
 		room -= max(h.Size, 0)
+		dataEnd = stream.n
 		if h.Typeflag != tar.TypeReg {
 			continue
 		}
@@ -67,11 +79,41 @@ func Read(archive []byte) ([]Member, error) {
 		if err != nil {
 			return nil, err
 		}
+		dataEnd = stream.n
 		if m.Name != "" {
 			members = append(members, m)
 		}
 	}
 	return nil, fmt.Errorf("the archive has more than the limit of %d entries", MaxEntries)
+}
+
+// A counter counts the bytes that are read through it.
+type counter struct {
+	r io.Reader
+	n int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	c.n += int64(n)
+	return n, err
+}
+
+// readTrailer reads past the last member, since only gzip's length and checksum
+// show that an archive is whole. Installers pass over what follows them.
+func readTrailer(unzipped io.Reader, room int64) error {
+	padding, err := io.Copy(io.Discard, io.LimitReader(unzipped, room+1))
+	switch {
+	case padding > room:
+		return errTooLarge()
+	case err != nil && !errors.Is(err, gzip.ErrHeader):
+		return damaged(err)
+	}
+	return nil
+}
+
+func errTooLarge() error {
+	return fmt.Errorf("the archive unpacks to more than the limit of %d MiB", MaxUnpacked>>20)
 }
 
 // readMember leaves Name empty for a file beside the top-level directory.

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ func headers(t *testing.T, entries ...tar.Header) []byte {
 			t.Fatal(err)
 		}
 	}
+	_ = w.Close() // it fails after an entry that claims to have contents
 	if err := zipped.Close(); err != nil {
 		t.Fatal(err)
 	}
@@ -85,5 +87,36 @@ func TestReadRefuses(t *testing.T) {
 		if _, err := Read(c.archive); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
+	}
+}
+
+func TestReadRefusesEveryCut(t *testing.T) {
+	archive, _ := Write("package", []Member{{Name: "a", Data: []byte("one")}, {Name: "b", Data: []byte("two")}})
+	for length := range len(archive) {
+		if _, err := Read(archive[:length]); err == nil {
+			t.Errorf("took %d of the archive's %d bytes", length, len(archive))
+		}
+	}
+	unzipped, _ := gzip.NewReader(bytes.NewReader(archive))
+	stream, _ := io.ReadAll(unzipped)
+	for _, length := range []int{0, 100, blockSize, blockSize + 3, blockSize + 100, 2 * blockSize, 4 * blockSize} {
+		var cut bytes.Buffer
+		w := gzip.NewWriter(&cut)
+		_, _ = w.Write(stream[:length])
+		_ = w.Close()
+		if _, err := Read(cut.Bytes()); err == nil {
+			t.Errorf("took a tar stream of %d bytes in a whole gzip file", length)
+		}
+	}
+	archive[len(archive)-8] ^= 1
+	if _, err := Read(archive); err == nil {
+		t.Error("took an archive with the wrong checksum")
+	}
+}
+
+func TestReadTakesPaddingAfterTheArchive(t *testing.T) {
+	archive, _ := Write("package", []Member{{Name: "a"}})
+	if _, err := Read(append(archive, make([]byte, blockSize)...)); err != nil {
+		t.Error(err)
 	}
 }
