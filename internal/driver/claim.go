@@ -30,6 +30,9 @@ type Claim struct {
 	UUID    string
 	// Entries are all that the locks have for the release, in any spelling.
 	Entries []ecosystems.Entry
+	// Edits are the vendored ledger's for the release; of a plan, as it leaves
+	// them. They tell a setting of ours from one of the user's that a pin took over.
+	Edits []ecosystems.Edit
 }
 
 // A Doubt stands against one claim.
