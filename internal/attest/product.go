@@ -1,32 +1,28 @@
 package attest
 
 import (
-	"cmp"
 	"net/url"
 	"path"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/driver"
 )
 
 // Product identifies a project by its git origin, or else by the package that
 // it declares. It returns "" if there is neither.
-func Product(p ecosystems.Project) string {
+func Product(p ecosystems.Project, drivers driver.Set) string {
 	if InRepository(p) {
 		if origin, err := p.Ask("git", "config", "--local", "--get", "remote.origin.url"); err == nil && origin != "" {
 			return repository(origin)
 		}
 	}
-	text, _ := jsonedit.Read(p.Disk, "package.json") // a project need not have one
-	python, crate := readTOML(p, "pyproject.toml"), readTOML(p, "Cargo.toml")
-	return cmp.Or(
-		declared{jsonedit.Get(text, "name").Str, jsonedit.Get(text, "version").Str}.purl("npm"),
-		python.Project.purl("pypi"), python.Tool.Poetry.purl("pypi"), crate.Package.purl("cargo"),
-	)
+	for _, d := range drivers {
+		if pkg, ok := d.Self(p.Disk); ok {
+			return pkg.String()
+		}
+	}
+	return ""
 }
 
 // InRepository reports whether the project is in a git work tree.
@@ -60,29 +56,4 @@ func repository(origin string) string {
 		return u.String()
 	}
 	return origin
-}
-
-// A declared version is a table where a Cargo workspace provides it.
-type declared struct {
-	Name    string
-	Version any
-}
-
-func (d declared) purl(typ string) string {
-	version, _ := d.Version.(string)
-	if d.Name == "" || version == "" {
-		return ""
-	}
-	return ecosystems.Package{Type: typ, Name: d.Name, Version: version}.String()
-}
-
-func readTOML(p ecosystems.Project, name string) (file struct {
-	Project, Package declared
-	Tool             struct{ Poetry declared }
-},
-) {
-	if text, err := splice.Read(p.Disk, name); err == nil {
-		_ = toml.Unmarshal([]byte(strings.TrimPrefix(text, splice.BOM)), &file) // then it declares nothing
-	}
-	return file
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 // Context identifies the version of OpenVEX.
@@ -47,31 +49,34 @@ type Component struct {
 
 // A Policy says what may stand in for evidence.
 type Policy struct {
-	// Hooked reports whether agent-mode patches of an ecosystem survive an install.
-	Hooked func(ecosystem string) bool
 	// NoVerify takes the hashes on trust.
 	NoVerify bool
 	// JustPinned reports whether the install may lag behind a patch's pin.
-	JustPinned func(reconcile.Known) bool
+	JustPinned func(survey.Known) bool
 }
 
 // Objection returns why a patch cannot be attested, or nil if it can.
-func (p Policy) Objection(v reconcile.Verdict) *diag.Error {
+func (p Policy) Objection(v verdict.Verdict) *diag.Error {
 	hashed := !p.NoVerify && (p.JustPinned == nil || !p.JustPinned(v.Known))
 	switch {
 	case v.Lock != nil:
 		return v.Lock
+	case v.Gone:
+		return diag.New(codes.PackageNotFound, "%w", v.Note)
 	case v.Source != nil: // it goes by the same purl, so a statement would cover it
 		return v.Source
 	case v.Artifact != nil && !p.NoVerify:
 		return v.Artifact
+	case v.Unrecorded != nil:
+		return v.Unrecorded
+	case v.Copies == 0 && v.Mode != driver.Vendored && hashed && v.Result != verdict.NotInEffect:
+		return diag.New(codes.PackageNotFound, "%s is not installed, so there is nothing to check", v.Package).
+			Fix("install first")
 	case v.Install != nil && hashed:
 		return v.Install
-	case len(v.Files) == 0:
-		return diag.New(codes.NoFiles, "the project records no file for patch %s of %s", v.UUID, v.Package).Fix("get the patch again")
-	case v.Copies == 0 && v.Mode != reconcile.Vendored && hashed:
-		return diag.New(codes.PackageNotFound, "%s is not installed, so there is nothing to check", v.Package).Fix("install first")
-	case v.Mode == reconcile.Agent && !p.Hooked(v.Package.Type):
+	case v.Hook != nil:
+		return v.Hook
+	case v.Mode == driver.Agent && !v.Hooked:
 		return diag.New(codes.EcosystemNotSetup, "the next install would undo the patch for %s", v.Package).
 			Fix("run `socket-patch setup`, or list %q under setup.manual in the manifest", v.Package.Type)
 	}
@@ -79,15 +84,15 @@ func (p Policy) Objection(v reconcile.Verdict) *diag.Error {
 }
 
 // Build makes one statement for each advisory that the patches fix.
-func Build(patches []reconcile.Known, product, id, tooling string, now time.Time) Document {
+func Build(patches []survey.Known, product, id, tooling string, now time.Time) Document {
 	doc := Document{Context: Context, ID: id, Author: "Socket", Timestamp: now.UTC().Format(time.RFC3339), Version: 1, Tooling: tooling}
-	fixes := map[string][]reconcile.Known{}
+	fixes := map[string][]survey.Known{}
 	for _, k := range patches {
 		for advisory := range k.Vulnerabilities {
 			fixes[advisory] = append(fixes[advisory], k)
 		}
 	}
-	suffix := map[reconcile.Mode]string{reconcile.Vendored: " (vendored)", reconcile.Hosted: " (redirected)"}
+	suffix := map[driver.Mode]string{driver.Vendored: " (vendored)", driver.Hosted: " (redirected)"}
 	for _, advisory := range slices.Sorted(maps.Keys(fixes)) {
 		var aliases, impacts []string
 		subject := Component{ID: product}

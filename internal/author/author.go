@@ -24,12 +24,12 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // An Author makes patches for one project.
 type Author struct {
-	State *reconcile.State
+	State *survey.State
 	// Force lets a patch displace another, and reach copies that its source
 	// did not cover.
 	Force bool
@@ -88,7 +88,7 @@ func purlOf(pkg ecosystems.Package) string {
 // package has only one. It inherits the advisories if it keeps every change.
 // If edited, it was made on top of the files, so a change may have grown.
 func (a *Author) succeed(p *patch.Patch, edited bool) error {
-	old := a.State.Lookup(reconcile.PackageOf(p.PURL))
+	old := a.State.Lookup(survey.PackageOf(p.PURL))
 	now := byName(p.Record)
 	kept := old.UUID == "" || old.Files != nil
 	for _, f := range old.List() {
@@ -133,7 +133,7 @@ func (a *Author) seal(p *patch.Patch) error {
 	}
 	p.UUID = uuid.NewHash(sha256.New(), uuid.NameSpaceURL, content, 4).String()
 	p.ExportedAt = a.State.Now().UTC().Format(http.TimeFormat)
-	if old := a.State.Lookup(reconcile.PackageOf(p.PURL)); old.UUID == p.UUID {
+	if old := a.State.Lookup(survey.PackageOf(p.PURL)); old.UUID == p.UUID {
 		p.ExportedAt = cmp.Or(old.ExportedAt, p.ExportedAt)
 	}
 	return p.Validate()

@@ -104,5 +104,5 @@ func (a *Author) installed(c ecosystems.Copy, published ecosystems.Tree) (ecosys
 	if c.Package.Type == "pypi" {
 		return installedWheel(a.State.Env.Disk, c.Dir, published)
 	}
-	return a.State.Ecosystem(c.Package).Gather(a.State.Env.Disk, c)
+	return a.State.Ecosystem(c.Package.Type).Gather(a.State.Env.Disk, c)
 }

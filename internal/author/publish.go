@@ -10,9 +10,11 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/feed"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // Publish returns the project's patches as a feed offers them. A patch that
@@ -26,7 +28,7 @@ func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
 	}
 	var unbuilt []ecosystems.Package
 	for _, k := range known {
-		if k.Mode != reconcile.Vendored && archived(k.Package) && a.State.Has(k.Package) {
+		if k.Mode != driver.Vendored && archived(k.Package) && a.State.Has(k.Package) {
 			unbuilt = append(unbuilt, k.Package)
 		}
 	}
@@ -45,13 +47,13 @@ func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
 	return entries, nil
 }
 
-func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosystems.Tree) (e feed.Entry, err error) {
+func (a *Author) offer(ctx context.Context, k survey.Known, published ecosystems.Tree) (e feed.Entry, err error) {
 	if err := k.Validate(); err != nil {
 		return e, diag.New(codes.ManifestInvalid, "%s: %w", k.Package, err).Fix("remove that patch and get it again")
 	}
 	var artifact ecosystems.Artifact
-	if k.Mode == reconcile.Vendored && a.State.Supports(k.Package.Type) {
-		if artifact, err = a.State.Stored(k); err != nil {
+	if k.Mode == driver.Vendored && a.State.Supports(k.Package.Type) {
+		if artifact, err = a.State.Artifact(k.Package, k.Record); err != nil {
 			return e, err
 		}
 	}
@@ -61,7 +63,7 @@ func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosyst
 			k.Blobs[patch.Hash(data)] = data
 		}
 	}
-	if k.Blobs, err = a.State.Contents(ctx, k); err != nil {
+	if k.Blobs, err = reconcile.Contents(ctx, a.State, k.Patch); err != nil {
 		return e, err
 	}
 	if e.Patch = k.Patch; e.Tier == patch.Local {
@@ -81,13 +83,13 @@ func (a *Author) offer(ctx context.Context, k reconcile.Known, published ecosyst
 
 // pack prefers the published files to an installed copy: other projects pin
 // the archive's digest, so it must not change with what happens to be installed.
-func (a *Author) pack(ctx context.Context, k reconcile.Known, published ecosystems.Tree) (_ ecosystems.Artifact, err error) {
+func (a *Author) pack(ctx context.Context, k survey.Known, published ecosystems.Tree) (_ ecosystems.Artifact, err error) {
 	if !a.State.Has(k.Package) {
 		return ecosystems.Artifact{}, diag.New("", "it is neither installed nor locked").Fix("install it")
 	}
 	files := maps.Clone(published)
 	if files == nil {
-		if files, err = a.State.Rebuild(ctx, k); err != nil {
+		if files, err = reconcile.PatchedFiles(ctx, a.State, k.Patch); err != nil {
 			return ecosystems.Artifact{}, err
 		}
 		a.warn(diag.New(codes.ArchiveFromInstall, "the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
@@ -96,19 +98,13 @@ func (a *Author) pack(ctx context.Context, k reconcile.Known, published ecosyste
 	for _, f := range k.List() {
 		files[f.Name] = ecosystems.File{Data: k.Blobs[f.After], Executable: files[f.Name].Executable}
 	}
-	return a.State.Ecosystem(k.Package).Pack(k.Package, files, nil)
-}
-
-// A berryHasher knows the digest that Yarn Berry keeps of an archive.
-type berryHasher interface {
-	BerryChecksum(pkg ecosystems.Package, archive []byte) (string, error)
+	return a.State.Ecosystem(k.Package.Type).Pack(k.Package, files, nil)
 }
 
 func (a *Author) archive(pkg ecosystems.Package, artifact ecosystems.Artifact) *feed.Archive {
 	archive := feed.NewArchive(path.Base(artifact.Name), artifact.Archive)
-	if hasher, ok := a.State.Ecosystem(pkg).(berryHasher); ok {
-		// A Berry project is told if the digest is missing; no other needs it.
-		archive.Digests.YarnBerry10c0, _ = hasher.BerryChecksum(pkg, artifact.Archive)
+	if add := a.State.Drivers.Of(pkg.Type).AddDigests; add != nil {
+		add(pkg, artifact.Archive, &archive.Digests)
 	}
 	return archive
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 )
 
@@ -25,7 +26,7 @@ const maxDownloads = 8
 // else an error. The trees must not be changed.
 func (a *Author) published(ctx context.Context, packages ...ecosystems.Package) ([]ecosystems.Tree, []error) {
 	trees, errs := make([]ecosystems.Tree, len(packages)), make([]error, len(packages))
-	entries, err := a.State.Unpinned(packages)
+	entries, err := reconcile.OriginalEntries(a.State, packages)
 	if err != nil {
 		return trees, slices.Repeat([]error{err}, len(packages))
 	}
@@ -34,7 +35,7 @@ func (a *Author) published(ctx context.Context, packages ...ecosystems.Package) 
 	group.SetLimit(maxDownloads)
 	for i, pkg := range packages {
 		group.Go(func() error {
-			if sources[i], errs[i] = source(pkg, entries[pkg]); errs[i] == nil {
+			if sources[i], errs[i] = source(pkg, entries[a.State.Key(pkg)]); errs[i] == nil {
 				trees[i], errs[i] = a.fetchOnce(ctx, sources[i])
 			}
 			return nil
@@ -76,7 +77,7 @@ func (a *Author) fetchOnce(ctx context.Context, e ecosystems.Entry) (ecosystems.
 }
 
 func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree, error) {
-	eco := a.State.Ecosystem(e.Package)
+	eco := a.State.Ecosystem(e.Package.Type)
 	address, err := eco.Published(a.State.Env, e)
 	if e.Package.Type == "pypi" && (err != nil || !strings.HasSuffix(address, ".whl")) {
 		if a.Offline {

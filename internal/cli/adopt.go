@@ -11,16 +11,18 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // adoptFlags are what scan and get share: how to take chosen patches in.
 type adoptFlags struct {
 	modeName                    string
-	mode                        reconcile.Mode
+	mode                        driver.Mode
 	allReleases, unpin, unshare bool
 	detached, saveOnly, prune   bool
 	ifInstalled                 bool
@@ -35,15 +37,15 @@ func (f *adoptFlags) bind(flags *pflag.FlagSet) {
 }
 
 // settleMode reads --mode and the older flags that imply one.
-func (f *adoptFlags) settleMode(implied ...reconcile.Mode) error {
+func (f *adoptFlags) settleMode(implied ...driver.Mode) error {
 	switch f.modeName {
 	case "":
 	case "agent":
-		implied = append(implied, reconcile.Agent)
+		implied = append(implied, driver.Agent)
 	case "vendored", "vendor":
-		implied = append(implied, reconcile.Vendored)
+		implied = append(implied, driver.Vendored)
 	case "hosted", "host", "redirect":
-		implied = append(implied, reconcile.Hosted)
+		implied = append(implied, driver.Hosted)
 	default:
 		return notOneOf(f.modeName, "a mode", choices("mode"))
 	}
@@ -57,8 +59,8 @@ func (f *adoptFlags) settleMode(implied ...reconcile.Mode) error {
 }
 
 // adopt brings chosen patches into the mode, in one transaction.
-func (a *app) adopt(ctx context.Context, label string, seen *reconcile.State, patches []patch.Patch, f adoptFlags) (*outcome, error) {
-	if seen.Env.Global && f.mode != reconcile.Agent {
+func (a *app) adopt(ctx context.Context, label string, seen *survey.State, patches []patch.Patch, f adoptFlags) (*outcome, error) {
+	if seen.Env.Global && f.mode != driver.Agent {
 		return nil, diag.New(codes.InvalidArgs, "global installs have no lockfile to pin").Fix("use --mode agent")
 	}
 	if err := a.fetchVariants(ctx, seen, patches); err != nil {
@@ -68,20 +70,20 @@ func (a *app) adopt(ctx context.Context, label string, seen *reconcile.State, pa
 		patches = seen.Fit(patches)
 	}
 	c := change{label: label + " --mode " + string(f.mode), options: reconcile.Options{Unshare: f.unshare, Sweep: f.prune, SweepOrphans: f.prune}}
-	c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) {
-		goals := s.AdoptGoals(patches, f.mode, f.detached)
+	c.choose = func(s *survey.State) ([]reconcile.Goal, error) {
+		goals := reconcile.AdoptGoals(s, patches, f.mode, f.detached)
 		for i := range goals {
 			g := &goals[i]
 			g.Patch, g.IfInstalled = s.Recall(g.Patch), f.ifInstalled
 			if f.saveOnly {
 				g.Files = 0
 			}
-			if f.unpin && g.Files != 0 && s.Lookup(reconcile.PackageOf(g.Patch.PURL)).Mode != reconcile.Agent {
+			if f.unpin && g.Files != 0 && s.Lookup(survey.PackageOf(g.Patch.PURL)).Mode != driver.Agent {
 				g.Pin = reconcile.Unpinned
 			}
 		}
 		if f.prune {
-			goals = append(goals, s.PruneGoals()...)
+			goals = append(goals, reconcile.PruneGoals(s)...)
 		}
 		return goals, nil
 	}
@@ -90,15 +92,15 @@ func (a *app) adopt(ctx context.Context, label string, seen *reconcile.State, pa
 
 // fetchVariants gets the records of patches that compete for one package,
 // since only their hashes tell which fits.
-func (a *app) fetchVariants(ctx context.Context, s *reconcile.State, patches []patch.Patch) error {
+func (a *app) fetchVariants(ctx context.Context, s *survey.State, patches []patch.Patch) error {
 	rivals := map[string]int{}
 	for _, p := range patches {
-		rivals[reconcile.PackageOf(p.PURL).String()]++
+		rivals[survey.PackageOf(p.PURL).String()]++
 	}
 	errs := make([]error, len(patches))
 	var wg sync.WaitGroup
 	for i := range patches {
-		if patches[i] = s.Recall(patches[i]); patches[i].Files == nil && rivals[reconcile.PackageOf(patches[i].PURL).String()] > 1 {
+		if patches[i] = s.Recall(patches[i]); patches[i].Files == nil && rivals[survey.PackageOf(patches[i].PURL).String()] > 1 {
 			wg.Go(func() { errs[i] = s.Fetch(ctx, &patches[i]) })
 		}
 	}
@@ -111,15 +113,15 @@ func (a *app) fetchVariants(ctx context.Context, s *reconcile.State, patches []p
 
 // survey reads the project for scan and get. A hosted run never writes over a
 // ledger that it cannot parse: it moves the file aside, and fails.
-func (a *app) survey(ctx context.Context, command string, mode reconcile.Mode) (*reconcile.State, error) {
+func (a *app) survey(ctx context.Context, command string, mode driver.Mode) (*survey.State, error) {
 	if a.offline {
 		return nil, errOffline(command)
 	}
 	_, done := a.printer.Progress("Reading the project", -1)
-	s, damage := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, damage := a.observe(ctx, a.openToRead, survey.Everything)
 	done()
 	const aside = ledger.HostedPath + ".corrupt"
-	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != reconcile.Hosted || a.dryRun || !a.lacks(aside) {
+	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != driver.Hosted || a.dryRun || !a.lacks(aside) {
 		return s, damage
 	}
 	_, err := a.transact(ctx, command+" --mode hosted", func(tx *txn.Tx) error {

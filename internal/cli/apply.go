@@ -2,14 +2,15 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 type applyFlags struct {
@@ -29,7 +30,7 @@ func (a *app) applyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r := report.NewEnvelope("apply", a.dryRun)
 			if f.check {
-				return a.finish(cmd, r, a.audit(cmd.Context(), r, reconcile.Agent))
+				return a.finish(cmd, r, a.audit(cmd.Context(), r, driver.Agent))
 			}
 			err := a.apply(cmd.Context(), r, f)
 			return a.finish(cmd, r, a.attestAfter(cmd.Context(), f.vex, r, err, &r.VEX))
@@ -45,11 +46,11 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error {
-	c := change{label: "apply", scope: reconcile.Recorded, options: f.options}
-	c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) { return s.ApplyGoals(), nil }
+	c := change{label: "apply", scope: survey.Recorded, options: f.options}
+	c.choose = func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.ApplyGoals(s), nil }
 	if f.unpin {
-		c.scope = reconcile.Everything
-		c.choose = func(s *reconcile.State) ([]reconcile.Goal, error) { return s.UnpinGoals(), nil }
+		c.scope = survey.Everything
+		c.choose = func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.UnpinGoals(s), nil }
 	}
 	out, err := a.reconcile(ctx, c)
 	if err != nil {
@@ -70,7 +71,7 @@ func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error
 func unappliable(out *outcome) error {
 	for _, o := range out.Outcomes {
 		switch {
-		case strings.HasSuffix(diag.Code(o.Err, ""), "_pnp_unsupported"):
+		case o.InArchives:
 			return o.Err
 		case o.Skip != nil && o.Skip.Code == codes.PackageNotInstalled && out.before.NothingInstalled():
 			return errNothingInstalled()

@@ -10,26 +10,27 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // A change is what a command wants done.
 type change struct {
 	label   string
-	scope   reconcile.Scope
+	scope   survey.Scope
 	options reconcile.Options
 	// choose may run twice, and must not print.
-	choose func(*reconcile.State) ([]reconcile.Goal, error)
+	choose func(*survey.State) ([]reconcile.Goal, error)
 	// first and then may stage more, before and after the goals are planned.
-	first func(*txn.Tx, *reconcile.State, []reconcile.Goal) error
-	then  func(*txn.Tx, *reconcile.State, *reconcile.Result) error
+	first func(*txn.Tx, *survey.State, []reconcile.Goal) error
+	then  func(*txn.Tx, *survey.State, *reconcile.Result) error
 }
 
 // An outcome is a change that was committed or, in a dry run, planned.
 type outcome struct {
 	*reconcile.Result
 	// before is the project as the change found it.
-	before  *reconcile.State
+	before  *survey.State
 	changed []string
 }
 
@@ -68,7 +69,7 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 		step, done := a.printer.Progress("Preparing packages", len(goals))
 		defer done()
 		opts.Progress = step
-		if out.Result, err = out.before.Plan(ctx, tx, goals, opts); err != nil || c.then == nil {
+		if out.Result, err = reconcile.Plan(ctx, out.before, tx, goals, opts); err != nil || c.then == nil {
 			return err
 		}
 		return c.then(tx, out.before, out.Result)
@@ -99,13 +100,13 @@ func (a *app) warnIfIgnored(result *reconcile.Result) {
 	}
 }
 
-func noManifest(s *reconcile.State) error {
+func noManifest(s *survey.State) error {
 	return diag.New(codes.ManifestNotFound, "there is no %s, and no lockfile pins a patch", s.Manifest.Path).
 		Fix("run `socket-patch scan`, or name the project's root with --cwd")
 }
 
 // match returns the patches that id names, or all if it is empty.
-func match(s *reconcile.State, id string) ([]reconcile.Known, error) {
+func match(s *survey.State, id string) ([]survey.Known, error) {
 	known := s.Known()
 	switch {
 	case len(known) == 0 && !s.Manifest.Exists():

@@ -12,31 +12,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
-	"github.com/socketpatch/socket-patch/internal/drivers/golang"
-	"github.com/socketpatch/socket-patch/internal/drivers/npm"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // Version is this release.
 const Version = "0.1.0"
-
-func builtEcosystems() []ecosystems.Ecosystem {
-	return []ecosystems.Ecosystem{
-		npm.New(),
-		pypi.New(),
-		golang.New(),
-		cargo.New(),
-	}
-}
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
@@ -80,7 +66,7 @@ type app struct {
 	globals
 	printer *report.Printer
 	api     *api.Client
-	project *reconcile.Project
+	project *survey.Project
 	answers *bufio.Reader
 	// start is the real path of --cwd, which may lie below the project's root.
 	start string

@@ -11,9 +11,11 @@ import (
 	"github.com/socketpatch/socket-patch/internal/author"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -84,8 +86,8 @@ func (a *app) readDiff(name string) (*author.Diff, error) {
 // keepOwn records the user's own patches and puts them into effect, all or
 // none. A pinned package is vendored, since no server has the new patch.
 func (a *app) keepOwn(ctx context.Context, r *report.Envelope, au *author.Author, produce func() ([]patch.Patch, error)) error {
-	c := change{label: r.Command, scope: reconcile.Everything}
-	c.choose = func(s *reconcile.State) (goals []reconcile.Goal, err error) {
+	c := change{label: r.Command, scope: survey.Everything}
+	c.choose = func(s *survey.State) (goals []reconcile.Goal, err error) {
 		au.State, au.Offline, au.Warnings = s, a.offline, nil
 		patches, err := produce()
 		if err != nil {
@@ -93,14 +95,14 @@ func (a *app) keepOwn(ctx context.Context, r *report.Envelope, au *author.Author
 		}
 		for _, p := range patches {
 			goal := reconcile.Goal{Patch: p, Record: reconcile.Save, Files: reconcile.Patched}
-			if s.Lookup(reconcile.PackageOf(p.PURL)).Mode != reconcile.Agent {
+			if s.Lookup(survey.PackageOf(p.PURL)).Mode != driver.Agent {
 				goal.Files, goal.Pin = 0, reconcile.PinVendored
 			}
 			goals = append(goals, goal)
 		}
 		return goals, nil
 	}
-	c.then = func(_ *txn.Tx, _ *reconcile.State, result *reconcile.Result) error {
+	c.then = func(_ *txn.Tx, _ *survey.State, result *reconcile.Result) error {
 		for _, o := range result.Outcomes {
 			// One that cannot be applied in place is still saved, to be vendored.
 			if o.Err != nil && !o.Saved {

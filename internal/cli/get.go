@@ -12,10 +12,11 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 type getFlags struct {
@@ -36,7 +37,7 @@ func (a *app) getCommand() *cobra.Command {
 			if err := f.settleMode(); err != nil {
 				return err
 			}
-			f.mode = cmp.Or(f.mode, reconcile.Agent)
+			f.mode = cmp.Or(f.mode, driver.Agent)
 			r := report.NewGet()
 			return a.finish(cmd, r, a.get(cmd.Context(), r, args[0], f))
 		},
@@ -60,7 +61,7 @@ func (f *getFlags) settle(id string) error {
 		return errOneOff()
 	case len(kinds) > 1:
 		return diag.New(codes.InvalidArgs, "--id, --cve, --ghsa and --package exclude each other").Fix("give one, or none")
-	case f.saveOnly && f.mode != reconcile.Agent:
+	case f.saveOnly && f.mode != driver.Agent:
 		return diag.New(codes.InvalidArgs, "--save-only is for agent mode").Fix("leave out one of the flags")
 	case len(kinds) == 0:
 		upper := strings.ToUpper(id)
@@ -95,20 +96,20 @@ func (a *app) get(ctx context.Context, r *report.Get, id string, f getFlags) err
 		return err
 	}
 	r.Add(report.Adopt(out.Result, f.mode, out.changed, a.dryRun))
-	if f.mode == reconcile.Agent {
+	if f.mode == driver.Agent {
 		return unappliable(out)
 	}
 	return nil
 }
 
 // find returns the best patch for each purl that id leads to.
-func (a *app) find(ctx context.Context, s *reconcile.State, r *report.Get, id string, f getFlags) (chosen []patch.Patch, err error) {
+func (a *app) find(ctx context.Context, s *survey.State, r *report.Get, id string, f getFlags) (chosen []patch.Patch, err error) {
 	found, paid, err := a.lookUp(ctx, s, id, f)
 	if err != nil {
 		return nil, err
 	}
 	r.Found = len(found)
-	if found = slices.DeleteFunc(found, func(p patch.Patch) bool { return !s.Selected(reconcile.PackageOf(p.PURL).Type) }); len(found) == 0 {
+	if found = slices.DeleteFunc(found, func(p patch.Patch) bool { return !s.Selected(survey.PackageOf(p.PURL).Type) }); len(found) == 0 {
 		return nil, miss{"not_found", "There is no patch for " + id + "."}
 	}
 	withheld := func(p patch.Patch) bool { return p.Tier == patch.Paid && !paid }
@@ -122,7 +123,7 @@ func (a *app) find(ctx context.Context, s *reconcile.State, r *report.Get, id st
 	})
 	if exact, _ := ecosystems.ParsePURL(id); !f.id && exact.Version == "" && !f.saveOnly && !f.allReleases {
 		found = slices.DeleteFunc(found, func(p patch.Patch) bool {
-			pkg := reconcile.PackageOf(p.PURL)
+			pkg := survey.PackageOf(p.PURL)
 			absent := s.Supports(pkg.Type) && !s.Has(pkg)
 			if absent {
 				r.AddAbsent(p)
@@ -160,7 +161,7 @@ func (a *app) narrow(ctx context.Context, r *report.Get, found []patch.Patch, pa
 	return chosen
 }
 
-func (a *app) lookUp(ctx context.Context, s *reconcile.State, id string, f getFlags) (found []patch.Patch, paid bool, err error) {
+func (a *app) lookUp(ctx context.Context, s *survey.State, id string, f getFlags) (found []patch.Patch, paid bool, err error) {
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
 	switch {

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (a *app) list(ctx context.Context, r *report.Envelope) error {
-	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, err := a.observe(ctx, a.openToRead, survey.Everything)
 	if err != nil {
 		return err
 	}
@@ -42,18 +43,18 @@ func (a *app) list(ctx context.Context, r *report.Envelope) error {
 	r.Table = [][]string{{"PACKAGE", "MODE", "SEVERITY", "FIXES", "PATCH"}}
 	for _, k := range known {
 		listed := false
-		for _, purl := range s.ManifestKeys(k.Package) {
+		for _, purl := range s.PURLs(k.Package).Manifest {
 			saved := patch.Patch{PURL: purl, Record: s.Manifest.Patches[purl]}
 			addListed(r, saved, k, "")
 			listed = listed || saved.UUID == k.UUID
 		}
-		if k.Mode == reconcile.Hosted {
+		if k.Mode == driver.Hosted {
 			addListed(r, k.Patch, k, ledger.HostedPath)
 		} else if !listed {
 			addListed(r, k.Patch, k, ledger.VendoredPath)
 		}
 		if !s.Supports(k.Package.Type) {
-			r.Warnings = append(r.Warnings, report.Warnings(reconcile.Unsupported(k.Package))...)
+			r.Warnings = append(r.Warnings, report.Warnings(survey.Unsupported(k.Package))...)
 		}
 	}
 	if len(known) == 0 {
@@ -63,11 +64,11 @@ func (a *app) list(ctx context.Context, r *report.Envelope) error {
 }
 
 // addListed names the ledger that holds the record, unless the manifest does.
-func addListed(r *report.Envelope, p patch.Patch, k reconcile.Known, ledger string) {
+func addListed(r *report.Envelope, p patch.Patch, k survey.Known, ledger string) {
 	details := struct {
 		*report.Details
-		Mode   reconcile.Mode `json:"mode,omitempty"`
-		Ledger string         `json:"ledger,omitempty"`
+		Mode   driver.Mode `json:"mode,omitempty"`
+		Ledger string      `json:"ledger,omitempty"`
 	}{Details: report.Describe(p.Record), Ledger: ledger}
 	if ledger != "" {
 		details.Mode = k.Mode

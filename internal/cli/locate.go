@@ -17,8 +17,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // locate finds the project, once, and sets a.project.
@@ -49,8 +49,8 @@ func (a *app) locate(ctx context.Context) (err error) {
 		env.GlobalPrefix = filepath.ToSlash(prefix)
 	}
 	env.Ask = asker(ctx, root)
-	a.project = &reconcile.Project{
-		Env: env, Ecosystems: builtEcosystems(), Only: a.only,
+	a.project = &survey.Project{
+		Env: env, Drivers: drivers.All(), Only: a.only,
 		ManifestPath: filepath.ToSlash(filepath.Clean(manifest)), Service: a.api, Now: time.Now,
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -30,7 +31,7 @@ func (a *app) removeCommand() *cobra.Command {
 func (a *app) remove(ctx context.Context, r *report.Envelope, id string, recordsOnly bool) error {
 	id = cmp.Or(id, `""`) // an empty one would match every patch
 	if a.interactive() {
-		s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+		s, err := a.observe(ctx, a.openToRead, survey.Everything)
 		if err != nil {
 			return err
 		}
@@ -40,9 +41,9 @@ func (a *app) remove(ctx context.Context, r *report.Envelope, id string, records
 		}
 	}
 	out, err := a.reconcile(ctx, change{label: "remove", options: reconcile.Options{Sweep: true},
-		choose: func(s *reconcile.State) ([]reconcile.Goal, error) {
+		choose: func(s *survey.State) ([]reconcile.Goal, error) {
 			_, err := match(s, id)
-			return s.RemoveGoals(id, recordsOnly), err
+			return reconcile.RemoveGoals(s, id, recordsOnly), err
 		}})
 	if err != nil {
 		return err

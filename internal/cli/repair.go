@@ -11,8 +11,11 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -60,7 +63,7 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 	if err := a.checkDownloadMode(); err != nil {
 		return err
 	}
-	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, err := a.observe(ctx, a.openToRead, survey.Everything)
 	if err != nil {
 		return err
 	}
@@ -68,27 +71,25 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 	if err != nil {
 		return err
 	}
-	if !s.Manifest.Exists() && !slices.ContainsFunc(known, func(k reconcile.Known) bool { return k.Mode != reconcile.Hosted }) {
+	if !s.Manifest.Exists() && !slices.ContainsFunc(known, func(k survey.Known) bool { return k.Mode != driver.Hosted }) {
 		r.Add(report.Skip("", diag.New(codes.RedirectOnlyProject, "hosted patches keep nothing here to repair").Fix("`scan --mode hosted` refreshes their pins")))
 		return nil
 	}
 	var (
-		found []reconcile.Verdict
+		found []verdict.Verdict
 		stock []reconcile.Restock
 	)
 	// Without a manifest, nothing says which contents are unused.
 	c := change{label: "repair", options: reconcile.Options{Sweep: sweep && s.Manifest.Exists()}}
-	c.choose = func(s *reconcile.State) (goals []reconcile.Goal, _ error) {
-		goals, found = s.RepairGoals()
+	c.choose = func(s *survey.State) (goals []reconcile.Goal, _ error) {
+		goals, found = reconcile.RepairGoals(s)
 		return goals, nil
 	}
-	c.first = func(tx *txn.Tx, s *reconcile.State, goals []reconcile.Goal) (err error) {
+	c.first = func(tx *txn.Tx, s *survey.State, _ []reconcile.Goal) (err error) {
 		step, done := a.printer.Progress("Checking contents", len(s.Manifest.Patches))
 		defer done()
-		if stock, err = s.Restock(ctx, tx, a.downloadMode == "diff", step); err != nil {
-			return err
-		}
-		return s.RecallOrigins(tx, goals)
+		stock, err = reconcile.RestockAll(ctx, s, tx, a.downloadMode == "diff", step)
+		return err
 	}
 	out, err := a.reconcile(ctx, c)
 	if err == nil {

@@ -25,6 +25,8 @@ func TestRepairRestocksAndSweeps(t *testing.T) {
 	d.exits(2, "repair --offline --download-only --json").has("error.code=invalid_args")
 	d.exits(1, "repair --download-mode fiel --json").has("error.code=repair_failed").says("did you mean file?")
 	d.feed.Fault("/blob/", testkit.Always, 404, "")
+	d.ok("repair --download-only --dry-run") // the patch's view has the patched file too
+	d.feed.Fault("/view/", testkit.Always, 404, "")
 	d.exits(1, "repair --download-only --json").has("status=partialFailure", "events.0.errorCode=download_failed")
 	d.Unchanged(damaged)
 
@@ -61,7 +63,7 @@ func TestRepairRebuildsArtifacts(t *testing.T) {
 			t.Errorf("%q: the artifact or its pin is not as it was", flags)
 		}
 		d.Remove(".socket/vendor/npm")
-		d.ok("repair --vendor-source build --json").has("events.0.details.reason=vendor_artifact_missing")
+		d.ok("repair --json").has("events.0.details.reason=vendor_artifact_missing")
 		d.ok("vendor --check")
 		if d.ok("vendor --revert"); d.Read(lockfile) != pristine {
 			t.Errorf("%q: repair lost the way back:\n%s", flags, d.Read(lockfile))
@@ -69,12 +71,44 @@ func TestRepairRebuildsArtifacts(t *testing.T) {
 	}
 }
 
+// publish serves the package from a registry that the lock names.
+func (d *desk) publish() {
+	published := testkit.Tarball(d.T, "package/", d.fix.Pristine)
+	d.feed.Mux.HandleFunc("/left/-/left-1.0.0.tgz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(published)
+	})
+	d.Write(testkit.Files{lockfile: strings.ReplaceAll(d.Read(lockfile), "https://registry.example", d.feed.URL)})
+}
+
+func TestALostArtifactIsNotRebuiltFromAnEditedInstall(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.ok("scan --mode vendored --vendor-source build")
+	pinned := d.Read(lockfile)
+	d.Remove(".socket/vendor/npm")
+	d.ok("repair --vendor-source build") // a clean install gives the same archive, with no registry
+	d.Remove(".socket/vendor/npm")
+	d.Write(testkit.Files{"node_modules/left/extra.js": "an edit"})
+	d.exits(1, "repair --vendor-source build").says("the published pkg:npm/left@1.0.0 is needed")
+	if d.Read(lockfile) != pinned {
+		t.Errorf("the pin changed:\n%s", d.Read(lockfile))
+	}
+}
+
+func TestAChangedDigestIsAnnounced(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.publish()
+	d.ok("scan --mode vendored")
+	d.Remove(".socket/vendor/npm")
+	d.ok("repair --vendor-source build").says("has another digest")
+	d.ok("vendor --check")
+}
+
 func TestRepairBuildsFromTheRegistryWithNothingInstalled(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	published := testkit.Tarball(t, "package/", d.fix.Pristine)
-	d.feed.Mux.HandleFunc("/left/-/left-1.0.0.tgz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(published) })
-	d.Write(testkit.Files{lockfile: strings.ReplaceAll(d.Read(lockfile), "https://registry.example", d.feed.URL)})
+	d.publish()
 	d.ok("scan --mode vendored --vendor-source build")
 	pinned := d.Read(lockfile)
 	d.Remove("node_modules", ".socket/vendor/npm")

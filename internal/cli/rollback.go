@@ -8,8 +8,10 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {
@@ -33,8 +35,8 @@ func (a *app) rollbackCommand() *cobra.Command {
 }
 
 func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error {
-	var known []reconcile.Known
-	out, err := a.reconcile(ctx, change{label: "rollback", choose: func(s *reconcile.State) (_ []reconcile.Goal, err error) {
+	var known []survey.Known
+	out, err := a.reconcile(ctx, change{label: "rollback", choose: func(s *survey.State) (_ []reconcile.Goal, err error) {
 		known, err = match(s, id)
 		return reconcile.RollbackGoals(known), err
 	}})
@@ -42,7 +44,7 @@ func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error
 		return err
 	}
 	for _, k := range known {
-		if k.Mode == reconcile.Vendored {
+		if k.Mode == driver.Vendored {
 			r.Vendored = append(r.Vendored, k.PURL)
 		}
 	}

@@ -11,9 +11,11 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 type scanFlags struct {
@@ -41,7 +43,7 @@ and otherwise agent mode is offered.`,
 			ctx, r := cmd.Context(), report.NewScan()
 			err := a.scan(ctx, r, &f)
 			vexErr := a.attestAfter(ctx, f.vex, r, err, &r.VEX)
-			if r.VEX != nil && (f.mode == reconcile.Hosted || slices.ContainsFunc(r.VEX.Warnings, func(w report.Warning) bool { return w.Code == report.Unverified })) {
+			if r.VEX != nil && (f.mode == driver.Hosted || slices.ContainsFunc(r.VEX.Warnings, func(w report.Warning) bool { return w.Code == report.Unverified })) {
 				r.VEX.Verified = new(false)
 			}
 			if err == nil && vexErr != nil && a.json {
@@ -67,21 +69,21 @@ and otherwise agent mode is offered.`,
 }
 
 func (f *scanFlags) settle(batchSize int) error {
-	var implied []reconcile.Mode
+	var implied []driver.Mode
 	if f.agent || f.sync {
-		implied = append(implied, reconcile.Agent)
+		implied = append(implied, driver.Agent)
 	}
 	if f.vendored {
-		implied = append(implied, reconcile.Vendored)
+		implied = append(implied, driver.Vendored)
 	}
 	if f.hosted {
-		implied = append(implied, reconcile.Hosted)
+		implied = append(implied, driver.Hosted)
 	}
 	f.prune, f.ifInstalled = f.prune || f.sync, true
 	switch err := f.settleMode(implied...); {
 	case err != nil:
 		return err
-	case f.detached && f.mode != reconcile.Vendored:
+	case f.detached && f.mode != driver.Vendored:
 		return errors.New("--detached needs --mode vendored")
 	case batchSize < 0:
 		return errors.New("--batch-size cannot be negative")
@@ -100,8 +102,8 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return err
 	}
 	reportOnly := f.mode == "" && a.json
-	f.mode = cmp.Or(f.mode, reconcile.Agent)
-	if f.mode == reconcile.Agent && !f.unpin {
+	f.mode = cmp.Or(f.mode, driver.Agent)
+	if f.mode == driver.Agent && !f.unpin {
 		describePins(s, r, !reportOnly)
 	}
 	if !a.json {
@@ -112,13 +114,13 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return nil
 	case reportOnly:
 		chosen = nil
-	case len(chosen) > 0 && f.mode != reconcile.Hosted && !a.confirm(ctx, "Apply "+report.Count(len(chosen), "patch")+" in "+string(f.mode)+" mode?"):
+	case len(chosen) > 0 && f.mode != driver.Hosted && !a.confirm(ctx, "Apply "+report.Count(len(chosen), "patch")+" in "+string(f.mode)+" mode?"):
 		return nil
 	}
-	if f.mode != reconcile.Hosted && !r.PaidAccess && !a.pickEach(ctx, r.Packages, chosen) {
+	if f.mode != driver.Hosted && !r.PaidAccess && !a.pickEach(ctx, r.Packages, chosen) {
 		return nil
 	}
-	ignorePrune := f.prune && f.mode == reconcile.Hosted
+	ignorePrune := f.prune && f.mode == driver.Hosted
 	f.prune = f.prune && !ignorePrune
 	out, err := a.adopt(ctx, "scan", s, chosen, f.adoptFlags)
 	if err != nil {
@@ -133,7 +135,7 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 	if f.prune {
 		r.AddPruned(out.Result, a.dryRun)
 	}
-	f.vex.justPinned = func(k reconcile.Known) bool {
+	f.vex.justPinned = func(k survey.Known) bool {
 		return slices.ContainsFunc(out.Outcomes, func(o *reconcile.Outcome) bool {
 			return o.Pin > reconcile.Unpinned && o.Skip == nil && o.Patch.UUID == k.UUID
 		})
@@ -142,7 +144,7 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 }
 
 // unscanned names the ecosystems that the project uses and that are not built.
-func (a *app) unscanned(s *reconcile.State) (warnings []report.Warning) {
+func (a *app) unscanned(s *survey.State) (warnings []report.Warning) {
 	for _, sign := range [][2]string{
 		{"gem", "Gemfile.lock"}, {"maven", "pom.xml"}, {"composer", "composer.json"}, {"nuget", "packages.lock.json"}, {"jsr", "deno.lock"},
 	} {
@@ -155,23 +157,23 @@ func (a *app) unscanned(s *reconcile.State) (warnings []report.Warning) {
 }
 
 // describePins tells of the pins that a report or an agent-mode scan leaves.
-func describePins(s *reconcile.State, r *report.Scan, warn bool) {
-	live := map[reconcile.Mode][]string{}
+func describePins(s *survey.State, r *report.Scan, warn bool) {
+	live := map[driver.Mode][]string{}
 	for _, k := range s.Known() {
 		if k.Pinned {
 			live[k.Mode] = append(live[k.Mode], k.Package.String())
 		}
-		if k.Mode != reconcile.Hosted {
+		if k.Mode != driver.Hosted {
 			continue
 		}
 		if r.Hosting == nil {
-			r.Hosting = &report.Hosting{Mode: string(reconcile.Hosted), Ledger: ledger.HostedPath}
+			r.Hosting = &report.Hosting{Mode: string(driver.Hosted), Ledger: ledger.HostedPath}
 		}
 		r.Hosting.Records = append(r.Hosting.Records, map[string]string{"purl": k.Package.String(), "ledgerKey": k.PURL, "uuid": k.UUID})
-		r.Hosting.Live = append([]string{}, live[reconcile.Hosted]...)
+		r.Hosting.Live = append([]string{}, live[driver.Hosted]...)
 	}
 	for _, kept := range [][2]string{{"vendored", codes.VendoredOwnershipRetained}, {"hosted", codes.HostedWiringRetained}} {
-		if packages := live[reconcile.Mode(kept[0])]; warn && len(packages) > 0 {
+		if packages := live[driver.Mode(kept[0])]; warn && len(packages) > 0 {
 			r.Warnings = append(r.Warnings, report.Warnings(diag.New(kept[1], "these stay %s: %s", kept[0], strings.Join(packages, ", ")).
 				Fix("add --unpin to move them to agent mode"))...)
 		}

@@ -10,14 +10,14 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // search asks about every package of the project, reports what there is, and
 // returns the best patch that this user may have for each release variant.
-func (a *app) search(ctx context.Context, s *reconcile.State, r *report.Scan) ([]patch.Patch, error) {
+func (a *app) search(ctx context.Context, s *survey.State, r *report.Scan) ([]patch.Patch, error) {
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
 	packages := s.Packages()
@@ -101,7 +101,7 @@ func (a *app) pickEach(ctx context.Context, found []report.ScanPackage, chosen [
 func bestOf(ranked []api.Brief, pkg ecosystems.Package, paid bool) (best []patch.Patch) {
 	for _, b := range ranked {
 		taken := slices.ContainsFunc(best, func(p patch.Patch) bool { return p.PURL == b.PURL })
-		if (paid || b.Tier != patch.Paid) && !taken && reconcile.PackageOf(b.PURL) == pkg {
+		if (paid || b.Tier != patch.Paid) && !taken && survey.PackageOf(b.PURL) == pkg {
 			best = append(best, patch.Patch{PURL: b.PURL, Record: patch.Record{UUID: b.UUID}})
 		}
 	}

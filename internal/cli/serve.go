@@ -13,9 +13,9 @@ import (
 	"github.com/socketpatch/socket-patch/internal/author"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/feed"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -60,7 +60,7 @@ func (a *app) stock(ctx context.Context, r *report.Serve, f *feed.Feed) error {
 	au := author.Author{Offline: a.offline}
 	var entries []feed.Entry
 	err = store.Plan(func(tx *txn.Tx) (err error) {
-		if au.State, err = a.project.Observe(tx, reconcile.Everything); err != nil {
+		if au.State, err = a.project.Observe(tx, survey.Everything); err != nil {
 			return err
 		}
 		if entries, err = au.Publish(ctx); err == nil && len(entries) == 0 {

@@ -17,10 +17,11 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -63,7 +64,9 @@ socket-patch-go[hook]. The reference client's hooks count as set up.`,
 }
 
 // planHooks also returns the members to exclude, if the manifest lacks any of them.
-func (a *app) planHooks(fsys fs.FS, request driver.HookRequest) (plan *driver.HookPlan, remember []string, err error) {
+func (a *app) planHooks(
+	fsys fs.FS, request driver.HookRequest,
+) (plan *driver.HookPlan, remember []string, err error) {
 	m, err := manifest.Read(fsys, a.project.ManifestPath)
 	if err != nil {
 		return nil, nil, err
@@ -131,7 +134,9 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookReq
 		return nil
 	}
 	if len(names) > 0 || remember != nil {
-		label := map[driver.HookGoal]string{driver.AddHook: "setup", driver.ReplaceHook: "setup --replace", driver.RemoveHook: "setup --remove"}[request.Goal]
+		label := map[driver.HookGoal]string{
+			driver.AddHook: "setup", driver.ReplaceHook: "setup --replace", driver.RemoveHook: "setup --remove",
+		}[request.Goal]
 		_, err = a.transact(ctx, label, func(tx *txn.Tx) (err error) {
 			if plan, remember, err = a.planHooks(tx, request); err != nil {
 				return err
@@ -178,7 +183,7 @@ func (a *app) rememberExcluded(tx *txn.Tx, members []string) error {
 }
 
 func (a *app) checkHooks(ctx context.Context, r *report.Setup, request driver.HookRequest) error {
-	s, err := a.observe(ctx, a.openToAudit, reconcile.Recorded)
+	s, err := a.observe(ctx, a.openToAudit, survey.Recorded)
 	if err != nil {
 		return err
 	}
@@ -187,7 +192,7 @@ func (a *app) checkHooks(ctx context.Context, r *report.Setup, request driver.Ho
 		return err
 	}
 	r.AddPlan(plan)
-	for _, v := range s.Verify(slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool { return !k.InManifest })) {
+	for _, v := range verdict.Judge(s, slices.DeleteFunc(s.Known(), func(k survey.Known) bool { return !k.InManifest })) {
 		if problem := v.Problem(); problem != nil {
 			r.AddUnpatched(v.PURL, problem)
 		}

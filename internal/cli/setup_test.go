@@ -31,7 +31,7 @@ func TestSetupFromAddToRemove(t *testing.T) {
 	d.ok("setup --remove -e pypi --json").keys("@this", "status removed notConfigured errors files warnings").has("removed=1")
 	d.typing("y\n").ok("setup --remove")
 	d.ok("setup --remove --json").has("status=not_configured")
-	d.Remove(manifest, ".socket/blobs")
+	d.Remove(manifest, ".socket/blobs", ".socket/.gitattributes")
 	d.Unchanged(before)
 	d.exits(1, "setup -e gem --json").has("status=error", "files.0.kind=gemfile")
 }

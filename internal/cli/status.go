@@ -1,17 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -39,7 +40,7 @@ func (a *app) status(ctx context.Context, r *report.Recover) error {
 			unfinished = pending(store.Recovered())
 		}
 		return store, err
-	}, reconcile.Everything)
+	}, survey.Everything)
 	if err == nil {
 		err = check(state, r.Envelope, "")
 	}
@@ -47,40 +48,47 @@ func (a *app) status(ctx context.Context, r *report.Recover) error {
 }
 
 // audit is status for the patches of one mode.
-func (a *app) audit(ctx context.Context, r *report.Envelope, mode reconcile.Mode) error {
-	state, err := a.observe(ctx, a.openToAudit, reconcile.Everything)
+func (a *app) audit(ctx context.Context, r *report.Envelope, mode driver.Mode) error {
+	state, err := a.observe(ctx, a.openToAudit, survey.Everything)
 	if err != nil {
 		return err
 	}
 	return check(state, r, mode)
 }
 
-func check(s *reconcile.State, r *report.Envelope, only reconcile.Mode) (err error) {
-	var orphans []reconcile.Orphan
-	if only != reconcile.Agent {
-		if orphans, err = s.Orphans(); err != nil {
+func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
+	var orphans []survey.Orphan
+	if only != driver.Agent {
+		if orphans, err = s.Orphans(s.Ecosystems()); err != nil {
 			return err
 		}
 	}
-	// Go ignores an outdated replace directive without a word, in any mode.
-	isDirective := func(k reconcile.Known) bool { return only == reconcile.Agent && k.Package.Type == "golang" }
-	known := slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool { return only != "" && k.Mode != only && !isDirective(k) })
-	for _, v := range s.Verify(known) {
+	driftCode := func(k survey.Known) string {
+		if d := s.Drivers.Of(k.Package.Type); d != nil && only == driver.Agent {
+			return d.DriftCode
+		}
+		return ""
+	}
+	known := index.Filter(s.Known(), func(k survey.Known) bool { return only == "" || k.Mode == only || driftCode(k) != "" })
+	for _, v := range verdict.Judge(s, known) {
 		problem := v.Problem()
-		orphan := slices.IndexFunc(orphans, func(o reconcile.Orphan) bool { return o.UUID == v.UUID && v.Mode == reconcile.Vendored })
-		switch {
-		case orphan >= 0:
-			problem, orphans = orphans[orphan].Problem(), slices.Delete(orphans, orphan, orphan+1)
-		case only == reconcile.Vendored: // what is committed, whatever is installed
-			problem = cmp.Or(v.Lock, v.Artifact)
-		case problem == nil && v.Mode == reconcile.Agent && s.NothingInstalled():
-			problem = diag.New(codes.PackageNotInstalled, "%w", errNothingInstalled())
-		case problem != nil && isDirective(v.Known):
-			problem = diag.New(codes.GoRedirectDrift, "%w", problem)
+		if only == driver.Vendored { // what is committed, whatever is installed
+			problem = v.Committed()
+		}
+		if problem != nil && driftCode(v.Known) != "" {
+			problem = diag.New(driftCode(v.Known), "%w", problem)
+		}
+		i := slices.IndexFunc(orphans, func(o survey.Orphan) bool { return o.UUID == v.UUID })
+		if i >= 0 && v.Mode == driver.Vendored {
+			if v.Repin {
+				problem = orphans[i].Problem()
+			}
+			orphans = slices.Delete(orphans, i, i+1)
 		}
 		r.AddVerdict(v, problem)
 	}
-	if r.AddOrphans(orphans); len(r.Events) == 0 {
+	r.AddOrphans(orphans)
+	if len(r.Events) == 0 {
 		r.Closing = "There is no patch to check."
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -78,7 +78,7 @@ func pending(r *txn.Recovery) error {
 }
 
 // observe reads the project as it is, with the store that open gives.
-func (a *app) observe(ctx context.Context, open func(context.Context) (*txn.Store, error), scope reconcile.Scope) (*reconcile.State, error) {
+func (a *app) observe(ctx context.Context, open func(context.Context) (*txn.Store, error), scope survey.Scope) (*survey.State, error) {
 	store, err := open(ctx)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 func (a *app) vendorCommand() *cobra.Command {
@@ -29,7 +32,7 @@ Hosted patches are ejected: all of them become vendored, or none does.`,
 			ctx, r := cmd.Context(), report.NewEnvelope("vendor", a.dryRun)
 			switch {
 			case check:
-				return a.finish(cmd, r, a.audit(ctx, r, reconcile.Vendored))
+				return a.finish(cmd, r, a.audit(ctx, r, driver.Vendored))
 			case revert:
 				return a.finish(cmd, r, a.revert(ctx, r))
 			}
@@ -47,12 +50,12 @@ Hosted patches are ejected: all of them become vendored, or none does.`,
 }
 
 func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error {
-	var others []reconcile.Verdict // vendored patches that the manifest does not govern
+	var others []verdict.Verdict // vendored patches that the manifest does not govern
 	out, err := a.reconcile(ctx, change{label: "vendor", options: reconcile.Options{Force: force},
-		choose: func(s *reconcile.State) ([]reconcile.Goal, error) {
-			goals := s.VendorGoals()
-			others = s.Verify(slices.DeleteFunc(s.Known(), func(k reconcile.Known) bool {
-				return slices.ContainsFunc(goals, func(g reconcile.Goal) bool { return reconcile.PackageOf(g.Patch.PURL) == k.Package })
+		choose: func(s *survey.State) ([]reconcile.Goal, error) {
+			goals := reconcile.VendorGoals(s)
+			others = verdict.Judge(s, slices.DeleteFunc(s.Known(), func(k survey.Known) bool {
+				return slices.ContainsFunc(goals, func(g reconcile.Goal) bool { return survey.PackageOf(g.Patch.PURL) == k.Package })
 			}))
 			return goals, nil
 		}})
@@ -74,7 +77,7 @@ func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error 
 
 func (a *app) revert(ctx context.Context, r *report.Envelope) error {
 	out, err := a.reconcile(ctx, change{label: "vendor --revert", options: reconcile.Options{SweepOrphans: true},
-		choose: func(s *reconcile.State) ([]reconcile.Goal, error) { return reconcile.RevertGoals(s.Known()), nil }})
+		choose: func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.RevertGoals(s.Known()), nil }})
 	if err != nil {
 		return err
 	}

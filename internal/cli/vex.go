@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,16 +18,16 @@ import (
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/drivers"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 type vexFlags struct {
 	output, product, docID string
 	noVerify, compact      bool
-	justPinned             func(reconcile.Known) bool
+	justPinned             func(survey.Known) bool
 }
 
 func (v *vexFlags) bind(f *pflag.FlagSet, prefix string) {
@@ -111,7 +110,7 @@ func (a *app) attest(ctx context.Context, f vexFlags, r *report.Envelope) error 
 
 func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc attest.Document, err error) {
 	a.project.Forget()
-	s, err := a.observe(ctx, a.openToRead, reconcile.Everything)
+	s, err := a.observe(ctx, a.openToRead, survey.Everything)
 	if err != nil {
 		return doc, err
 	}
@@ -127,21 +126,15 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 	}
 	product := f.product
 	if product == "" {
-		product = attest.Product(s.Env)
+		product = attest.Product(s.Env, s.Drivers)
 	} else if u, err := url.Parse(product); err != nil || u.Scheme == "" {
 		r.Warnings = report.Warnings(diag.New(codes.ProductNotIRI, "the product %q is not an IRI", product).Fix("use a purl, such as pkg:npm/app@1.0.0"))
 	}
 	if product == "" {
 		return doc, diag.New(codes.ProductUndetected, "the project has no git origin and declares no name and version").Fix("name the product with --product")
 	}
-	policy := attest.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned, Hooked: func(ecosystem string) bool {
-		named := false
-		if hooks := drivers.All().Of(ecosystem).Hooks; hooks != nil {
-			named, _ = hooks.Check(s.Env)
-		}
-		return named || slices.Contains(s.Manifest.Setup.Manual, ecosystem)
-	}}
-	attested := r.AddAttested(s.Verify(known), policy)
+	policy := attest.Policy{NoVerify: f.noVerify, JustPinned: f.justPinned}
+	attested := r.AddAttested(verdict.Judge(s, known), policy)
 	doc = attest.Build(attested, product, cmp.Or(f.docID, "urn:uuid:"+uuid.NewString()), "socket-patch "+Version, time.Now())
 	if len(doc.Statements) == 0 {
 		return doc, diag.New(codes.NoApplicablePatches, "no patch that names a vulnerability is in effect%s", r.FirstReason()).Fix("see `socket-patch status`")

@@ -43,3 +43,14 @@ func Code(err error, fallback string) string {
 	}
 	return fallback
 }
+
+// Cause returns what went wrong, without the remedy.
+func Cause(err error) string {
+	if problem, ok := errors.AsType[*Error](err); ok {
+		return problem.Msg
+	}
+	return err.Error()
+}
+
+// Bare returns err without its remedy, to be wrapped in an error that has another.
+func Bare(err error) error { return &Error{Msg: Cause(err), cause: err} }

@@ -44,6 +44,9 @@ type Driver struct {
 	Examine func(p ecosystems.Project, claims []Claim) ([]Doubt, error)
 	// NoLock says how a project that has no lockfile would get one.
 	NoLock func(ecosystems.FS) *ecosystems.Problem
+	// NoLockCode is the code of hosted mode's warning that there is none, if
+	// the reference client has one for the ecosystem.
+	NoLockCode string
 	// Deploying warns of ways in which the project is shipped that would leave
 	// the patches of a mode behind. It is called when a run has added some.
 	Deploying func(p ecosystems.Project, mode Mode) []*ecosystems.Problem
@@ -90,7 +93,7 @@ type Installs struct {
 	InArchives *ecosystems.Problem
 	// Unread names what may install or hold packages and could not be read:
 	// a lock of an unknown kind, or a manifest with no lock. A scan is then
-	// incomplete, and no patch of the ecosystem is known to be in effect.
+	// incomplete, and no pin of the ecosystem is known to be in effect.
 	Unread []*ecosystems.Problem
 	// Warnings are passed on, and change no verdict.
 	Warnings []*ecosystems.Problem

@@ -1,16 +1,14 @@
 package reconcile
 
 import (
-	"maps"
-	"slices"
-	"strings"
-
-	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 // ApplyGoals patches the installed copies from the manifest.
-func (s *State) ApplyGoals() (goals []Goal) {
+func ApplyGoals(s *survey.State) (goals []Goal) {
 	for _, p := range s.Saved() {
 		goals = append(goals, Goal{Patch: p, Files: Patched})
 	}
@@ -18,10 +16,10 @@ func (s *State) ApplyGoals() (goals []Goal) {
 }
 
 // UnpinGoals moves every patch to agent mode.
-func (s *State) UnpinGoals() (goals []Goal) {
+func UnpinGoals(s *survey.State) (goals []Goal) {
 	for _, k := range s.Known() {
 		goal := Goal{Patch: k.Patch, Record: Save, Files: Patched}
-		if k.Mode != Agent {
+		if k.Mode != driver.Agent {
 			goal.Pin = Unpinned
 		}
 		goals = append(goals, goal)
@@ -31,23 +29,23 @@ func (s *State) UnpinGoals() (goals []Goal) {
 
 // RollbackGoals restores installed files and undoes hosted pins, and keeps
 // the manifest. Vendored packages are left to RevertGoals.
-func RollbackGoals(known []Known) (goals []Goal) {
+func RollbackGoals(known []survey.Known) (goals []Goal) {
 	for _, k := range known {
 		switch k.Mode {
-		case Agent:
+		case driver.Agent:
 			goals = append(goals, Goal{Patch: k.Patch, Files: Original})
-		case Hosted:
+		case driver.Hosted:
 			goals = append(goals, Goal{Patch: k.Patch, Files: Original, Pin: Unpinned})
-		case Vendored:
+		case driver.Vendored:
 		}
 	}
 	return goals
 }
 
 // RevertGoals undoes vendoring and keeps the manifest.
-func RevertGoals(known []Known) (goals []Goal) {
+func RevertGoals(known []survey.Known) (goals []Goal) {
 	for _, k := range known {
-		if k.Mode == Vendored {
+		if k.Mode == driver.Vendored {
 			goals = append(goals, Goal{Patch: k.Patch, Pin: Unpinned})
 		}
 	}
@@ -56,46 +54,51 @@ func RevertGoals(known []Known) (goals []Goal) {
 
 // VendorGoals vendors the manifest's patches, ejects the hosted ones, and
 // reverts those that have left the manifest.
-func (s *State) VendorGoals() (goals []Goal) {
+func VendorGoals(s *survey.State) (goals []Goal) {
 	for _, k := range s.Known() {
-		goal := Goal{Patch: k.Patch, Pin: PinVendored}
-		if k.InManifest {
-			goal.Record = Save
-			// The manifest has the last word, unless that would trade a hosted patch for a worse one.
-			saved := s.choose(s.saved(k.Package))
-			if k.Mode != Hosted || k.Files != nil && patch.Compare(saved.Record, k.Record) <= 0 {
-				goal.Patch = saved
-			}
-		} else if k.Mode == Vendored {
-			// Without a manifest or a ledger entry, nothing says that it has left.
-			if k.Detached || !s.Manifest.Exists() || s.keysOf(k.Package).vendored == "" {
-				continue
-			}
-			goal.Pin = Unpinned
+		switch {
+		case k.InManifest:
+			goals = append(goals, VendorSaved(s, k))
+		case k.Mode != driver.Vendored:
+			goals = append(goals, Goal{Patch: k.Patch, Pin: PinVendored})
+		// Without a manifest and a ledger entry, nothing says that it has left.
+		case !k.Detached && s.Manifest.Exists() && s.LedgerEntry(k.Package) != nil:
+			goals = append(goals, Goal{Patch: k.Patch, Pin: Unpinned})
 		}
-		goals = append(goals, goal)
 	}
 	return goals
+}
+
+// VendorSaved vendors a release that is in the manifest. The manifest has the
+// last word, unless that would trade a hosted patch for a worse one.
+func VendorSaved(s *survey.State, k survey.Known) Goal {
+	goal := Goal{Patch: k.Patch, Record: Save, Pin: PinVendored}
+	saved := s.Fit(s.SavedFor(k.Package))[0]
+	if k.Mode != driver.Hosted || k.Files != nil && patch.Compare(saved.Record, k.Record) <= 0 {
+		goal.Patch = saved
+	}
+	return goal
 }
 
 // AdoptGoals brings patches into a mode. Of several release variants, the one
 // that fits takes effect and the others are only recorded. Detached patches
 // stay out of the manifest.
-func (s *State) AdoptGoals(patches []patch.Patch, mode Mode, detached bool) (goals []Goal) {
-	active := map[string]bool{}
+func AdoptGoals(s *survey.State, patches []patch.Patch, mode driver.Mode, detached bool) (goals []Goal) {
+	fitting := map[string]bool{}
 	for _, p := range s.Fit(patches) {
-		active[p.PURL] = true
+		fitting[p.PURL] = true
 	}
 	for _, p := range patches {
 		goal := Goal{Patch: p}
-		if mode == Agent || mode == Vendored && (!detached || len(s.ManifestKeys(PackageOf(p.PURL))) > 0) {
+		inManifest := len(s.SavedFor(survey.PackageOf(p.PURL))) > 0
+		if mode == driver.Agent || mode == driver.Vendored && (!detached || inManifest) {
 			goal.Record = Save
 		}
 		switch {
-		case !active[p.PURL]:
-		case mode == Agent:
+		case !fitting[p.PURL]:
+		case mode == driver.Agent:
 			goal.Files = Patched
-		case mode == Vendored:
+		case mode == driver.Vendored:
 			goal.Pin = PinVendored
 		default:
 			goal.Pin = PinHosted
@@ -105,46 +108,16 @@ func (s *State) AdoptGoals(patches []patch.Patch, mode Mode, detached bool) (goa
 	return goals
 }
 
-// Recall fills in the record of a patch if the project has it, which saves
-// asking the service.
-func (s *State) Recall(p patch.Patch) patch.Patch {
-	for _, have := range s.recorded(PackageOf(p.PURL)) {
-		if p.Files == nil && have.UUID == p.UUID {
-			return have
-		}
-	}
-	return p
-}
-
-// Match returns the known patches that id names, by purl or by uuid.
-func (s *State) Match(id string) []Known {
-	return filter(s.Known(), func(k Known) bool {
-		return identifies(id, k.Patch) || slices.ContainsFunc(s.recorded(k.Package), func(p patch.Patch) bool { return identifies(id, p) })
-	})
-}
-
-func identifies(id string, p patch.Patch) bool {
-	pkg, err := ecosystems.ParsePURL(id)
-	if err != nil {
-		return strings.EqualFold(id, p.UUID)
-	}
-	return pkg == PackageOf(p.PURL) && (variant(id) == "" || variant(id) == variant(p.PURL))
-}
-
 // RemoveGoals undoes the patches that id names, in any mode, and drops their
 // records. With recordsOnly it leaves files and pins as they are.
-func (s *State) RemoveGoals(id string, recordsOnly bool) (goals []Goal) {
+func RemoveGoals(s *survey.State, id string, recordsOnly bool) (goals []Goal) {
 	for _, k := range s.Match(id) {
-		undo := !recordsOnly && identifies(id, k.Patch)
+		undo := !recordsOnly && s.Identifies(id, k.Patch)
 		if undo {
-			goal := Goal{Patch: k.Patch, Record: Forget, Files: Original}
-			if k.Mode != Agent {
-				goal.Pin = Unpinned
-			}
-			goals = append(goals, goal)
+			goals = append(goals, undoGoal(k))
 		}
-		for _, p := range s.saved(k.Package) {
-			if identifies(id, p) && (!undo || p.PURL != k.PURL) {
+		for _, p := range s.SavedFor(k.Package) {
+			if s.Identifies(id, p) && (!undo || p.PURL != k.PURL) {
 				goals = append(goals, Goal{Patch: p, Record: Forget})
 			}
 		}
@@ -152,25 +125,37 @@ func (s *State) RemoveGoals(id string, recordsOnly bool) (goals []Goal) {
 	return goals
 }
 
-// PruneGoals drops the patches of packages that are neither installed nor
-// locked. An ecosystem that shows no package at all is taken to be not yet
-// installed, and keeps its patches.
-func (s *State) PruneGoals() (goals []Goal) {
-	for _, k := range s.Known() {
-		site := s.sites[k.Package.Type]
-		if site == nil || s.Has(k.Package) || len(site.copies)+len(site.entries) == 0 || k.Mode == Hosted ||
-			slices.ContainsFunc(site.locks, func(l lock) bool { return l.Opaque != nil }) {
+func undoGoal(k survey.Known) Goal {
+	goal := Goal{Patch: k.Patch, Record: Forget, Files: Original}
+	if k.Mode != driver.Agent {
+		goal.Pin = Unpinned
+	}
+	return goal
+}
+
+// DropGoals takes away all that is left of a release that is gone.
+func DropGoals(s *survey.State, k survey.Known) []Goal {
+	goals := []Goal{undoGoal(k)}
+	if !s.Installed(k.Package) {
+		goals[0].Files = 0
+	}
+	for _, p := range s.SavedFor(k.Package) {
+		if p.PURL != k.PURL {
+			goals = append(goals, Goal{Patch: p, Record: Forget})
+		}
+	}
+	return goals
+}
+
+// PruneGoals drops the patches of releases that are gone. It spares one that
+// a new version is known to need, since nothing else would tell of that flaw.
+func PruneGoals(s *survey.State) (goals []Goal) {
+	for _, v := range verdict.Judge(s, s.Known()) {
+		if !v.Gone || v.Mode == driver.Hosted || v.Result == verdict.NotInEffect {
 			continue
 		}
-		forget := map[string]Goal{}
-		for _, p := range s.saved(k.Package) {
-			forget[p.PURL] = Goal{Patch: p, Record: Forget}
-		}
-		if k.Mode == Vendored {
-			forget[k.PURL] = Goal{Patch: k.Patch, Record: Forget, Pin: Unpinned}
-		}
-		for _, purl := range slices.Sorted(maps.Keys(forget)) {
-			goals = append(goals, forget[purl])
+		if len(s.Ecosystem(v.Package.Type).Unread()) == 0 {
+			goals = append(goals, DropGoals(s, v.Known)...)
 		}
 	}
 	return goals

@@ -3,8 +3,10 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -20,6 +22,8 @@ type contents struct {
 	job                    *job
 	found                  map[string][]byte
 	packed, diffs, fetched func() map[string][]byte
+	// viewed has the contents that the service sends with the record, by hash.
+	viewed func() map[string][]byte
 }
 
 func (p *planner) contents(ctx context.Context, j *job) *contents {
@@ -36,19 +40,30 @@ func (p *planner) contents(ctx context.Context, j *job) *contents {
 		})
 	}
 	stored := func(dir string) func() map[string][]byte {
-		return archive(func() ([]byte, error) { return p.Env.Disk.ReadFile(p.Manifest.Beside(dir, j.Patch.UUID+".tar.gz")) })
+		name := p.Manifest.Beside(dir, j.Patch.UUID+".tar.gz")
+		return archive(func() ([]byte, error) { return p.Env.Disk.ReadFile(name) })
 	}
 	return &contents{
 		planner: p, ctx: ctx, job: j, found: map[string][]byte{},
 		packed:  stored(manifest.Packages),
 		diffs:   stored(manifest.Diffs),
 		fetched: archive(func() ([]byte, error) { return p.Service.Diff(ctx, j.Patch.UUID) }),
+		viewed: sync.OnceValue(func() map[string][]byte {
+			if j.Patch.Blobs != nil {
+				return nil // they have been looked through
+			}
+			view, err := p.Service.View(ctx, j.Patch.UUID)
+			if err != nil {
+				return nil
+			}
+			return view.Blobs
+		}),
 	}
 }
 
 // patched returns a file's new contents and where they came from. read gives
 // the current ones for a diff, which can be used only on the published file.
-func (c *contents) patched(f patch.File, current string, read func() ([]byte, error)) (data []byte, via string, err error) {
+func (c *contents) patched(f patch.File, current string, read func() ([]byte, error)) ([]byte, string, error) {
 	if data, err := c.local(f.After); err == nil {
 		return data, "blob", nil
 	}
@@ -58,7 +73,7 @@ func (c *contents) patched(f patch.File, current string, read func() ([]byte, er
 	sources := []func() map[string][]byte{c.diffs}
 	switch c.DownloadMode {
 	case "", "diff":
-		if !c.job.local() {
+		if !c.job.own() {
 			sources = append(sources, c.fetched)
 		}
 	case "file", "blob":
@@ -77,7 +92,7 @@ func (c *contents) patched(f patch.File, current string, read func() ([]byte, er
 			return append([]byte{}, data...), "diff", nil
 		}
 	}
-	data, err = c.blob(f.After)
+	data, err := c.blob(f.After)
 	return data, "blob", err
 }
 
@@ -87,10 +102,16 @@ func (c *contents) blob(hash string) ([]byte, error) {
 	if local == nil {
 		return data, nil
 	}
-	if c.job.local() {
+	if c.job.own() {
 		return nil, diag.New("", "%w", local).Fix("restore it from version control")
 	}
 	data, err := c.Service.Blob(c.ctx, hash)
+	if err != nil {
+		if viewed, ok := c.viewed()[hash]; ok {
+			data = viewed
+			err = nil
+		}
+	}
 	if err != nil {
 		return nil, diag.New("", "%w, and it cannot be downloaded (%w)", local, err).
 			Fix("restore it from version control, or run `socket-patch repair` online")
@@ -109,13 +130,15 @@ func (c *contents) local(hash string) ([]byte, error) {
 	data, ok := c.job.Patch.Blobs[hash]
 	if !ok {
 		name := c.Manifest.Beside(manifest.Blobs, hash)
-		var err error
-		switch data, err = c.Env.Disk.ReadFile(name); {
-		case absent(err):
+		stored, err := c.Env.Disk.ReadFile(name)
+		if absent(err) {
 			return nil, fmt.Errorf("%s is missing", name)
-		case err != nil:
+		}
+		if err != nil {
 			return nil, err
-		case patch.Hash(data) != hash:
+		}
+		data, ok = unconvert(stored, hash)
+		if !ok {
 			return nil, fmt.Errorf("%s is corrupt", name)
 		}
 	}
@@ -148,12 +171,19 @@ func (p *planner) fetchBlobs(ctx context.Context, j *job) error {
 	return nil
 }
 
-// salvage takes the patched files out of an artifact that is about to go.
-func (p *planner) salvage(j *job) {
-	if a, err := p.storedArtifact(j.pkg, j.Patch.Record); err == nil && j.Patch.Blobs == nil {
-		j.Patch.Blobs = map[string][]byte{}
-		for _, f := range j.Patch.List() {
-			j.Patch.Blobs[f.After] = a.Files[f.Name].Data
-		}
+// takeBlobsFromArtifact keeps the patched files of an artifact that is about to go.
+func (p *planner) takeBlobsFromArtifact(j *job) {
+	if a, err := p.Artifact(j.pkg, j.Patch.Record); err == nil {
+		j.takeBlobs(a.Files)
 	}
+}
+
+// takeBlobs adds the patched files of a tree that is known to hold them.
+func (j *job) takeBlobs(files ecosystems.Tree) {
+	blobs := map[string][]byte{}
+	maps.Copy(blobs, j.Patch.Blobs)
+	for _, f := range j.Patch.List() {
+		blobs[f.After] = files[f.Name].Data
+	}
+	j.Patch.Blobs = blobs
 }

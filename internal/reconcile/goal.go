@@ -1,10 +1,15 @@
 package reconcile
 
 import (
+	"slices"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/state/receipt"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // A Goal is what should become of one package, in three independent places.
@@ -17,6 +22,9 @@ type Goal struct {
 	Pin    PinGoal
 	// IfInstalled saves the record only if there is a copy to patch in place.
 	IfInstalled bool
+	// Anew writes a pin again even if it looks right. If the pin would then
+	// hold an upgrade back, or no lock has the release, it is Lifted instead.
+	Anew bool
 }
 
 // A RecordGoal concerns the manifest. A vendored patch that the manifest lacks
@@ -36,6 +44,9 @@ type FilesGoal int
 const (
 	Patched FilesGoal = iota + 1
 	Original
+	// CaughtUp patches the private copies of a pinned release, as its next
+	// install would. A copy that cannot be patched is left to that install.
+	CaughtUp
 )
 
 // A PinGoal concerns the lockfiles.
@@ -46,6 +57,9 @@ const (
 	Unpinned PinGoal = iota + 1
 	PinVendored
 	PinHosted
+	// Lifted takes the pin out and leaves the patch on record in its mode, so
+	// that the version which the next install brings is held against it.
+	Lifted
 )
 
 // Options tune a plan.
@@ -77,21 +91,23 @@ type Result struct {
 	Warnings []*diag.Error
 	Swept    Swept
 	// Orphans are the artifacts that no lock will name.
-	Orphans []Orphan
+	Orphans []survey.Orphan
 }
 
 // Failed counts the outcomes with an error.
 func (r *Result) Failed() int {
-	return len(filter(r.Outcomes, func(o *Outcome) bool { return o.Err != nil }))
+	return len(index.Filter(r.Outcomes, func(o *Outcome) bool { return o.Err != nil }))
 }
 
 // An Outcome is what became of a Goal.
 type Outcome struct {
 	Goal
 	// Was is the package's patch before the plan.
-	Was Known
+	Was survey.Known
 	// Err means that the package's files and pins stay as they were.
 	Err error
+	// InArchives is set if Err is that no package can be patched in place.
+	InArchives bool
 	// Skip says why nothing needed doing, or could be done.
 	Skip     *diag.Error
 	Warnings []*diag.Error
@@ -111,8 +127,11 @@ type Outcome struct {
 
 // Wrote reports whether an installed file changed.
 func (o *Outcome) Wrote() bool {
-	return o.Err == nil && len(filter(o.Copies, (*CopyOutcome).Changes)) > 0
+	return o.Err == nil && slices.ContainsFunc(o.Copies, (*CopyOutcome).Changes)
 }
+
+// Changed reports whether the plan changes the project for this package.
+func (o *Outcome) Changed() bool { return o.Rewired || o.Saved || o.Forgotten || o.Wrote() }
 
 func (o *Outcome) warn(w *diag.Error) { o.Warnings = append(o.Warnings, w) }
 
@@ -129,7 +148,8 @@ type CopyOutcome struct {
 
 // Changes reports whether the plan writes to this copy.
 func (c *CopyOutcome) Changes() bool {
-	return c.unshare || c.reshare || len(filter(c.Files, func(f *FileOutcome) bool { return f.Status == Ready })) > 0
+	ready := func(f *FileOutcome) bool { return f.Status == Ready }
+	return c.unshare || c.reshare || slices.ContainsFunc(c.Files, ready)
 }
 
 // A FileOutcome is what became of one file of a copy.
@@ -144,7 +164,7 @@ type FileOutcome struct {
 	path    string      // real, so no write follows a link
 	data    disk.Sealed // the zero value deletes the file
 	link    string      // to put back instead of data
-	receipt *receiptEntry
+	receipt *receipt.Entry
 }
 
 // A FileStatus is spelled as in the JSON of rollback.

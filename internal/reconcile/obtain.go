@@ -4,41 +4,41 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // obtain downloads a patched package, or else builds one.
-func (p *planner) obtain(ctx context.Context, j *job) (ecosystems.Artifact, error) {
-	if p.VendorSource != "build" && !j.local() {
-		served, err := p.download(ctx, j)
-		if err == nil {
-			j.warn(diag.New(codes.VendorPrebuiltDownloaded, "%s comes from the patch service", j.pkg))
-			return j.site.Pack(j.pkg, served.Files, served)
-		}
-		switch {
-		case errors.Is(err, api.ErrIntegrity) && (p.VendorSource == "service" || j.pkg.Type == "cargo"):
-			return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltIntegrityMismatch, "%w", err)
-		case p.VendorSource == "service":
-			return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltUnavailable, "%s: %s", j.pkg, cause(err)).Fix("try again, or use --vendor-source auto")
-		case errors.Is(err, api.ErrPending):
-			j.warn(diag.New(codes.VendorPrebuiltPending, "the patch service is still building %s, so it is built here", j.pkg))
-		case !errors.Is(err, api.ErrOffline):
-			j.warn(diag.New(codes.VendorPrebuiltUnavailable, "%s is built here: %s", j.pkg, cause(err)))
-		}
+func (p *planner) obtain(ctx context.Context, j *job, build builder) (ecosystems.Artifact, error) {
+	if p.VendorSource == "build" || j.own() {
+		return build()
 	}
-	files, err := p.build(ctx, j)
-	if err != nil {
-		return ecosystems.Artifact{}, err
+	served, err := p.download(ctx, j)
+	switch {
+	case err == nil:
+		j.warn(diag.New(codes.VendorPrebuiltDownloaded, "%s comes from the patch service", j.pkg))
+		return j.eco.Pack(j.pkg, served.Files, served)
+	case errors.Is(err, api.ErrIntegrity) && (p.VendorSource == "service" || j.eco.StopOnBadDigest):
+		return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltIntegrityMismatch, "%w", err)
+	case p.VendorSource == "service":
+		return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltUnavailable, "%s: %s", j.pkg, diag.Cause(err)).
+			Fix("try again, or use --vendor-source auto")
+	case errors.Is(err, api.ErrPending):
+		j.warn(diag.New(codes.VendorPrebuiltPending,
+			"the patch service is still building %s, so it is built here", j.pkg))
+	case !errors.Is(err, api.ErrOffline):
+		j.warn(diag.New(codes.VendorPrebuiltUnavailable, "%s is built here: %s", j.pkg, diag.Cause(err)))
 	}
-	return j.site.Pack(j.pkg, files, nil)
+	return build()
 }
+
+// A builder makes an artifact without the patch service.
+type builder func() (ecosystems.Artifact, error)
 
 func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, error) {
 	references, err := p.references()
@@ -46,7 +46,7 @@ func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, e
 		return nil, err
 	}
 	ref := references[j.Patch.UUID]
-	if ref.Status == codes.PendingBuild {
+	if ref.Status == "pending_build" {
 		return nil, api.ErrPending
 	}
 	if !ref.Usable() {
@@ -56,113 +56,94 @@ func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, e
 	if served.Name, served.Archive, err = p.Service.Download(ctx, ref); err != nil {
 		return nil, err
 	}
-	if want := ref.Digests.DirhashH1; want != "" && patch.DirHash(served.Archive) != want {
+	if want := ref.Digests.DirhashH1; want != "" && !j.eco.Accepts(served.Archive, want) {
 		return nil, diag.New("", "the archive of %s: %w", j.pkg, api.ErrIntegrity).Fix("use --vendor-source build")
 	}
-	if served.Files, err = j.site.Unpack(j.pkg, served.Archive); err != nil {
+	if served.Files, err = j.eco.Unpack(j.pkg, served.Archive); err != nil {
 		return nil, err
 	}
-	if file := lacks(served.Files, j.Patch.Record); file != "" {
+	if file := survey.Lacks(served.Files, j.Patch.Record); file != "" {
 		return nil, diag.New("", "the patch service's archive does not hold the patched %s", file)
 	}
 	return served, nil
 }
 
-// build patches the package's files in memory.
-func (p *planner) build(ctx context.Context, j *job) (ecosystems.Tree, error) {
-	files, earlier, err := p.baseFiles(ctx, j)
+// replaceLostArtifacts makes anew those that are missing or damaged. Without
+// its artifact a pin installs nothing, and only the ledger knows what the lock
+// named before, so the published archives are looked up through it.
+func (p *planner) replaceLostArtifacts(ctx context.Context) error {
+	jobs := index.Filter(p.jobs, func(j *job) bool { return j.lostArtifact })
+	originals, err := p.entriesAsUnpinned(jobs)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	contents := p.contents(ctx, j)
-	look := func(file patch.File) (*FileOutcome, ecosystems.File) {
-		f := &FileOutcome{File: file}
-		old, ok := files[f.Name]
-		if ok {
-			f.Current = patch.Hash(old.Data)
-		}
-		return f, old
-	}
-	for _, file := range j.Patch.List() {
-		f, old := look(file)
-		switch {
-		case f.Current == f.After, f.Current == f.Before, earlier.match(f) != nil:
-		case f.Current == "" && !p.Force:
-			return nil, diag.New("", "%s lacks %s", j.pkg, f.Name).Fix("reinstall the package, or add the file with --force")
-		case f.Current != "":
-			j.warn(diag.New(codes.VendorContentMismatchOverwritten, "%s of %s is not the published file; the artifact has the patched one", f.Name, j.pkg))
-		}
-		if delete(earlier, f.Name); f.Current != f.After {
-			if old.Data, _, err = contents.patched(file, f.Current, func() ([]byte, error) { return old.Data, nil }); err != nil {
-				return nil, err
-			}
-			files[f.Name] = old
-		}
-	}
-	for name := range earlier {
-		f, old := look(patch.File{Name: name})
-		switch prior := earlier.match(f); {
-		case prior == nil:
-		case prior.Published == "":
-			delete(files, name)
-		default:
-			if old.Data, err = contents.blob(prior.Published); err != nil {
-				return nil, err
-			}
-			files[name] = old
-		}
-	}
-	return files, nil
-}
-
-// baseFiles returns an installed copy or, failing that, the archive that the
-// lock names.
-func (p *planner) baseFiles(ctx context.Context, j *job) (ecosystems.Tree, revisions, error) {
-	entries := p.entries(j.pkg)
-	// A copy that the package manager has patched would be patched twice.
-	if !slices.ContainsFunc(entries, func(e ecosystems.Entry) bool { return e.SelfPatched }) {
-		for _, c := range p.copies(j.pkg) {
-			if c.Owner == ecosystems.Source {
-				continue
-			}
-			earlier, err := p.earlier(j, c)
-			if err != nil {
-				return nil, nil, err
-			}
-			files, err := j.site.Gather(p.Env.Disk, c)
-			return files, earlier, err
-		}
-	}
-	i := slices.IndexFunc(entries, func(e ecosystems.Entry) bool {
-		return e.Integrity != "" && (isRegistry(e) || strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID)
+	survey.Each(len(jobs), func(i int) {
+		j := jobs[i]
+		j.fail(p.replaceArtifact(ctx, j, originals[p.Key(j.pkg)]))
 	})
-	if i < 0 {
-		return nil, nil, diag.New(codes.VendorFetchUnverifiable, "%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
-	}
-	files, err := p.Published(ctx, entries[i])
-	if err != nil {
-		return nil, nil, diag.New(codes.VendorFetchFailed, "%s is not installed, and cannot be fetched: %s", j.pkg, cause(err)).Fix("install first")
-	}
-	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from the archive that %s names", j.pkg, entries[i].File))
-	return files, revisions{}, nil
+	return nil
 }
 
-// Published downloads the archive that a lock entry names, holds it against
-// the entry's digest and unpacks it.
-func (s *State) Published(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree, error) {
-	site, url := s.sites[e.Package.Type], e.Location
-	if isRegistry(e) {
-		var err error
-		if url, err = site.Published(site.env, e); err != nil {
-			return nil, err
+func (p *planner) replaceArtifact(ctx context.Context, j *job, originals []ecosystems.Entry) error {
+	// An install may have been edited, so it serves only to give the very same artifact.
+	artifact, ok := p.reproduce(ctx, j)
+	if ok {
+		return p.aimAt(j, artifact)
+	}
+	artifact, err := p.obtain(ctx, j, func() (ecosystems.Artifact, error) { return p.rebuild(ctx, j, originals) })
+	if err != nil {
+		return err
+	}
+	if same, known := p.AsVendored(j.pkg, j.Patch.UUID, artifact); known && !same {
+		j.warn(diag.New(codes.VendorDigestChanged, "the new artifact of %s has another digest than the lost one", j.pkg).
+			Fix("commit it together with the lockfile"))
+	}
+	return p.aimAt(j, artifact)
+}
+
+// reproduce packs an installed copy, and reports whether that is the lost artifact.
+func (p *planner) reproduce(ctx context.Context, j *job) (ecosystems.Artifact, bool) {
+	c, ok := p.copyToPack(j)
+	if !ok || p.VendorSource == "service" {
+		return ecosystems.Artifact{}, false
+	}
+	trial := newJob(p.State, j.Goal) // whose warnings are not wanted
+	files, err := p.patchedCopy(ctx, trial, c)
+	if err != nil {
+		return ecosystems.Artifact{}, false
+	}
+	artifact, err := j.eco.Pack(j.pkg, files, nil)
+	same, _ := p.AsVendored(j.pkg, j.Patch.UUID, artifact)
+	return artifact, same && err == nil
+}
+
+// rebuild makes a lost artifact from the published archive. That must have the
+// digest which the lock once had for it, or else give the very same artifact.
+func (p *planner) rebuild(ctx context.Context, j *job, originals []ecosystems.Entry) (ecosystems.Artifact, error) {
+	const remedy = "restore .socket/vendor from version control, " +
+		"or run `socket-patch vendor --revert`, install, and vendor again"
+	source := ecosystems.Entry{Package: j.pkg}
+	for _, e := range index.Filter(originals, survey.IsRegistry) {
+		if source.Integrity == "" {
+			source = e
 		}
 	}
-	archive, err := s.Service.Fetch(ctx, url)
+	files, err := p.Published(ctx, source)
 	if err != nil {
-		return nil, err
+		return ecosystems.Artifact{}, diag.New(codes.VendorFetchFailed,
+			"the published %s is needed, and cannot be fetched: %w", j.pkg, diag.Bare(err)).Fix(remedy)
 	}
-	if !patch.Satisfies(archive, e.Integrity) {
-		return nil, diag.New("", "the archive of %s does not have the digest that %s gives", e.Package, e.File).Fix("check the registry and the lockfile")
+	if err := p.patchTree(ctx, j, files, revisions{}); err != nil {
+		return ecosystems.Artifact{}, err
 	}
-	return site.Unpack(e.Package, archive)
+	artifact, err := j.eco.Pack(j.pkg, files, nil)
+	if err != nil {
+		return artifact, err
+	}
+	if same, _ := p.AsVendored(j.pkg, j.Patch.UUID, artifact); source.Integrity == "" && !same {
+		return artifact, diag.New(codes.VendorFetchUnverifiable,
+			"nothing here has the digest of the published %s to check it by", j.pkg).Fix(remedy)
+	}
+	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from its published archive", j.pkg))
+	return artifact, nil
 }

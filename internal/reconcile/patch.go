@@ -9,10 +9,21 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/state/receipt"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
+
+const pruneRemedy = "if it is gone for good, drop its patch with `socket-patch fix`"
+
+func noFiles(j *job) error {
+	return diag.New(codes.NoFiles, "patch %s for %s changes no file", j.Patch.UUID, j.pkg).
+		Fix("remove it and get it again")
+}
 
 // preparePatch works out the new contents of every installed copy.
 func (p *planner) preparePatch(ctx context.Context, j *job) error {
@@ -21,16 +32,17 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 	case j.Pin == 0 && j.Was.Pinned && !mayPatchUnderPin(j, copies):
 		j.Skip = diag.New(string(j.Was.Mode), "%s is %s, so its next install is patched", j.pkg, j.Was.Mode)
 		return nil
-	case j.site.sealed != nil:
-		return j.site.sealed
+	case j.eco.Installs.InArchives != nil:
+		j.InArchives = true
+		return j.eco.Installs.InArchives
 	case len(copies) == 0 && source != nil:
 		j.Skip = source
 		return nil
 	case len(copies) == 0:
-		j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg).Fix("if it is gone for good, drop its patch with `scan --prune`")
+		j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg).Fix(pruneRemedy)
 		return nil
 	case len(j.Patch.Files) == 0:
-		return diag.New(codes.NoFiles, "patch %s for %s changes no file", j.Patch.UUID, j.pkg).Fix("remove it and get it again")
+		return noFiles(j)
 	}
 	contents := p.contents(ctx, j)
 	remade := slices.ContainsFunc(copies, func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Cached })
@@ -40,7 +52,8 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 		}
 		out := &CopyOutcome{Copy: c}
 		j.Copies = append(j.Copies, out)
-		if out.Err = p.patchCopy(j, out, contents); out.Err != nil {
+		out.Err = p.patchCopy(j, out, contents)
+		if out.Err != nil {
 			return out.Err
 		}
 	}
@@ -50,49 +63,58 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 	return nil
 }
 
+// prepareCatchUp works out the goal CaughtUp.
+func (p *planner) prepareCatchUp(ctx context.Context, j *job) {
+	if j.Pin == 0 && j.Was.Mode == driver.Vendored {
+		p.takeBlobsFromArtifact(j)
+	}
+	contents := p.contents(ctx, j)
+	for _, c := range p.Copies(j.pkg) {
+		out := &CopyOutcome{Copy: c}
+		if c.Owner == ecosystems.Private && p.patchCopy(j, out, contents) == nil {
+			j.Copies = append(j.Copies, out)
+		}
+	}
+}
+
 // mayPatchUnderPin lets agent mode catch up an install with its hosted pin,
 // and reach the bundled copies that no pin can.
 func mayPatchUnderPin(j *job, copies []ecosystems.Copy) bool {
-	return j.Was.Mode == Hosted && j.Was.UUID == j.Patch.UUID && len(copies) > 0 &&
+	return j.Was.Mode == driver.Hosted && j.Was.UUID == j.Patch.UUID && len(copies) > 0 &&
 		!slices.ContainsFunc(copies, func(c ecosystems.Copy) bool { return c.Owner != ecosystems.Private })
 }
 
 // writable returns the copies that a patch is meant for. It warns of the
 // user's own source, which is also the second result if there is no other copy.
 func (p *planner) writable(j *job) (copies []ecosystems.Copy, source *diag.Error) {
-	var sources []*diag.Error
-	for _, c := range p.copies(j.pkg) {
-		switch c.Owner {
-		case ecosystems.Source:
-			sources = append(sources, firstParty(c))
-		case ecosystems.Unused:
-		default:
-			copies = append(copies, c)
-		}
-	}
+	copies = index.Filter(p.Copies(j.pkg), func(c ecosystems.Copy) bool {
+		return c.Owner != ecosystems.Source && c.Owner != ecosystems.Unused
+	})
+	sources := p.sources(j)
 	if len(copies) == 0 && len(sources) > 0 {
-		source, sources = sources[0], sources[1:]
+		source = sources[0]
+		sources = sources[1:]
 	}
 	j.Warnings = append(j.Warnings, sources...)
 	return copies, source
 }
 
-// warnOfSource tells of the user's own copies of a release that the lock also
-// takes from elsewhere, as after `npm link`. A pin does nothing for them.
-func (p *planner) warnOfSource(j *job) {
-	locked := slices.ContainsFunc(p.entries(j.pkg), func(e ecosystems.Entry) bool { return e.Origin != ecosystems.Local })
-	for _, c := range p.copies(j.pkg) {
-		if locked && c.Owner == ecosystems.Source {
-			j.warn(firstParty(c))
+// sources tells of each copy that is the user's own code.
+func (p *planner) sources(j *job) (found []*diag.Error) {
+	for _, c := range p.Copies(j.pkg) {
+		if c.Owner == ecosystems.Source {
+			found = append(found, survey.FirstParty(c))
 		}
 	}
+	return found
 }
 
-func firstParty(c ecosystems.Copy) *diag.Error {
-	if c.Why != nil {
-		return c.Why
+// warnOfSource tells of the user's own copies of a release that the lock also
+// takes from elsewhere, as when one is linked in. A pin does nothing for them.
+func (p *planner) warnOfSource(j *job) {
+	if p.Locked(j.pkg) {
+		j.Warnings = append(j.Warnings, p.sources(j)...)
 	}
-	return diag.New(codes.FirstPartySource, "%s at %s is your own source and is left alone", c.Package, c.Dir)
 }
 
 func shared(c ecosystems.Copy) error {
@@ -104,13 +126,13 @@ func shared(c ecosystems.Copy) error {
 }
 
 func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error {
-	_, canUnshare := j.site.Ecosystem.(ecosystems.Unsharer)
+	canUnshare := j.eco.Unsharer != nil
 	switch {
 	case out.Stale != "":
-		return stale("", j.pkg, out.Stale)
+		return diag.New("", "the patch for %s no longer applies: %s", j.pkg, out.Stale).Fix("run `socket-patch fix`")
 	case canUnshare && (out.Owner == ecosystems.Cached || out.Owner == ecosystems.Shared && p.Unshare):
 		out.unshare = true
-	case out.Owner != ecosystems.Private && out.Owner != ecosystems.Unshared:
+	case !isWritable(out.Copy):
 		return shared(out.Copy)
 	}
 	earlier, err := p.earlier(j, out.Copy)
@@ -122,7 +144,7 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 		if err != nil {
 			return err
 		}
-		prior := earlier.match(f)
+		prior := earlier.match(f.Name, f.Current)
 		delete(earlier, f.Name)
 		if err := p.patchFile(j, f, prior, contents); err != nil {
 			return err
@@ -133,18 +155,22 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 }
 
 // patchFile decides one file. prior is set if an earlier revision wrote it.
-func (p *planner) patchFile(j *job, f *FileOutcome, prior *receiptEntry, contents *contents) (err error) {
-	f.receipt = &receiptEntry{Published: f.Before, Patched: f.After}
+func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, contents *contents) (err error) {
+	f.receipt = &receipt.Entry{Published: f.Before, Patched: f.After}
 	switch {
 	case f.Current == f.After:
-		f.Status, f.receipt = Done, prior
+		f.Status = Done
+		f.receipt = prior
 		return nil
 	case f.Current == f.Before:
 	case prior != nil:
-		f.receipt.Displaced, f.receipt.Link = prior.Displaced, prior.Link
+		f.receipt.Displaced = prior.Displaced
+		f.receipt.Link = prior.Link
 	case f.Current == "" && p.Force:
-		f.Status, f.receipt = NotFound, nil
-		j.warn(diag.New(codes.FileNotFound, "%s is missing, so %s is only partly patched", f.path, j.pkg).Fix("reinstall the package"))
+		f.Status = NotFound
+		f.receipt = nil
+		j.warn(diag.New(codes.FileNotFound, "%s is missing, so %s is only partly patched", f.path, j.pkg).
+			Fix("reinstall the package"))
 		return nil
 	case f.Current == "":
 		return diag.New("", "%s is missing", f.path).Fix("reinstall the package, or pass over the file with --force")
@@ -157,7 +183,8 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receiptEntry, content
 			return err
 		}
 		f.receipt.Displaced = &old
-		j.warn(diag.New(codes.ContentMismatchOverwritten, "%s is not the published file and gives way to the patched one", f.path).
+		j.warn(diag.New(codes.ContentMismatchOverwritten,
+			"%s is not the published file and gives way to the patched one", f.path).
 			Fix("`rollback` brings your version back"))
 	}
 	if info, err := p.tx.Lstat(f.path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -176,13 +203,15 @@ func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
 	switch {
 	case p.Force:
 		return nil
-	case strings.Contains(j.Patch.PURL, "?") && !slices.ContainsFunc(p.copies(j.pkg), func(c ecosystems.Copy) bool { return p.fits(c, j.Patch.Record) }):
-		return diag.New("", "%s is not from the release that %s patches", f.path, j.Patch.PURL).Fix("reinstall the package and scan again")
-	case slices.ContainsFunc(p.entries(j.pkg), func(e ecosystems.Entry) bool { return e.SelfPatched }):
+	case survey.Variant(j.Patch.PURL) != "" && !p.Fits(j.Patch):
+		return diag.New("", "%s is not from the release that %s patches", f.path, j.Patch.PURL).
+			Fix("reinstall the package and scan again")
+	case p.SelfPatched(j.pkg):
 		return diag.New("", "%s holds a patch that your package manager applies, which this one would undo", f.path).
 			Fix("merge the fix into your own patch, or overwrite it with --force")
 	case p.Strict:
-		return diag.New("", "%s is neither the published file nor the patched one", f.path).Fix("reinstall the package, or leave out --strict")
+		return diag.New("", "%s is neither the published file nor the patched one", f.path).
+			Fix("reinstall the package, or leave out --strict")
 	}
 	return nil
 }
@@ -190,38 +219,51 @@ func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
 // inspect hashes one file of a copy and adds it to the outcome. While the files
 // already have the hash done, they are read past the transaction, whose tracking
 // would double the cost of the install hook's usual case.
-func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (*FileOutcome, error) {
+func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *FileOutcome, err error) {
 	likelyDone := len(out.Files) == 0 || out.Files[0].Status == Done
-	f := &FileOutcome{File: file}
-	if out.Files = append(out.Files, f); likelyDone {
-		if err := f.hash(p.Env.Disk, out.Copy); err != nil || f.Current == done {
+	f = &FileOutcome{File: file}
+	out.Files = append(out.Files, f)
+	if likelyDone {
+		if f.path, err = pathIn(p.Env.Disk, out.Copy, f.Name); err != nil {
+			return f, err
+		}
+		if f.Current, err = p.Hash(f.path); err != nil || f.Current == done {
 			return f, err
 		}
 	}
-	return f, f.hash(p.tx, out.Copy)
+	if f.path, err = pathIn(p.tx, out.Copy, f.Name); err != nil {
+		return f, err
+	}
+	f.Current, err = survey.HashOrNone(p.tx, f.path)
+	return f, err
 }
 
-func (f *FileOutcome) hash(fsys ecosystems.FS, c ecosystems.Copy) (err error) {
-	if f.path, f.Current = path.Join(c.Dir, f.Name), ""; c.Owner == ecosystems.Private || c.Owner == ecosystems.Unshared {
-		if f.path, err = ownPath(fsys, c, f.Name); err != nil {
-			return err
-		}
+// pathIn returns where a file of a copy lies. In a copy that may be written,
+// that is its real path.
+func pathIn(fsys ecosystems.FS, c ecosystems.Copy, name string) (string, error) {
+	if isWritable(c) {
+		return ownPath(fsys, c, name)
 	}
-	f.Current, err = hashOrNone(fsys, f.path)
-	return err
+	return path.Join(c.Dir, name), nil
+}
+
+func isWritable(c ecosystems.Copy) bool {
+	return c.Owner == ecosystems.Private || c.Owner == ecosystems.Unshared
 }
 
 // ownPath resolves the directories between a copy's root and a file, and
 // refuses a link that leads out of the copy.
 func ownPath(fsys ecosystems.FS, c ecosystems.Copy, name string) (string, error) {
-	dir, parts := c.Dir, strings.Split(name, "/")
+	dir := c.Dir
+	parts := strings.Split(name, "/")
 	for _, part := range parts[:len(parts)-1] {
 		link := path.Join(dir, part)
 		info, err := fsys.Lstat(link)
 		if err != nil && !absent(err) {
 			return "", err
 		}
-		if dir = link; err != nil || info.IsDir() {
+		dir = link
+		if err != nil || info.IsDir() {
 			continue
 		}
 		if dir, err = fsys.RealPath(link); err != nil {
@@ -233,17 +275,4 @@ func ownPath(fsys ecosystems.FS, c ecosystems.Copy, name string) (string, error)
 		}
 	}
 	return path.Join(dir, parts[len(parts)-1]), nil
-}
-
-// hashOf returns "" for a file that the copy lacks.
-func (s *State) hashOf(c ecosystems.Copy, name string) (string, error) {
-	return hashOrNone(s.Env.Disk, path.Join(c.Dir, name))
-}
-
-func hashOrNone(fsys fs.FS, name string) (string, error) {
-	hash, err := patch.HashFile(fsys, name)
-	if absent(err) {
-		return "", nil
-	}
-	return hash, err
 }

@@ -2,68 +2,32 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // RepairGoals vendors again each pinned package whose artifact is damaged or
-// whose ledger entry is lost. It also returns what it found for every vendored
+// whose ledger entry is lost. It also returns the verdict on every vendored
 // package. Which patch a lock pins is never changed.
-func (s *State) RepairGoals() (goals []Goal, found []Verdict) {
-	found = s.Verify(filter(s.Known(), func(k Known) bool { return k.Mode == Vendored }))
+func RepairGoals(s *survey.State) (goals []Goal, found []verdict.Verdict) {
+	found = verdict.Judge(s, index.Filter(s.Known(), func(k survey.Known) bool { return k.Mode == driver.Vendored }))
 	for _, v := range found {
 		otherPatch := v.Artifact != nil && v.Artifact.Code == codes.VendorUUIDMismatch
-		if v.Pinned && !otherPatch && (v.Artifact != nil || !s.InLedger(v.Known)) {
+		if v.Pinned && !v.Gone && !otherPatch && (v.Artifact != nil || !s.InLedger(v.Known)) {
 			goals = append(goals, Goal{Patch: v.Patch, Pin: PinVendored})
 		}
 	}
 	return goals, found
-}
-
-// InLedger reports whether the ledger has the way back from a vendored patch.
-func (s *State) InLedger(k Known) bool {
-	entry := s.Vendored.Entries[s.keysOf(k.Package).vendored]
-	return entry != nil && entry.UUID == k.UUID
-}
-
-// RecallOrigins lets Plan build a damaged artifact from the published archive.
-// Without the artifact nothing can be installed, and only the ledger knows
-// what the lock named before.
-func (s *State) RecallOrigins(tx *txn.Tx, goals []Goal) error {
-	p := &planner{State: s, tx: tx}
-	for _, goal := range goals {
-		pkg := PackageOf(goal.Patch.PURL)
-		if _, err := s.storedArtifact(pkg, goal.Patch.Record); err != nil && !s.Installed(pkg) {
-			p.jobs = append(p.jobs, &job{Outcome: &Outcome{Goal: goal}, pkg: pkg, site: s.sites[pkg.Type]})
-		}
-	}
-	err := tx.Savepoint(func() error {
-		for site, jobs := range bySite(p.jobs) {
-			if err := p.unpin(p.draft(site, p.openLedger()), site, jobs); err != nil {
-				return err
-			}
-			locks, err := site.readLocks(tx)
-			if err != nil {
-				return err
-			}
-			unpinned := byPackage(filter(entriesOf(locks), isRegistry))
-			for _, j := range jobs {
-				site.entries[j.pkg] = append(site.entries[j.pkg], unpinned[j.pkg]...)
-			}
-		}
-		return errDiscard
-	})
-	if errors.Is(err, errDiscard) {
-		return nil
-	}
-	return err
 }
 
 // A Restock is what was fetched for one record of the manifest.
@@ -77,17 +41,17 @@ type Restock struct {
 	files map[string][]byte
 }
 
-// Restock stages the missing and corrupt contents of the manifest's patches,
+// RestockAll stages the missing and corrupt contents of the manifest's patches,
 // less those that an artifact or a patch server holds.
-func (s *State) Restock(ctx context.Context, tx *txn.Tx, withDiffs bool, progress func()) ([]Restock, error) {
+func RestockAll(ctx context.Context, s *survey.State, tx *txn.Tx, withDiffs bool, progress func()) ([]Restock, error) {
 	purls := slices.Sorted(maps.Keys(s.Manifest.Patches))
 	stock := make([]Restock, len(purls))
-	each(len(purls), func(i int) {
+	survey.Each(len(purls), func(i int) {
 		defer progress()
 		p := patch.Patch{PURL: purls[i], Record: s.Manifest.Patches[purls[i]]}
-		k := s.Lookup(PackageOf(p.PURL))
-		if s.Selected(k.Package.Type) && (k.Mode == Agent || k.UUID != p.UUID) {
-			stock[i] = s.restock(ctx, p, withDiffs)
+		k := s.Lookup(survey.PackageOf(p.PURL))
+		if s.Selected(k.Package.Type) && (k.Mode == driver.Agent || k.UUID != p.UUID) {
+			stock[i] = restock(ctx, s, p, withDiffs)
 		}
 	})
 	for _, r := range stock {
@@ -100,18 +64,19 @@ func (s *State) Restock(ctx context.Context, tx *txn.Tx, withDiffs bool, progres
 	return stock, context.Cause(ctx)
 }
 
-func (s *State) restock(ctx context.Context, p patch.Patch, withDiffs bool) Restock {
+func restock(ctx context.Context, s *survey.State, p patch.Patch, withDiffs bool) Restock {
 	r := Restock{PURL: p.PURL, files: map[string][]byte{}}
-	c := (&planner{State: s}).contents(ctx, &job{Outcome: &Outcome{Goal: Goal{Patch: p}}})
+	c := (&planner{State: s}).contents(ctx, newJob(s, Goal{Patch: p}))
 	deltas := c.diffs()
-	if withDiffs && deltas == nil && !c.job.local() && patch.IsUUID(p.UUID) {
+	if withDiffs && deltas == nil && !c.job.own() && patch.IsUUID(p.UUID) {
 		// A service need not have one, and the blobs do as well.
 		data, err := s.Service.Diff(ctx, p.UUID)
 		if err == nil {
 			deltas, err = patch.ReadArchive(data)
 		}
 		if err == nil {
-			r.files[s.Manifest.Beside(manifest.Diffs, p.UUID+".tar.gz")], r.Diffs = data, 1
+			r.files[s.Manifest.Beside(manifest.Diffs, p.UUID+".tar.gz")] = data
+			r.Diffs = 1
 		}
 	}
 	fetch := func(hash string) error {
@@ -128,10 +93,12 @@ func (s *State) restock(ctx context.Context, p patch.Patch, withDiffs bool) Rest
 	for _, f := range p.List() {
 		archived := deltas[f.Name] != nil && f.Before != "" || c.packed()[f.Name] != nil
 		if err := fetch(f.After); err != nil && !archived {
-			r.Err = diag.New(codes.DownloadFailed, "%s cannot be patched offline: %s", PackageOf(p.PURL), cause(err)).Fix("restore it from version control, or try again online")
+			r.Err = diag.New(codes.DownloadFailed, "%s cannot be patched offline: %s", c.job.pkg, diag.Cause(err)).
+				Fix("restore it from version control, or try again online")
 		}
 		if err := fetch(f.Before); err != nil {
-			r.Warning = diag.New(codes.DownloadFailed, "rolling back %s will need the network: %s", PackageOf(p.PURL), cause(err))
+			r.Warning = diag.New(codes.DownloadFailed,
+				"rolling back %s will need the network: %s", c.job.pkg, diag.Cause(err))
 		}
 	}
 	return r

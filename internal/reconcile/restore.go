@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -11,15 +12,14 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/state/receipt"
 )
 
 // prepareRestore works out what every installed copy held before its patch.
 func (p *planner) prepareRestore(ctx context.Context, j *job) error {
 	copies, source := p.writable(j)
 	if len(copies) == 0 {
-		if j.Skip = source; source == nil {
-			j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg)
-		}
+		j.Skip = cmp.Or(source, diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg))
 		return nil
 	}
 	var failed error
@@ -30,22 +30,23 @@ func (p *planner) prepareRestore(ctx context.Context, j *job) error {
 	for _, c := range copies {
 		out := &CopyOutcome{Copy: c}
 		j.Copies = append(j.Copies, out)
-		if out.Err = p.restoreCopy(j, out, contents); failed == nil {
-			failed = out.Err
-		}
+		out.Err = p.restoreCopy(j, out, contents)
+		failed = cmp.Or(failed, out.Err)
 	}
 	// The package manager installed these copies from the pin, and will
 	// replace them once it is gone. They must not keep the pin in place.
 	if failed != nil && j.Was.Pinned && j.Pin == Unpinned {
 		j.Copies = nil
-		j.warn(diag.New(codes.ReinstallNeeded, "%s is unpinned, but its installed files stay patched (%w)", j.pkg, failed).Fix("install again"))
+		j.warn(diag.New(codes.ReinstallNeeded,
+			"%s is unpinned, but its installed files stay patched (%w)", j.pkg, failed).Fix("install again"))
 		return nil
 	}
 	return failed
 }
 
 func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) error {
-	if out.reshare = out.Owner == ecosystems.Unshared; out.reshare && out.Stale != "" {
+	out.reshare = out.Owner == ecosystems.Unshared
+	if out.reshare && out.Stale != "" {
 		return nil
 	}
 	earlier, err := p.earlier(j, out.Copy)
@@ -58,11 +59,9 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 		if err != nil {
 			return err
 		}
-		prior := earlier.match(f)
+		prior := earlier.match(f.Name, f.Current)
 		delete(earlier, f.Name)
-		if err := p.restoreFile(out, f, prior, contents); failed == nil {
-			failed = err
-		}
+		failed = cmp.Or(failed, p.restoreFile(out, f, prior, contents))
 	}
 	if failed == nil {
 		p.dropLeftovers(j, out, earlier, contents)
@@ -71,7 +70,7 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 }
 
 // restoreFile decides one file. prior is set if any revision wrote it.
-func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEntry, contents *contents) (err error) {
+func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receipt.Entry, contents *contents) (err error) {
 	switch {
 	case f.Current == f.Before, f.Current == "" && out.reshare:
 		f.Status = Done
@@ -84,12 +83,13 @@ func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEn
 		return diag.New("", "%s is neither the published file nor the patched one, so it is left alone", f.path).
 			Fix("reinstall the package, or drop only the record with `remove --skip-rollback`")
 	}
-	if f.Status = Ready; prior == nil {
-		prior = &receiptEntry{}
+	f.Status = Ready
+	if prior == nil {
+		prior = &receipt.Entry{}
 	}
 	var data []byte
 	switch {
-	case out.Owner != ecosystems.Private && out.Owner != ecosystems.Unshared:
+	case !isWritable(out.Copy):
 		return shared(out.Copy)
 	case prior.Displaced != nil:
 		data = append([]byte{}, *prior.Displaced...)
@@ -102,7 +102,8 @@ func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEn
 	if data == nil {
 		return nil
 	}
-	if f.data = disk.Seal(data); prior.Link != "" && p.leadsTo(f.path, prior.Link, data) {
+	f.data = disk.Seal(data)
+	if prior.Link != "" && p.leadsTo(f.path, prior.Link, data) {
 		f.link = prior.Link
 	}
 	return nil
@@ -111,9 +112,10 @@ func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receiptEn
 // leadsTo reports whether a link at name would give data.
 func (p *planner) leadsTo(name, target string, data []byte) bool {
 	if !path.IsAbs(target) {
-		if target = path.Join(path.Dir(name), target); !path.IsAbs(target) {
-			target = path.Join(p.Env.Root, target)
-		}
+		target = path.Join(path.Dir(name), target)
+	}
+	if !path.IsAbs(target) {
+		target = path.Join(p.Env.Root, target)
 	}
 	have, err := p.Env.Disk.ReadFile(target)
 	return err == nil && slices.Equal(have, data)
@@ -124,16 +126,17 @@ func (p *planner) dropLeftovers(j *job, out *CopyOutcome, earlier revisions, con
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
 		files := out.Files
 		f, err := p.inspect(out, patch.File{Key: name, Name: name}, "")
-		var prior *receiptEntry
+		var prior *receipt.Entry
 		if err == nil {
-			prior = earlier.match(f)
+			prior = earlier.match(f.Name, f.Current)
 		}
 		if prior != nil {
 			f.Change = patch.Change{Before: prior.Published, After: prior.Patched}
 			err = p.restoreFile(out, f, prior, contents)
 		}
 		if err != nil {
-			j.warn(diag.New(codes.EarlierRevisionKept, "%s of %s keeps an earlier patch's change (%w)", name, j.pkg, err).Fix("reinstall the package"))
+			j.warn(diag.New(codes.EarlierRevisionKept,
+				"%s of %s keeps an earlier patch's change (%w)", name, j.pkg, err).Fix("reinstall the package"))
 		}
 		if prior == nil || err != nil {
 			out.Files = files

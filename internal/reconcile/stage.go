@@ -1,16 +1,20 @@
 package reconcile
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // stageFiles writes what preparePatch or prepareRestore worked out.
 func (p *planner) stageFiles(d *ecosystems.Draft, j *job) error {
-	for _, out := range filter(j.Copies, (*CopyOutcome).Changes) {
-		if out.Err = p.stageCopy(d, j, out); out.Err != nil {
+	for _, out := range index.Filter(j.Copies, (*CopyOutcome).Changes) {
+		out.Err = p.stageCopy(d, j, out)
+		if out.Err != nil {
 			return out.Err
 		}
 	}
@@ -18,15 +22,19 @@ func (p *planner) stageFiles(d *ecosystems.Draft, j *job) error {
 }
 
 func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err error) {
-	unsharer, _ := j.site.Ecosystem.(ecosystems.Unsharer)
+	if out.Stale == "" { // a stale copy may be missing, and is only ever taken away
+		if err := p.confirmCopy(j, out.Copy); err != nil {
+			return err
+		}
+	}
 	out.staged = out.Copy
 	// The copy is one group: a reinstall after a crash drops all of it.
 	opts := []txn.Option{txn.Reinstallable(j.pkg.String() + " at " + out.Dir)}
 	switch {
 	case out.reshare:
-		return unsharer.Reshare(d, out.Copy)
+		return j.eco.Unsharer.Reshare(d, out.Copy)
 	case out.unshare:
-		if out.staged, err = unsharer.Unshare(d, out.Copy); err != nil {
+		if out.staged, err = j.eco.Unsharer.Unshare(d, out.Copy); err != nil {
 			return err
 		}
 		// The new copy is patched before anything is switched over to it.
@@ -51,7 +59,7 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 		}
 		names = append(names, f.Name)
 	}
-	if keeper, ok := j.site.Ecosystem.(ecosystems.Bookkeeper); ok {
+	if keeper := j.eco.Bookkeeper; keeper != nil {
 		out.Sidecar, err = keeper.Touched(d, out.staged, names, opts...)
 	}
 	return err
@@ -93,3 +101,17 @@ func (p *planner) removeEmpty(dir, root string, opts ...txn.Option) error {
 	}
 	return nil
 }
+
+// put writes a file or, given nil, makes sure that there is none.
+func (p *planner) put(name string, data []byte, opts ...txn.Option) error {
+	if data != nil {
+		return p.tx.WriteFile(name, data, opts...)
+	}
+	if err := p.tx.Remove(name, opts...); !absent(err) {
+		return err
+	}
+	return nil
+}
+
+// absent reports whether err means only that there is no such file.
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }

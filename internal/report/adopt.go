@@ -3,7 +3,9 @@ package report
 import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // Intake is what scan and get did with the patches that they chose.
@@ -30,7 +32,7 @@ type taken struct {
 	*Details
 }
 
-func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) Intake {
+func newIntake(outcomes []*reconcile.Outcome, mode driver.Mode, dryRun bool) Intake {
 	in := Intake{Found: len(outcomes), DryRun: dryRun, Patches: []taken{}}
 	applied, added := 0, 0
 	for _, o := range outcomes {
@@ -66,7 +68,7 @@ func newIntake(outcomes []*reconcile.Outcome, mode reconcile.Mode, dryRun bool) 
 	if in.Downloaded = added + in.Updated; dryRun {
 		in.Added, in.Downloaded = &added, 0
 	}
-	if mode == reconcile.Agent {
+	if mode == driver.Agent {
 		in.Applied = &applied
 	}
 	return in
@@ -101,7 +103,7 @@ type Adoption struct {
 }
 
 // Adopt reports a plan made of AdoptGoals, and of PruneGoals after them.
-func Adopt(result *reconcile.Result, mode reconcile.Mode, rewritten []string, dryRun bool) Adoption {
+func Adopt(result *reconcile.Result, mode driver.Mode, rewritten []string, dryRun bool) Adoption {
 	adopted := &reconcile.Result{Warnings: result.Warnings}
 	for _, o := range result.Outcomes {
 		if o.Record != reconcile.Forget {
@@ -110,7 +112,7 @@ func Adopt(result *reconcile.Result, mode reconcile.Mode, rewritten []string, dr
 	}
 	a := Adoption{intake: newIntake(adopted.Outcomes, mode, dryRun), text: NewEnvelope("vendor", dryRun)}
 	switch mode {
-	case reconcile.Agent:
+	case driver.Agent:
 		a.text.AddApplied(adopted)
 		for _, o := range adopted.Outcomes {
 			if a.warnings = append(a.warnings, Warnings(o.Warnings...)...); o.Saved && o.Files == 0 {
@@ -120,12 +122,12 @@ func Adopt(result *reconcile.Result, mode reconcile.Mode, rewritten []string, dr
 				a.warnings = append(a.warnings, Warnings(o.Skip)...)
 			}
 		}
-	case reconcile.Vendored:
+	case driver.Vendored:
 		a.text.AddVendored(adopted, "")
 		if a.Vendor = a.text; dryRun {
 			a.Vendor = vendorPreview(a.text, adopted.Outcomes)
 		}
-	case reconcile.Hosted:
+	case driver.Hosted:
 		a.host(adopted, rewritten)
 	}
 	return a
@@ -140,7 +142,7 @@ func vendorPreview(e *Envelope, outcomes []*reconcile.Outcome) any {
 			continue
 		case !o.Rewired:
 			t.Action = alreadyVendored
-		case o.Was.Mode == reconcile.Vendored && o.Was.UUID != o.Patch.UUID:
+		case o.Was.Mode == driver.Vendored && o.Was.UUID != o.Patch.UUID:
 			t.Action, t.OldUUID = "would_revendor", o.Was.UUID
 		}
 		patches = append(patches, t)
@@ -152,7 +154,7 @@ func vendorPreview(e *Envelope, outcomes []*reconcile.Outcome) any {
 }
 
 func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
-	r := &Redirect{Mode: string(reconcile.Hosted), Rewritten: append([]string{}, rewritten...), Skipped: []unhosted{}, DryRun: a.text.DryRun}
+	r := &Redirect{Mode: string(driver.Hosted), Rewritten: append([]string{}, rewritten...), Skipped: []unhosted{}, DryRun: a.text.DryRun}
 	var warnings []*diag.Error
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
@@ -168,13 +170,13 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 			}
 		case len(rewritten) == 0:
 			r.Redirected++
-			a.text.Aside(Event{Text: reconcile.PackageOf(purl).String() + " is already pinned"})
+			a.text.Aside(Event{Text: survey.PackageOf(purl).String() + " is already pinned"})
 		default:
 			r.Redirected++
 			a.text.Aside(Event{Text: a.text.did("Pinned", "Would pin", o)})
 			a.text.Closing = tense(r.DryRun, "Commit .socket/ with the changed files, then install again.", "")
 		}
-		if o.Rewired && o.Was.Mode == reconcile.Vendored {
+		if o.Rewired && o.Was.Mode == driver.Vendored {
 			warnings = append(warnings, diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package))
 		}
 	}

@@ -7,14 +7,15 @@ import (
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 // Unverified is the code of the warning that a pin is attested ahead of its install.
 const Unverified = codes.VEXUnverified
 
 // AddAttested reports which patches a policy lets through, and returns them.
-func (e *Envelope) AddAttested(verdicts []reconcile.Verdict, policy attest.Policy) (attested []reconcile.Known) {
+func (e *Envelope) AddAttested(verdicts []verdict.Verdict, policy attest.Policy) (attested []survey.Known) {
 	for _, v := range verdicts {
 		if objection := policy.Objection(v); objection != nil {
 			e.Add(Skip(v.PURL, objection))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/driver"
 )
 
 // An Envelope is the result of most commands: a list of events.
@@ -154,7 +154,7 @@ func printSkip(p *Printer, code, reason string) {
 		if p.Verbose {
 			p.Note("%s", reason)
 		}
-	case codes.AlreadyPatched, alreadyVendored, string(reconcile.Vendored), string(reconcile.Hosted):
+	case codes.AlreadyPatched, alreadyVendored, string(driver.Vendored), string(driver.Hosted):
 		p.Say("%s", reason)
 	default:
 		p.Warn("%s", reason)

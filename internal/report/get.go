@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -40,7 +40,7 @@ type option struct {
 
 // NewGet starts the report.
 func NewGet() *Get {
-	return &Get{ownStatus: ownStatus{Status: "success"}, Intake: newIntake(nil, reconcile.Agent, false)}
+	return &Get{ownStatus: ownStatus{Status: "success"}, Intake: newIntake(nil, driver.Agent, false)}
 }
 
 // Add reports what was done with the chosen patches.

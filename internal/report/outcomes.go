@@ -7,7 +7,10 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
 const (
@@ -48,7 +51,7 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 func isMissingFile(w *diag.Error) bool { return w.Code == codes.FileNotFound }
 
 func (e *Envelope) did(did, would string, o *reconcile.Outcome) string {
-	return tense(e.DryRun, did, would) + " " + reconcile.PackageOf(o.Patch.PURL).String()
+	return tense(e.DryRun, did, would) + " " + survey.PackageOf(o.Patch.PURL).String()
 }
 
 func (e *Envelope) addWarnings(o *reconcile.Outcome) {
@@ -82,7 +85,7 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 		case o.Rewired:
 			e.addVendored(o)
 		default:
-			e.Add(Skip(purl, diag.New(alreadyVendored, "%s is already vendored", reconcile.PackageOf(purl))))
+			e.Add(Skip(purl, diag.New(alreadyVendored, "%s is already vendored", survey.PackageOf(purl))))
 		}
 		e.addWarnings(o)
 	}
@@ -99,9 +102,9 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 	}
 	e.Add(event)
 	switch {
-	case o.Was.Mode == reconcile.Hosted:
+	case o.Was.Mode == driver.Hosted:
 		e.Aside(Skip(o.Patch.PURL, diag.New(takeover, "%s is no longer hosted", o.Was.Package)))
-	case o.Was.Mode == reconcile.Vendored && o.Was.UUID != o.Patch.UUID:
+	case o.Was.Mode == driver.Vendored && o.Was.UUID != o.Patch.UUID:
 		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: codes.VendorStaleArtifactRemoved})
 	}
 	if !e.DryRun {
@@ -111,20 +114,22 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 
 // AddStanding reports a vendored patch that vendor had no goal for. If it is
 // one of the orphans, AddOrphans tells of it.
-func (e *Envelope) AddStanding(v reconcile.Verdict, orphans []reconcile.Orphan) {
+func (e *Envelope) AddStanding(v verdict.Verdict, orphans []survey.Orphan) {
 	switch {
-	case slices.ContainsFunc(orphans, func(o reconcile.Orphan) bool { return o.UUID == v.UUID }):
+	case slices.ContainsFunc(orphans, func(o survey.Orphan) bool { return o.UUID == v.UUID }):
 	case v.Lock != nil && v.Lock.Code == codes.UnsupportedEcosystem:
 		e.Add(Skip(v.PURL, diag.New(codes.VendorUnsupportedEcosystem, "%w", v.Lock)))
-	case v.Lock != nil || v.Artifact != nil:
-		e.Add(Failure(v.PURL, cmp.Or(v.Lock, v.Artifact), ""))
+	case v.Committed() != nil:
+		e.Add(Failure(v.PURL, v.Committed(), ""))
+	case v.Gone:
+		e.Add(Skip(v.PURL, v.Note))
 	default:
 		e.Add(Skip(v.PURL, diag.New(alreadyVendored, "%s is already vendored", v.Package)))
 	}
 }
 
 // AddOrphans reports artifacts that no lock pins as failures.
-func (e *Envelope) AddOrphans(orphans []reconcile.Orphan) {
+func (e *Envelope) AddOrphans(orphans []survey.Orphan) {
 	for _, o := range orphans {
 		event := Failure(o.PURL, o.Problem(), "")
 		event.UUID = o.UUID
@@ -144,14 +149,14 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
 		switch {
 		case o.Err != nil:
 			code := codes.RollbackFailed
-			if o.Was.Mode == reconcile.Vendored {
+			if o.Was.Mode == driver.Vendored {
 				code = codes.VendorRevertFailed
 			}
 			e.Add(Failure(purl, o.Err, code))
 			failed = cmp.Or(failed, error(diag.New(code, "%w", o.Err)))
-		case o.Rewired && o.Was.Mode == reconcile.Vendored:
+		case o.Rewired && o.Was.Mode == driver.Vendored:
 			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: codes.VendorReverted})
-		case o.Pin == 0 && o.Was.Mode == reconcile.Vendored:
+		case o.Pin == 0 && o.Was.Mode == driver.Vendored:
 			e.Aside(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).Fix("the next `vendor` reverts it")))
 		}
 		if o.Wrote() {
@@ -167,15 +172,17 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
 }
 
 // AddVerdict reports whether a patch is in effect.
-func (e *Envelope) AddVerdict(v reconcile.Verdict, problem *diag.Error) {
+func (e *Envelope) AddVerdict(v verdict.Verdict, problem *diag.Error) {
 	event := Event{Action: Verified, PURL: v.PURL}
 	state := "patched"
 	switch {
 	case problem != nil:
 		event, state = Failure(v.PURL, problem, ""), "needs attention"
+	case v.Gone:
+		event, state = Skip(v.PURL, v.Note), "obsolete"
 	case v.Copies == 0 && v.Source != nil:
 		event, state = Skip(v.PURL, v.Source), "your own source"
-	case v.Copies == 0 && v.Mode == reconcile.Agent:
+	case v.Copies == 0 && v.Mode == driver.Agent:
 		event, state = Event{Action: Skipped, PURL: v.PURL, ErrorCode: codes.PackageNotInstalled}, "not installed"
 	case v.PatchedCopies < v.Copies || v.Copies == 0:
 		state = "pinned"

@@ -9,6 +9,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -30,9 +32,9 @@ func (e *Envelope) AddRestocked(stock []reconcile.Restock, mode string, offline 
 }
 
 // AddRepaired reports what became of the vendored packages that RepairGoals found.
-func (e *Envelope) AddRepaired(s *reconcile.State, found []reconcile.Verdict, result *reconcile.Result) {
+func (e *Envelope) AddRepaired(s *survey.State, found []verdict.Verdict, result *reconcile.Result) {
 	for _, v := range found {
-		i := slices.IndexFunc(result.Outcomes, func(o *reconcile.Outcome) bool { return reconcile.PackageOf(o.Patch.PURL) == v.Package })
+		i := slices.IndexFunc(result.Outcomes, func(o *reconcile.Outcome) bool { return survey.PackageOf(o.Patch.PURL) == v.Package })
 		if problem := cmp.Or(v.Lock, v.Artifact); i >= 0 {
 			e.addRebuilt(v, result.Outcomes[i], !s.InLedger(v.Known))
 		} else if problem != nil {
@@ -50,7 +52,7 @@ func (e *Envelope) AddRepaired(s *reconcile.State, found []reconcile.Verdict, re
 	}
 }
 
-func (e *Envelope) addRebuilt(v reconcile.Verdict, o *reconcile.Outcome, lostEntry bool) {
+func (e *Envelope) addRebuilt(v verdict.Verdict, o *reconcile.Outcome, lostEntry bool) {
 	if o.Skip != nil {
 		e.Add(Skip(v.PURL, o.Skip))
 		return
@@ -72,6 +74,11 @@ func (e *Envelope) addRebuilt(v reconcile.Verdict, o *reconcile.Outcome, lostEnt
 		details["reason"], text = damageCode(v.Artifact), e.did("Rebuilt the artifact of", "Would rebuild the artifact of", o)
 	}
 	e.Add(Event{Action: Rebuilt, PURL: v.PURL, Details: details, Text: text})
+	for _, w := range o.Warnings {
+		if w.Code == codes.VendorDigestChanged {
+			e.Warnings = append(e.Warnings, Warnings(w)...)
+		}
+	}
 	if lostEntry {
 		e.Warnings = append(e.Warnings, Warnings(diag.New(codes.VendorWiringUnknown, "what the lock had for %s before it was vendored is lost", v.Package).
 			Fix("after a `vendor --revert`, install to get its digest back"))...)

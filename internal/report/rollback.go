@@ -6,6 +6,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // Rollback is the result of rollback.
@@ -131,10 +132,10 @@ func (r *Rollback) count(res restored) {
 // Print implements Report.
 func (r *Rollback) Print(p *Printer) {
 	for _, purl := range r.Unpinned {
-		p.Say("%s %s", tense(r.DryRun, "Unpinned", "Would unpin"), reconcile.PackageOf(purl))
+		p.Say("%s %s", tense(r.DryRun, "Unpinned", "Would unpin"), survey.PackageOf(purl))
 	}
 	for _, res := range r.Results {
-		switch pkg := reconcile.PackageOf(res.PURL); {
+		switch pkg := survey.PackageOf(res.PURL); {
 		case res.Error != nil:
 			p.Error("%s", *res.Error)
 		case res.changed:
@@ -147,7 +148,7 @@ func (r *Rollback) Print(p *Printer) {
 		res.Sidecar.print(p)
 	}
 	for _, purl := range r.Vendored {
-		p.Warn("%s stays vendored; undo that with `socket-patch vendor --revert`", reconcile.PackageOf(purl))
+		p.Warn("%s stays vendored; undo that with `socket-patch vendor --revert`", survey.PackageOf(purl))
 	}
 	p.Warnings(r.Warnings)
 }

@@ -1,4 +1,4 @@
-// Package index groups a list by key.
+// Package index groups and filters lists.
 package index
 
 // By keeps the order within each group. A group of one, the usual case, shares
@@ -14,4 +14,14 @@ func By[T any, K comparable](list []T, key func(T) K) map[K][]T {
 		}
 	}
 	return groups
+}
+
+// Filter returns the values that keep accepts, and leaves list as it is.
+func Filter[T any](list []T, keep func(T) bool) (kept []T) {
+	for _, v := range list {
+		if keep(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
 }

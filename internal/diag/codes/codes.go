@@ -142,6 +142,8 @@ const (
 	NoFiles = "no_files"
 	// The project has no patch to attest.
 	NoPatches = "no_patches"
+	// The patch server gave no address for a patched archive.
+	NoURL = "no_url"
 	// An installed copy is not patched.
 	NotApplied = "not_applied"
 	// No patch or transaction has the name given.
@@ -166,12 +168,18 @@ const (
 	PackageNotPublished = "package_not_published"
 	// The new patch would lose a change made by the patch that the package has.
 	PatchConflict = "patch_conflict"
+	// An upgrade has left a patch behind that the new version needs, or may need.
+	PatchLeftBehind = "patch_left_behind"
 	// A patch file is passed over, because nothing applies it today.
 	PatchNotImported = "patch_not_imported"
+	// The release that a patch is for is no longer used, and no other version has its flawed bytes.
+	PatchObsolete = "patch_obsolete"
 	// A patch file names another version than the installed one, for which it is imported.
 	PatchVersionDiffers = "patch_version_differs"
 	// The patch service is still building the patched archive.
 	PendingBuild = "pending_build"
+	// A pin was taken out, because it held an upgrade back or no lockfile has its release.
+	PinLifted = "pin_lifted"
 	// The pin is written, but the package manager does not follow it yet.
 	PinNotInEffect = "pin_not_in_effect"
 	// pnpm's Plug'n'Play layout cannot be patched in place.
@@ -238,20 +246,28 @@ const (
 	RedirectBunLockUnsupported = "redirect_bun_lock_unsupported"
 	// No hosted pin can be written in the binary `bun.lockb`.
 	RedirectBunLockbUnsupported = "redirect_bun_lockb_unsupported"
+	// There is no Cargo.lock to write a hosted pin in.
+	RedirectCargoNoLockfile = "redirect_cargo_no_lockfile"
 	// A Cargo manifest, lockfile or configuration cannot be parsed.
 	RedirectCargoUnparseable = "redirect_cargo_unparseable"
 	// The project has no `go.mod` to pin in.
 	RedirectGolangNoGoMod = "redirect_golang_no_go_mod"
+	// There is no go.mod to write a hosted pin in.
+	RedirectGolangNoLockfile = "redirect_golang_no_lockfile"
 	// `go.mod`, `go.work` or `go.sum` cannot be parsed.
 	RedirectGolangUnparseable = "redirect_golang_unparseable"
 	// `.socket/vendor/redirect-state.json` cannot be read.
 	RedirectLedgerCorrupt = "redirect_ledger_corrupt"
+	// There is no lockfile to write a hosted pin in.
+	RedirectNoLockfile = "redirect_no_lockfile"
 	// npm 12 installs hosted patches only if `allow-remote` permits it.
 	RedirectNPMAllowRemote = "redirect_npm_allow_remote"
 	// npm's lockfile cannot be parsed.
 	RedirectNPMLockUnparseable = "redirect_npm_lock_unparseable"
 	// The lockfile has the format of npm 6, which ignores a pinned address.
 	RedirectNPMLockfileV1 = "redirect_npm_lockfile_v1"
+	// There is no JavaScript lockfile to write a hosted pin in.
+	RedirectNPMNoLockfile = "redirect_npm_no_lockfile"
 	// The project has only hosted patches, which keep nothing here to repair.
 	RedirectOnlyProject = "redirect_only_project"
 	// The entry in pnpm's lockfile is vendored, so it is not given a hosted pin.
@@ -264,6 +280,8 @@ const (
 	RedirectPNPMLockUnsupported = "redirect_pnpm_lock_unsupported"
 	// Hosted mode ignores `--prune`.
 	RedirectPruneIgnored = "redirect_prune_ignored"
+	// There is no Python lockfile to write a hosted pin in.
+	RedirectPyPINoLockfile = "redirect_pypi_no_lockfile"
 	// Rush's `repo-state.json` may hold a hash of the lockfile as it was before the pins.
 	RedirectRushRepoStateStale = "redirect_rush_repo_state_stale"
 	// A package that was vendored is now hosted.
@@ -346,6 +364,8 @@ const (
 	VendorDepManifestRewritten = "vendor_dep_manifest_rewritten"
 	// The patch changes the package's dependencies, and the lockfile keeps the old ones.
 	VendorDepManifestStale = "vendor_dep_manifest_stale"
+	// A rebuilt artifact has another digest than the lost one, so the lockfile changes too.
+	VendorDigestChanged = "vendor_digest_changed"
 	// A package stays hosted, because another could not be vendored with it.
 	VendorEjectAborted = "vendor_eject_aborted"
 	// The published package could not be downloaded.

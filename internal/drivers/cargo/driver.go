@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 )
 
@@ -14,6 +15,7 @@ func Driver() *driver.Driver {
 		Ecosystem:       eco{},
 		Canonical:       func(pkg ecosystems.Package) ecosystems.Package { return pkg },
 		Files:           driver.Files{Manifests: []string{manifestName}, Locks: []string{lockName}},
+		NoLockCode:      codes.RedirectCargoNoLockfile,
 		Self:            self,
 		Survey:          driver.CopiesOnly(eco{}),
 		Confirm:         confirm,

@@ -15,8 +15,9 @@ func Driver() *driver.Driver {
 		Canonical: func(pkg ecosystems.Package) ecosystems.Package { return pkg },
 		Files:     driver.Files{Locks: []string{"go.mod"}},
 		// A module has no version of its own.
-		Self:   func(fs.FS) (ecosystems.Package, bool) { return ecosystems.Package{}, false },
-		Survey: driver.CopiesOnly(eco{}),
+		NoLockCode: codes.RedirectGolangNoLockfile,
+		Self:       func(fs.FS) (ecosystems.Package, bool) { return ecosystems.Package{}, false },
+		Survey:     driver.CopiesOnly(eco{}),
 		// A copy's path holds its version.
 		Confirm: func(ecosystems.FS, ecosystems.Copy) error { return nil },
 		// Go ignores an outdated replace directive without a word, in any mode.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/hook"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
@@ -26,6 +27,7 @@ func Driver() *driver.Driver {
 			InstallDirs: []string{nodeModules},
 			Settings:    []string{".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"},
 		},
+		NoLockCode: codes.RedirectNPMNoLockfile,
 		Self:       self,
 		Survey:     survey,
 		Confirm:    confirm,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/hook"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
@@ -25,6 +26,7 @@ func Driver() *driver.Driver {
 			InstallDirs: []string{"site-packages", "__pypackages__"},
 			Settings:    []string{"pyproject.toml"},
 		},
+		NoLockCode: codes.RedirectPyPINoLockfile,
 		Self:       self,
 		Survey:     driver.CopiesOnly(eco{}),
 		Confirm:    confirm,

@@ -6,6 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
@@ -31,20 +35,13 @@ type Entry struct {
 	UUID      string            `json:"uuid"`
 	Artifact  Artifact          `json:"artifact"`
 	Edits     []ecosystems.Edit `json:"wiring"`
-	Lock      json.RawMessage   `json:"lock,omitempty"`
-	TookOver  json.RawMessage   `json:"tookOverGoPatches,omitempty"`
 	Flavor    string            `json:"flavor,omitempty"`
-	UV        json.RawMessage   `json:"uv,omitempty"`
-	PNPM      json.RawMessage   `json:"pnpm,omitempty"`
-	Berry     json.RawMessage   `json:"berry,omitempty"`
-	Poetry    json.RawMessage   `json:"poetry,omitempty"`
-	PDM       json.RawMessage   `json:"pdm,omitempty"`
-	Pipenv    json.RawMessage   `json:"pipenv,omitempty"`
 	// A detached entry holds its record, which the manifest then lacks.
 	Detached bool          `json:"detached,omitempty"`
 	Record   *patch.Record `json:"record,omitempty"`
 
-	raw json.RawMessage
+	raw   json.RawMessage
+	extra map[string]json.RawMessage
 }
 
 // An Artifact is the fingerprint of a vendored archive or directory.
@@ -56,39 +53,80 @@ type Artifact struct {
 	Inventory      map[string]string `json:"fileInventory,omitempty"`
 }
 
-// UnmarshalJSON keeps the entry's text too.
+// Fingerprint describes an artifact that lies at name.
+func Fingerprint(name string, a ecosystems.Artifact) Artifact {
+	f := Artifact{Path: name, PlatformLocked: a.PlatformLocked}
+	if a.Archive != nil {
+		f.SHA256 = patch.SHA256(a.Archive)
+		f.Size = len(a.Archive)
+		return f
+	}
+	f.Inventory = map[string]string{}
+	for file, content := range a.Files {
+		f.Inventory[file] = patch.SHA256(content.Data)
+	}
+	return f
+}
+
+// fields is an Entry without its methods.
+type fields Entry
+
+// UnmarshalJSON keeps the entry's text, and the members that are a format's own.
 func (e *Entry) UnmarshalJSON(data []byte) error {
-	type fields Entry
 	e.raw = bytes.Clone(data)
+	if err := json.Unmarshal(data, &e.extra); err != nil {
+		return err
+	}
+	for field := range reflect.TypeFor[Entry]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		delete(e.extra, name)
+	}
 	return json.Unmarshal(data, (*fields)(e))
 }
 
-func (e *Entry) extras() map[string]*json.RawMessage {
-	return map[string]*json.RawMessage{
-		"lock": &e.Lock, "tookOverGoPatches": &e.TookOver,
-		"uv": &e.UV, "pnpm": &e.PNPM, "berry": &e.Berry, "poetry": &e.Poetry, "pdm": &e.PDM, "pipenv": &e.Pipenv,
+// text returns the entry as it was read, or else with the formats' members after its edits.
+func (e *Entry) text() (json.RawMessage, error) {
+	if e.raw != nil {
+		return e.raw, nil
 	}
-}
-
-// Wiring returns a copy of what a lockfile format recorded.
-func (e *Entry) Wiring() *ecosystems.Wiring {
-	w := &ecosystems.Wiring{Edits: append([]ecosystems.Edit{}, e.Edits...), Extra: map[string]json.RawMessage{}}
-	for name, value := range e.extras() {
-		if *value != nil {
-			w.Extra[name] = *value
+	text, err := jsonedit.Encode((*fields)(e))
+	after := "wiring"
+	if e.Flavor != "" {
+		after = "flavor"
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.extra)) {
+		if value := e.extra[name]; value != nil {
+			text = jsonedit.Insert(text, name, string(value), after)
+			after = name
 		}
 	}
+	return json.RawMessage(text), err
+}
+
+// Wiring returns a copy of what the lockfile formats recorded.
+func (e *Entry) Wiring() *ecosystems.Wiring {
+	w := &ecosystems.Wiring{Edits: append([]ecosystems.Edit{}, e.Edits...), Extra: map[string]json.RawMessage{}}
+	maps.Copy(w.Extra, e.extra)
 	return w
 }
 
 // Rewired returns a new entry like e with other wiring.
 func (e *Entry) Rewired(w *ecosystems.Wiring) *Entry {
 	next := *e
-	next.raw, next.Edits = nil, append([]ecosystems.Edit{}, w.Edits...)
-	for name, value := range next.extras() {
-		*value = w.Extra[name]
-	}
+	next.raw = nil
+	next.Edits = append([]ecosystems.Edit{}, w.Edits...)
+	next.extra = w.Extra
 	return &next
+}
+
+// Has reports whether some entry is for a patch.
+func (v *Vendored) Has(uuid string) bool {
+	for _, entry := range v.Entries {
+		if entry.UUID == uuid {
+			return true
+		}
+	}
+	return false
 }
 
 // ReadVendored returns an empty ledger if there is no file.
@@ -125,9 +163,11 @@ func (v *Vendored) With(entries map[string]*Entry) ([]byte, error) {
 	}
 	values := make(map[string]any, len(entries))
 	for purl, e := range entries {
-		if values[purl] = e; e.raw != nil {
-			values[purl] = e.raw
+		text, err := e.text()
+		if err != nil {
+			return nil, err
 		}
+		values[purl] = text
 	}
 	text, err := jsonedit.Put(cmp.Or(v.text, "{\n  \"version\": 1\n}\n"), "entries", values, "")
 	return []byte(text), err

@@ -10,8 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -20,7 +22,7 @@ type Command struct {
 	Name string
 	// Run commits at most one transaction. An error fails the test, so Run
 	// returns nil for a refusal that is the right answer.
-	Run func(ctx context.Context, store *txn.Store, project *reconcile.Project) error
+	Run func(ctx context.Context, store *txn.Store, project *survey.Project) error
 }
 
 // A command also knows what it should achieve.
@@ -76,14 +78,14 @@ func (w *world) drawCommand() command {
 
 // planned is the path of every built-in command. Only installed files may
 // stand in a package's way: the user or another revision may have changed them.
-func planned(name string, choose func(*reconcile.State) []reconcile.Goal) Command {
-	return Command{name, func(ctx context.Context, store *txn.Store, project *reconcile.Project) error {
+func planned(name string, choose func(*survey.State) []reconcile.Goal) Command {
+	return Command{name, func(ctx context.Context, store *txn.Store, project *survey.Project) error {
 		return store.Update(ctx, name, func(tx *txn.Tx) error {
-			state, err := project.Observe(tx, reconcile.Everything)
+			state, err := project.Observe(tx, survey.Everything)
 			if err != nil {
 				return err
 			}
-			result, err := state.Plan(ctx, tx, choose(state), reconcile.Options{})
+			result, err := reconcile.Plan(ctx, state, tx, choose(state), reconcile.Options{})
 			if err != nil {
 				return err
 			}
@@ -98,21 +100,21 @@ func planned(name string, choose func(*reconcile.State) []reconcile.Goal) Comman
 }
 
 func (w *world) get(m move) command {
-	mode := map[ecosystems.Origin]reconcile.Mode{
-		ecosystems.Registry: reconcile.Agent, ecosystems.Hosted: reconcile.Hosted, ecosystems.Vendored: reconcile.Vendored,
+	mode := map[ecosystems.Origin]driver.Mode{
+		ecosystems.Registry: driver.Agent, ecosystems.Hosted: driver.Hosted, ecosystems.Vendored: driver.Vendored,
 	}[m.To.mode]
-	c := planned(fmt.Sprintf("get revision %d of %v --mode %s", m.To.revision, m.Packages, mode), func(s *reconcile.State) []reconcile.Goal {
+	c := planned(fmt.Sprintf("get revision %d of %v --mode %s", m.To.revision, m.Packages, mode), func(s *survey.State) []reconcile.Goal {
 		var patches []patch.Patch
 		for _, pkg := range m.Packages {
 			patches = append(patches, w.patches[pkg][m.To.revision-1].offered())
 		}
-		return s.AdoptGoals(patches, mode, false)
+		return reconcile.AdoptGoals(s, patches, mode, false)
 	})
 	return command{c, func(pkg ecosystems.Package, was, is standing) bool {
 		switch {
 		case !slices.Contains(m.Packages, pkg):
 			return is == was
-		case mode == reconcile.Agent:
+		case mode == driver.Agent:
 			return is.pin == was.pin && (is.pin != source{} || is.saved == m.To.revision && is.installed == flaw(pkg, is.saved))
 		}
 		return is.pin == m.To && is.installed == was.installed
@@ -120,7 +122,7 @@ func (w *world) get(m move) command {
 }
 
 func apply() command {
-	return command{planned("apply", (*reconcile.State).ApplyGoals), func(pkg ecosystems.Package, was, is standing) bool {
+	return command{planned("apply", reconcile.ApplyGoals), func(pkg ecosystems.Package, was, is standing) bool {
 		if was.saved == 0 {
 			return is == was
 		}
@@ -130,15 +132,15 @@ func apply() command {
 
 // vendor is also the eject from hosted mode.
 func vendor() command {
-	return command{planned("vendor", (*reconcile.State).VendorGoals), func(_ ecosystems.Package, was, is standing) bool {
+	return command{planned("vendor", reconcile.VendorGoals), func(_ ecosystems.Package, was, is standing) bool {
 		wanted := was.saved > 0 || was.pin.mode == ecosystems.Hosted
 		return is.installed == was.installed && is.pin.mode != ecosystems.Hosted && (!wanted || is.pin.mode == ecosystems.Vendored)
 	}}
 }
 
 // leaving is a command that takes every package out of one mode.
-func leaving(name string, mode ecosystems.Origin, goals func([]reconcile.Known) []reconcile.Goal) command {
-	c := planned(name, func(s *reconcile.State) []reconcile.Goal { return goals(s.Known()) })
+func leaving(name string, mode ecosystems.Origin, goals func([]survey.Known) []reconcile.Goal) command {
+	c := planned(name, func(s *survey.State) []reconcile.Goal { return goals(s.Known()) })
 	return command{c, func(_ ecosystems.Package, was, is standing) bool {
 		if was.pin.mode == mode {
 			was.pin = source{}
@@ -148,9 +150,9 @@ func leaving(name string, mode ecosystems.Origin, goals func([]reconcile.Known) 
 }
 
 func (w *world) remove(packages []ecosystems.Package) command {
-	c := planned(fmt.Sprint("remove ", packages), func(s *reconcile.State) (goals []reconcile.Goal) {
+	c := planned(fmt.Sprint("remove ", packages), func(s *survey.State) (goals []reconcile.Goal) {
 		for _, pkg := range packages {
-			goals = append(goals, s.RemoveGoals(pkg.String(), false)...)
+			goals = append(goals, reconcile.RemoveGoals(s, pkg.String(), false)...)
 		}
 		return goals
 	})
@@ -168,7 +170,7 @@ func (w *world) undo(ch change) {
 	if maps.Equal(ch.old, ch.new) {
 		return
 	}
-	undone := w.run(command{Command: Command{"undo of " + ch.name, func(ctx context.Context, store *txn.Store, _ *reconcile.Project) error {
+	undone := w.run(command{Command: Command{"undo of " + ch.name, func(ctx context.Context, store *txn.Store, _ *survey.Project) error {
 		last, err := store.History(txn.Query{Limit: 1})
 		if err != nil {
 			return err

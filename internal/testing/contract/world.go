@@ -11,7 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -88,15 +89,15 @@ func (w *world) leave() {
 }
 
 // open does what every command does around its work, recovery included.
-func (w *world) open(ctx context.Context, run func(context.Context, *txn.Store, *reconcile.Project) error) error {
+func (w *world) open(ctx context.Context, run func(context.Context, *txn.Store, *survey.Project) error) error {
 	store, err := txn.Open(ctx, root, txn.Options{Dir: stateDir, Locks: []string{lockFile}})
 	if err != nil {
 		return err
 	}
 	if run != nil {
-		err = run(ctx, store, &reconcile.Project{
+		err = run(ctx, store, &survey.Project{
 			Env:          environment(store.Disk()),
-			Ecosystems:   []ecosystems.Ecosystem{ecosystem{service{w.trial}}},
+			Drivers:      driver.Set{standIn(ecosystem{service{w.trial}})},
 			ManifestPath: manifestFile,
 			Service:      service{w.trial},
 			Now:          func() time.Time { return time.Unix(0, 0) },
@@ -188,4 +189,15 @@ func (w *world) convertLineEndings() {
 		w.commits[i] = mapped(commit, convert)
 	}
 	w.replace(mapped(filesOf(w.disk), convert), isOwn)
+}
+
+// standIn is the least driver for an ecosystem whose releases have one spelling.
+func standIn(eco ecosystems.Ecosystem) *driver.Driver {
+	return &driver.Driver{
+		Ecosystem: eco,
+		Canonical: func(pkg ecosystems.Package) ecosystems.Package { return pkg },
+		Survey:    driver.CopiesOnly(eco),
+		Confirm:   func(ecosystems.FS, ecosystems.Copy) error { return nil },
+		Metadata:  func(string) bool { return true },
+	}
 }

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
-	"github.com/socketpatch/socket-patch/internal/drivers/golang"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -27,7 +28,7 @@ type renaming struct {
 }
 
 // planSwitch returns what moving a patch to mode would write, in order.
-func (c *compiled) planSwitch(fix *testkit.Patch, mode reconcile.Mode) (steps []renaming) {
+func (c *compiled) planSwitch(fix *testkit.Patch, mode driver.Mode) (steps []renaming) {
 	ctx := context.Background()
 	store, err := txn.Open(ctx, c.Dir, txn.Options{ReadOnly: true})
 	c.must(err)
@@ -36,18 +37,18 @@ func (c *compiled) planSwitch(fix *testkit.Patch, mode reconcile.Mode) (steps []
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
-	project := &reconcile.Project{
+	project := &survey.Project{
 		Env:          ecosystems.Project{Disk: store.Disk(), Root: filepath.ToSlash(c.Dir), Getenv: func(name string) string { return env[name] }},
-		Ecosystems:   []ecosystems.Ecosystem{golang.New(), cargo.New()},
+		Drivers:      drivers.All(),
 		ManifestPath: ".socket/manifest.json", Now: time.Now,
 		Service: api.New(api.Config{APIURL: c.feed.URL, ProxyURL: c.feed.URL}),
 	}
 	c.must(store.Plan(func(tx *txn.Tx) error {
-		state, err := project.Observe(tx, reconcile.Everything)
+		state, err := project.Observe(tx, survey.Everything)
 		c.must(err)
-		goals := state.AdoptGoals([]patch.Patch{fix.Patch}, mode, false)
+		goals := reconcile.AdoptGoals(state, []patch.Patch{fix.Patch}, mode, false)
 		goals[0].Pin = cmp.Or(goals[0].Pin, reconcile.Unpinned)
-		result, err := state.Plan(ctx, tx, goals, reconcile.Options{})
+		result, err := reconcile.Plan(ctx, state, tx, goals, reconcile.Options{})
 		c.must(err)
 		c.must(result.Outcomes[0].Err)
 		for _, change := range tx.Changes() {
@@ -66,7 +67,7 @@ func (c *compiled) planSwitch(fix *testkit.Patch, mode reconcile.Mode) (steps []
 
 // switchByHand makes a change of mode one file at a time, as if it could crash
 // after any. Each build that goes through must run the patch.
-func (c *compiled) switchByHand(fix *testkit.Patch, mode reconcile.Mode, want, lock string, build ...string) {
+func (c *compiled) switchByHand(fix *testkit.Patch, mode driver.Mode, want, lock string, build ...string) {
 	for _, step := range c.planSwitch(fix, mode) {
 		if c.Remove(step.name); step.data != nil {
 			c.Write(testkit.Files{step.name: string(step.data)})
@@ -86,7 +87,7 @@ func (c *compiled) switchByHand(fix *testkit.Patch, mode reconcile.Mode, want, l
 func TestGoIsNeverSilentlyUnpatched(t *testing.T) {
 	g := newGoProject(t)
 	g.scan("agent")
-	for _, mode := range []reconcile.Mode{"vendored", "hosted", "agent", "hosted", "vendored", "agent"} {
+	for _, mode := range []driver.Mode{"vendored", "hosted", "agent", "hosted", "vendored", "agent"} {
 		g.switchByHand(g.leaf, mode, "fixed fixed", "go.sum", g.command...)
 	}
 }

@@ -1,0 +1,124 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/survey"
+)
+
+// build makes a patch's first artifact.
+func (p *planner) build(ctx context.Context, j *job) (ecosystems.Artifact, error) {
+	files, err := p.patchedFiles(ctx, j)
+	if err != nil {
+		return ecosystems.Artifact{}, err
+	}
+	return j.eco.Pack(j.pkg, files, nil)
+}
+
+// patchedFiles patches, in memory, an installed copy or else the archive that
+// the lock names.
+func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, error) {
+	if c, ok := p.copyToPack(j); ok {
+		return p.patchedCopy(ctx, j, c)
+	}
+	entries := p.Entries(j.pkg)
+	i := slices.IndexFunc(entries, func(e ecosystems.Entry) bool {
+		servesThisPatch := strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID
+		return e.Integrity != "" && (survey.IsRegistry(e) || servesThisPatch)
+	})
+	if i < 0 {
+		return nil, diag.New(codes.VendorFetchUnverifiable,
+			"%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
+	}
+	files, err := p.Published(ctx, entries[i])
+	if err != nil {
+		return nil, diag.New(codes.VendorFetchFailed,
+			"%s is not installed, and cannot be fetched: %s", j.pkg, diag.Cause(err)).Fix("install first")
+	}
+	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from the archive that %s names", j.pkg, entries[i].File))
+	return files, p.patchTree(ctx, j, files, revisions{})
+}
+
+func (p *planner) copyToPack(j *job) (ecosystems.Copy, bool) {
+	// A copy that the package manager has patched would be patched twice.
+	if p.SelfPatched(j.pkg) {
+		return ecosystems.Copy{}, false
+	}
+	for _, c := range p.Copies(j.pkg) {
+		if c.Owner != ecosystems.Source {
+			return c, true
+		}
+	}
+	return ecosystems.Copy{}, false
+}
+
+func (p *planner) patchedCopy(ctx context.Context, j *job, c ecosystems.Copy) (ecosystems.Tree, error) {
+	earlier, err := p.earlier(j, c)
+	if err != nil {
+		return nil, err
+	}
+	files, err := j.eco.Gather(p.Env.Disk, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.confirmCopy(j, c); err != nil {
+		return nil, err
+	}
+	return files, p.patchTree(ctx, j, files, earlier)
+}
+
+// patchTree applies the job's patch to files, and takes out what only an
+// earlier revision changed.
+func (p *planner) patchTree(ctx context.Context, j *job, files ecosystems.Tree, earlier revisions) error {
+	contents := p.contents(ctx, j)
+	for _, f := range j.Patch.List() {
+		file, current := hashIn(files, f.Name)
+		switch {
+		case current == f.After, current == f.Before, earlier.match(f.Name, current) != nil:
+		case current != "":
+			j.warn(diag.New(codes.VendorContentMismatchOverwritten,
+				"%s of %s is not the published file; the artifact has the patched one", f.Name, j.pkg))
+		case !p.Force:
+			return diag.New("", "%s lacks %s", j.pkg, f.Name).Fix("reinstall the package, or add the file with --force")
+		}
+		delete(earlier, f.Name)
+		if current == f.After {
+			continue
+		}
+		data, _, err := contents.patched(f, current, func() ([]byte, error) { return file.Data, nil })
+		if err != nil {
+			return err
+		}
+		files[f.Name] = ecosystems.File{Data: data, Executable: file.Executable}
+	}
+	for name := range earlier {
+		file, current := hashIn(files, name)
+		switch prior := earlier.match(name, current); {
+		case prior == nil:
+		case prior.Published == "":
+			delete(files, name)
+		default:
+			data, err := contents.blob(prior.Published)
+			if err != nil {
+				return err
+			}
+			files[name] = ecosystems.File{Data: data, Executable: file.Executable}
+		}
+	}
+	return nil
+}
+
+// hashIn returns "" for the hash of a file that the tree lacks.
+func hashIn(files ecosystems.Tree, name string) (file ecosystems.File, hash string) {
+	file, ok := files[name]
+	if !ok {
+		return file, ""
+	}
+	return file, patch.Hash(file.Data)
+}

@@ -1,0 +1,96 @@
+package verdict
+
+import (
+	"cmp"
+	"path"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/survey"
+)
+
+// checkCopies holds a patch against rule 2.
+func (j *judge) checkCopies(v *Verdict) (first *diag.Error) {
+	for _, c := range j.Copies(v.Package) {
+		if c.Owner == ecosystems.Source {
+			v.Source = survey.FirstParty(c)
+		}
+		if !isLoaded(c) {
+			continue
+		}
+		v.Copies++
+		problem := j.checkCopy(v, c)
+		if problem == nil && len(v.Files) > 0 {
+			v.PatchedCopies++
+		}
+		first = cmp.Or(first, problem)
+	}
+	switch {
+	case v.Mode != driver.Agent:
+		return first
+	case j.eco.Installs.InArchives != nil:
+		return j.eco.Installs.InArchives
+	case j.eco.NothingInstalled():
+		// The install may be somewhere that we did not look.
+		return v.unknown(diag.New(codes.PackageNotInstalled,
+			"no package is installed here for %s, so it is not patched", v.Package).
+			Fix("install first, or name the project's root with --cwd"))
+	}
+	return cmp.Or(first, j.outdatedInstall(v))
+}
+
+// isLoaded reports whether a copy is a dependency that the project runs.
+func isLoaded(c ecosystems.Copy) bool {
+	return c.Owner != ecosystems.Source && c.Owner != ecosystems.Unused
+}
+
+func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
+	if c.Stale != "" {
+		return diag.New(codes.NotApplied, "the patch for %s no longer applies: %s", v.Package, c.Stale).Fix(runFix)
+	}
+	for _, f := range v.List() {
+		name := path.Join(c.Dir, f.Name)
+		switch hash, err := j.Hash(name); {
+		case err != nil:
+			return v.unknown(diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions"))
+		case hash == f.After:
+		case hash == f.Before:
+			return diag.New(codes.NotApplied, "%s is not patched in %s", v.Package, c.Dir).Fix("%s", copyRemedy(v, c))
+		case hash == "":
+			return diag.New(codes.FileNotFound, "%s is missing", name).Fix("reinstall the package")
+		default:
+			return diag.New(codes.HashMismatch, "%s is neither the published file nor the patched one", name).
+				Fix("%s", copyRemedy(v, c))
+		}
+	}
+	return nil
+}
+
+func copyRemedy(v *Verdict, c ecosystems.Copy) string {
+	switch {
+	case v.Mode != driver.Agent && c.Owner == ecosystems.Private:
+		return "install again from the lockfile, or " + runFix
+	case v.Mode != driver.Agent:
+		return "install again from the lockfile"
+	case c.Owner == ecosystems.Shared && c.Why != nil: // apply would refuse
+		return c.Why.Remedy
+	}
+	return "run `socket-patch apply`"
+}
+
+// outdatedInstall catches a patched copy that the lock has moved on from. It
+// says nothing of the version that the next install brings.
+func (j *judge) outdatedInstall(v *Verdict) *diag.Error {
+	if len(j.Entries(v.Package)) > 0 {
+		return nil
+	}
+	for _, other := range j.OtherVersions(v.Package) {
+		if !j.Installed(other) {
+			return v.unknown(diag.New(codes.NotApplied, "%s is installed, but the lockfile has %s", v.Package, other).
+				Fix("install again from the lockfile"))
+		}
+	}
+	return nil
+}
