@@ -80,7 +80,7 @@ type Snapshot map[string]string
 // back: the journal, the lock and the .socket directory that holds them.
 func (p *Project) Snapshot(except ...string) Snapshot {
 	p.T.Helper()
-	except = append([]string{".socket/txn", ".socket/apply.lock"}, except...)
+	except = append([]string{".socket/txn", ".socket/apply.lock", ".socket/.gitignore"}, except...)
 	shot := Snapshot{}
 	check(p.T, fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
