@@ -130,3 +130,11 @@ func (p *Project) Unchanged(before Snapshot, except ...string) {
 		p.T.Fatalf("the project changed:\n%s", diff)
 	}
 }
+
+// Symlink puts a link in place of whatever is at name.
+func (p *Project) Symlink(name, target string) {
+	p.T.Helper()
+	p.Remove(name)
+	check(p.T, os.MkdirAll(filepath.Dir(p.Path(name)), 0o755))
+	check(p.T, os.Symlink(target, p.Path(name)))
+}
