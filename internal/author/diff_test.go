@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/testing/property"
 )
 
 type texts = map[string]string
@@ -33,7 +34,7 @@ func applyTo(files texts, diff string, tool dialect) (texts, error) {
 const (
 	plainHeader = "--- a/f.js\n+++ b/f.js\n"
 	gitHeader   = "diff --git a/f.js b/f.js\nindex 1111111..2222222 100644\n" + plainHeader
-	change      = "@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
+	edit        = "@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
 )
 
 func crlf(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
@@ -41,16 +42,16 @@ func crlf(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 func TestDiffForms(t *testing.T) {
 	far := strings.Repeat("x\n", 50)
 	for name, c := range map[string]struct{ old, diff, want string }{
-		"git":                 {"a\nb\nc\n", gitHeader + change, "a\nB\nc\n"},
-		"diff -u":             {"a\nb\nc\n", "--- f.js.orig\t2026-01-01 00:00:00\n+++ f.js\t2026-01-01 00:00:00\n" + change, "a\nB\nc\n"},
-		"mail":                {"a\nb\nc\n", "Subject: Fix\n\n---\n f.js | 2 +-\n\n" + gitHeader + change + "-- \n2.40.0\n", "a\nB\nc\n"},
-		"monorepo":            {"a\nb\nc\n", strings.ReplaceAll(gitHeader, "f.js", "packages/x/f.js") + change, "a\nB\nc\n"},
-		"CRLF diff with BOM":  {"a\nb\nc\n", "\ufeff" + crlf(gitHeader+change), "a\nB\nc\n"},
-		"CRLF file":           {"a\r\nb\r\nc\r\n", gitHeader + change, "a\r\nB\r\nc\r\n"},
-		"no final newline":    {"a\nb\nc\n", strings.TrimSuffix(gitHeader+change, "\n"), "a\nB\nc\n"},
+		"git":                 {"a\nb\nc\n", gitHeader + edit, "a\nB\nc\n"},
+		"diff -u":             {"a\nb\nc\n", "--- f.js.orig\t2026-01-01 00:00:00\n+++ f.js\t2026-01-01 00:00:00\n" + edit, "a\nB\nc\n"},
+		"mail":                {"a\nb\nc\n", "Subject: Fix\n\n---\n f.js | 2 +-\n\n" + gitHeader + edit + "-- \n2.40.0\n", "a\nB\nc\n"},
+		"monorepo":            {"a\nb\nc\n", strings.ReplaceAll(gitHeader, "f.js", "packages/x/f.js") + edit, "a\nB\nc\n"},
+		"CRLF diff with BOM":  {"a\nb\nc\n", "\ufeff" + crlf(gitHeader+edit), "a\nB\nc\n"},
+		"CRLF file":           {"a\r\nb\r\nc\r\n", gitHeader + edit, "a\r\nB\r\nc\r\n"},
+		"no final newline":    {"a\nb\nc\n", strings.TrimSuffix(gitHeader+edit, "\n"), "a\nB\nc\n"},
 		"trimmed context":     {"a \n\nb\n", gitHeader + "@@ -1,3 +1,3 @@\n a\n\n-b\n+B\n", "a \n\nB\n"},
-		"moved":               {far + "a\nb\nc", gitHeader + change, far + "a\nB\nc"},
-		"nearest of two":      {"a\nb\nc\n" + far + "a\nb\nc\n", gitHeader + strings.Replace(change, "-1,3", "-50,3", 1), "a\nb\nc\n" + far + "a\nB\nc\n"},
+		"moved":               {far + "a\nb\nc", gitHeader + edit, far + "a\nB\nc"},
+		"nearest of two":      {"a\nb\nc\n" + far + "a\nb\nc\n", gitHeader + strings.Replace(edit, "-1,3", "-50,3", 1), "a\nb\nc\n" + far + "a\nB\nc\n"},
 		"insertion by number": {"a\nb\n", gitHeader + "@@ -1,0 +2 @@\n+new\n", "a\nnew\nb\n"},
 	} {
 		if got, err := applyTo(texts{"f.js": c.old}, c.diff, upstream); err != nil || !maps.Equal(got, texts{"f.js": c.want}) {
@@ -75,9 +76,9 @@ func TestDiffRefusals(t *testing.T) {
 	for want, diff := range map[string]string{
 		"is not a unified diff":              "hello\n",
 		"is not a unified diff: gitdiff":     gitHeader + "@@ -1,3 +1,3 @@\n a\n",
-		`hunk 2 of "f.js" (@@ -9,1 +9,1 @@)`: gitHeader + change + "@@ -9 +9 @@\n-z\n+Z\n",
+		`hunk 2 of "f.js" (@@ -9,1 +9,1 @@)`: gitHeader + edit + "@@ -9 +9 @@\n-z\n+Z\n",
 		`hunk 1 of "f.js"`:                   gitHeader + "@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file\n",
-		`"test/f.js", which is not in`:       gitHeader + change + strings.ReplaceAll(gitHeader, "f.js", "test/f.js") + change,
+		`"test/f.js", which is not in`:       gitHeader + edit + strings.ReplaceAll(gitHeader, "f.js", "test/f.js") + edit,
 		`"../n.js", which is not in`:         "--- /dev/null\n+++ ../n.js\n@@ -0,0 +1 @@\n+n\n",
 		`adds "f.js", which`:                 git + "new file mode 100644\n",
 		`deletes "f.js"`:                     git + "deleted file mode 100644\n",
@@ -95,7 +96,7 @@ func TestDiffRefusals(t *testing.T) {
 func TestEachToolReachesAsFarAsItsOriginal(t *testing.T) {
 	for tool, reach := range map[dialect]int{patchPackage: 20, bun: 0} {
 		for _, offset := range []int{reach, reach + 1} {
-			_, err := applyTo(texts{"f.js": strings.Repeat("x\n", offset) + "a\nb\nc\n"}, gitHeader+change, tool)
+			_, err := applyTo(texts{"f.js": strings.Repeat("x\n", offset) + "a\nb\nc\n"}, gitHeader+edit, tool)
 			if (err == nil) != (offset == reach) {
 				t.Errorf("dialect %d at offset %d: %v", tool, offset, err)
 			}
@@ -105,7 +106,7 @@ func TestEachToolReachesAsFarAsItsOriginal(t *testing.T) {
 
 func TestDiffRoundTrip(t *testing.T) {
 	text := rapid.StringMatching(`([ab+-]{0,2}\n){0,25}[ab]?`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, 100, func(t *rapid.T) {
 		old, want := text.Draw(t, "old"), text.Draw(t, "new")
 		tool := rapid.SampledFrom([]dialect{upstream, patchPackage, bun}).Draw(t, "dialect")
 		diff := udiff.Unified("a/f.js", "b/f.js", old, want)
@@ -116,7 +117,7 @@ func TestDiffRoundTrip(t *testing.T) {
 }
 
 func FuzzDiff(f *testing.F) {
-	f.Add("a\nb\nc\n", gitHeader+change, uint8(upstream))
+	f.Add("a\nb\nc\n", gitHeader+edit, uint8(upstream))
 	f.Add("", "--- /dev/null\n+++ b/n.js\n@@ -0,0 +1 @@\n+n\n\\ No newline at end of file\n", uint8(bun))
 	f.Fuzz(func(t *testing.T, old, diff string, tool uint8) {
 		got, _ := applyTo(texts{"f.js": old}, diff, dialect(tool%3))

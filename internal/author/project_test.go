@@ -1,6 +1,7 @@
 package author_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -35,10 +36,13 @@ type project struct {
 	feed *testkit.Feed
 }
 
+// later has index.js of the releases after 1.0.0 that differ in it.
+var later = map[string]string{"2.1.0": "zero\n" + index, "3.0.0": "one\nII\nthree\n", "4.0.0": "one\n2\nthree\n"}
+
 func published(name, version string) testkit.Files {
 	return testkit.Files{
 		"package.json": fmt.Sprintf(`{"name": %q, "version": %q}`, name, version),
-		"index.js":     index, "lib/b.js": "b\n", ".gitignore": "dist\n",
+		"index.js":     cmp.Or(later[version], index), "lib/b.js": "b\n", ".gitignore": "dist\n",
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 )
@@ -97,7 +96,7 @@ func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree
 	if err != nil {
 		return nil, err
 	}
-	if e.Integrity != "" && !patch.Satisfies(archive, e.Integrity) {
+	if e.Integrity != "" && !eco.Accepts(archive, e.Integrity) {
 		return nil, diag.New(codes.IntegrityMismatch, "the registry's archive of %s does not have the digest in %s", e.Package, e.File).
 			Fix("check which registry is configured, and who changed the lockfile")
 	}
@@ -140,4 +139,9 @@ func (a *Author) interpreter(pkg ecosystems.Package) string {
 		}
 	}
 	return ""
+}
+
+func (a *Author) publishedOne(ctx context.Context, pkg ecosystems.Package) (ecosystems.Tree, error) {
+	trees, errs := a.published(ctx, pkg)
+	return trees[0], errs[0]
 }
