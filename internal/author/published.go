@@ -91,7 +91,7 @@ func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree
 	if u, _ := url.Parse(address); u != nil && u.Scheme == "file" { // from pip's find-links
 		archive, err = a.State.Env.Disk.ReadFile(u.Path)
 	} else {
-		archive, err = a.State.Service.Fetch(ctx, address)
+		archive, err = a.State.Download(ctx, eco, address)
 	}
 	if err != nil {
 		return nil, err

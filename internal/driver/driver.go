@@ -51,8 +51,10 @@ type Driver struct {
 	// the patches of a mode behind. It is called when a run has added some.
 	Deploying func(p ecosystems.Project, mode Mode) []*ecosystems.Problem
 	// Credentials returns the Authorization header that the package manager
-	// would send to an address, or "".
+	// would send to an address, or "". It is asked again at each redirect.
 	Credentials func(p ecosystems.Project, url string) string
+	// CredentialsRemedy names the setting to mend when an address is refused.
+	CredentialsRemedy func(p ecosystems.Project, url string) string
 	// Metadata picks the members of a vendored archive that the formats read.
 	// Keeping the others unpacked would take most of a command's memory.
 	Metadata func(member string) bool

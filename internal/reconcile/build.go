@@ -38,8 +38,8 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 	}
 	files, err := p.Published(ctx, entries[i])
 	if err != nil {
-		return nil, diag.New(codes.VendorFetchFailed,
-			"%s is not installed, and cannot be fetched: %s", j.pkg, diag.Cause(err)).Fix("install first")
+		return nil, diag.New(codes.VendorFetchFailed, "%s is not installed, and cannot be fetched: %s",
+			j.pkg, diag.Cause(err)).Fix("%s", downloadRemedy(err, "install first"))
 	}
 	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from the archive that %s names", j.pkg, entries[i].File))
 	return files, p.patchTree(ctx, j, files, revisions{})

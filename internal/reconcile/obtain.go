@@ -131,7 +131,8 @@ func (p *planner) rebuild(ctx context.Context, j *job, originals []ecosystems.En
 	files, err := p.Published(ctx, source)
 	if err != nil {
 		return ecosystems.Artifact{}, diag.New(codes.VendorFetchFailed,
-			"the published %s is needed, and cannot be fetched: %w", j.pkg, diag.Bare(err)).Fix(remedy)
+			"the published %s is needed, and cannot be fetched: %w", j.pkg, diag.Bare(err)).
+			Fix("%s", downloadRemedy(err, remedy))
 	}
 	if err := p.patchTree(ctx, j, files, revisions{}); err != nil {
 		return ecosystems.Artifact{}, err
@@ -146,4 +147,12 @@ func (p *planner) rebuild(ctx context.Context, j *job, originals []ecosystems.En
 	}
 	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from its published archive", j.pkg))
 	return artifact, nil
+}
+
+// downloadRemedy keeps the advice of a registry's refusal, which names a setting.
+func downloadRemedy(err error, otherwise string) string {
+	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Code == codes.RegistryRefused {
+		return refusal.Remedy
+	}
+	return otherwise
 }

@@ -141,7 +141,7 @@ func (s *State) Published(ctx context.Context, e ecosystems.Entry) (ecosystems.T
 			return nil, err
 		}
 	}
-	archive, err := s.Service.Fetch(ctx, url)
+	archive, err := s.Download(ctx, eco, url)
 	if err != nil {
 		return nil, err
 	}

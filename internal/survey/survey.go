@@ -48,7 +48,7 @@ type Service interface {
 	Diff(ctx context.Context, uuid string) ([]byte, error)
 	References(ctx context.Context, uuids []string) (map[string]api.Reference, error)
 	Download(ctx context.Context, r api.Reference) (name string, data []byte, err error)
-	Fetch(ctx context.Context, url string) ([]byte, error)
+	Fetch(ctx context.Context, url string, login api.Login) ([]byte, error)
 }
 
 // A Scope says which ecosystems Observe looks into.

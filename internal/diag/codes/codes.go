@@ -40,6 +40,8 @@ const (
 	ContentMismatchOverwritten = "content_mismatch_overwritten"
 	// Two installed copies of the release have different edits.
 	CopiesDiffer = "copies_differ"
+	// A container build or a deploy step would install without the files that the patches need.
+	DeployLeavesPatches = "deploy_leaves_patches"
 	// The diff does not apply to the published package.
 	DiffDoesNotApply = "diff_does_not_apply"
 	// The file is not a unified diff, or is too large.
@@ -292,6 +294,8 @@ const (
 	RedirectYarnBerryMissingChecksum = "redirect_yarn_berry_missing_checksum"
 	// Yarn gets the package through a protocol that a hosted pin cannot replace.
 	RedirectYarnBerryUnsupportedProtocol = "redirect_yarn_berry_unsupported_protocol"
+	// A registry wants credentials, or refused those that it was sent.
+	RegistryRefused = "registry_refused"
 	// The pin is gone, but the installed files stay patched until the next install.
 	ReinstallNeeded = "reinstall_needed"
 	// `repair` could not finish.

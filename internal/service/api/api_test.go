@@ -267,7 +267,7 @@ func TestOtherServers(t *testing.T) {
 func TestOfflineSendsNothing(t *testing.T) {
 	s := start(t, api.Config{Token: token, Offline: true})
 	_, _, batchErr := s.client.Batch(t.Context(), []string{scoped})
-	_, fetchErr := s.client.Fetch(t.Context(), s.URL)
+	_, fetchErr := s.client.Fetch(t.Context(), s.URL, api.Login{})
 	if !errors.Is(batchErr, api.ErrOffline) || !errors.Is(fetchErr, api.ErrOffline) || len(s.Requests(""))+len(s.warnings) > 0 {
 		t.Errorf("got %v, %v, %v", batchErr, fetchErr, s.Requests(""))
 	}

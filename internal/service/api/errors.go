@@ -135,6 +135,8 @@ func explainStatus(r request, e *statusError) error {
 	switch {
 	case e.status == http.StatusRequestTimeout && r.building:
 		return diag.New(codes.PendingBuild, "%s %w", display(r.url), ErrPending).Fix("try again in a minute")
+	case e.Is(ErrForbidden) && r.login != nil:
+		return diag.New(codes.RegistryRefused, "%s answered %w", display(r.url), e).Fix("%s", r.login.remedy(r.url))
 	case e.Is(ErrNotFound):
 		code, remedy = "not_found", "check the address, or scan again for a current patch"
 	case e.status == http.StatusUnauthorized && r.auth:
@@ -177,3 +179,8 @@ var secretParts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // display drops the parts of a URL that hold credentials.
 func display(address string) string { return secretParts().ReplaceAllString(address, "$1") }
+
+// displayInvalid is for text that is no URL, in which a password may hold a slash.
+func displayInvalid(address string) string {
+	return display(address[strings.LastIndex(address, "@")+1:])
+}

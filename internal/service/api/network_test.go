@@ -66,7 +66,7 @@ func TestRefusedConnection(t *testing.T) {
 	server.Close()
 	var log []string
 	client := api.New(api.Config{Debug: func(line string) { log = append(log, line) }})
-	_, err := client.Fetch(t.Context(), strings.Replace(server.URL, "//", "//me:secret@", 1)+"/a.tgz?key=secret")
+	_, err := client.Fetch(t.Context(), strings.Replace(server.URL, "//", "//me:secret@", 1)+"/a.tgz?key=secret", api.Login{})
 	wantError(t, err, "network_error", server.URL+"/a.tgz")
 	if len(log) != 4 || strings.Contains(fmt.Sprint(err, log), "secret") {
 		t.Errorf("error %q, attempts %q", err, log)
@@ -170,7 +170,7 @@ func TestCertificateAuthorities(t *testing.T) {
 	p := testkit.NewProject(t, nil)
 	p.Write(testkit.Files{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))})
 	fetch := func(t *testing.T, path string) error {
-		_, err := api.New(api.Config{}).Fetch(t.Context(), server.URL+path)
+		_, err := api.New(api.Config{}).Fetch(t.Context(), server.URL+path, api.Login{})
 		return err
 	}
 
@@ -191,7 +191,7 @@ func TestCertificateAuthorities(t *testing.T) {
 // net/http reads the proxy variables once, so the request needs a new process.
 func TestProxyVariable(t *testing.T) {
 	if url := os.Getenv("TEST_FETCH"); url != "" {
-		if data, err := api.New(api.Config{}).Fetch(t.Context(), url); string(data) != "proxied" {
+		if data, err := api.New(api.Config{}).Fetch(t.Context(), url, api.Login{}); string(data) != "proxied" {
 			t.Fatalf("got %q, %v", data, err)
 		}
 		return

@@ -156,8 +156,3 @@ func (c *Client) Download(ctx context.Context, r Reference) (name string, data [
 	}
 	return path.Base(u.Path), data, nil
 }
-
-// Fetch returns a registry's archive, which the caller must verify.
-func (c *Client) Fetch(ctx context.Context, url string) ([]byte, error) {
-	return c.download(ctx, request{url: url}, maxArchive)
-}

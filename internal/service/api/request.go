@@ -41,6 +41,8 @@ type request struct {
 	limit  int64
 	// building is set where 408 means that the archive is not ready.
 	building bool
+	// login is set for a download from a registry.
+	login *Login
 }
 
 // query decodes a JSON answer that must have the given member: a gateway's
@@ -72,7 +74,7 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 			Fix("run without --offline and SOCKET_OFFLINE")
 	}
 	if origin(r.url) == "" {
-		return nil, diag.New(codes.InvalidURL, "%q is not an http or https URL", display(r.url)).
+		return nil, diag.New(codes.InvalidURL, "%q is not an http or https URL", displayInvalid(r.url)).
 			Fix("give the address in full, such as https://patches.example")
 	}
 	var last error
@@ -111,7 +113,7 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 		return nil, err
 	}
 	c.log(c.cfg.Debug, "%s %s", req.Method, display(r.url))
-	resp, err := c.http.Do(req)
+	resp, err := c.send(req, r)
 	if err != nil {
 		return nil, c.transportError(ctx, err)
 	}
@@ -119,6 +121,9 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	body := watched{resp.Body, func() { watchdog.Reset(c.silence) }}
 	if resp.StatusCode != http.StatusOK {
 		excerpt, _ := io.ReadAll(io.LimitReader(body, maxExcerpt)) // the status says enough without it
+		if r.login != nil {
+			excerpt = nil // a registry may echo the credentials, in any encoding
+		}
 		return nil, &statusError{resp.StatusCode, c.scrub(string(excerpt)), retryAfter(resp.Header)}
 	}
 	if resp.ContentLength > r.limit {

@@ -78,8 +78,8 @@ func (s service) Download(_ context.Context, r api.Reference) (name string, data
 	return path.Base(p.Artifact.Name), p.download(), nil
 }
 
-func (service) Diff(context.Context, string) ([]byte, error)  { return nil, fs.ErrNotExist }
-func (service) Fetch(context.Context, string) ([]byte, error) { return nil, fs.ErrNotExist }
+func (service) Diff(context.Context, string) ([]byte, error)             { return nil, fs.ErrNotExist }
+func (service) Fetch(context.Context, string, api.Login) ([]byte, error) { return nil, fs.ErrNotExist }
 
 // installDir holds a copy of each package. Real layouts are not the formats' business.
 const installDir = "installed"
