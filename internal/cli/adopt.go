@@ -121,7 +121,7 @@ func (a *app) survey(ctx context.Context, command string, mode driver.Mode) (*su
 	s, damage := a.observe(ctx, a.openToRead, survey.Everything)
 	done()
 	const aside = ledger.HostedPath + ".corrupt"
-	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != driver.Hosted || a.dryRun || !a.lacks(aside) {
+	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != driver.Hosted || a.dryRun || !a.project.Lacks(aside) {
 		return s, damage
 	}
 	_, err := a.transact(ctx, command+" --mode hosted", func(tx *txn.Tx) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/attest"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
@@ -42,7 +43,7 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 		return nil, err
 	}
 	// A project that has no .socket does not get one for nothing.
-	if c.first == nil && a.lacks(stateDir) {
+	if c.first == nil && a.project.Lacks(project.StateDir) {
 		if out.before, err = a.observe(ctx, a.openToAudit, c.scope); err != nil {
 			return nil, err
 		}

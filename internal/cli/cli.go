@@ -14,10 +14,12 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
-	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -60,20 +62,20 @@ type Interrupt struct{ Signal syscall.Signal }
 
 func (i Interrupt) Error() string { return fmt.Sprintf("stopped by a signal (%s)", i.Signal) }
 
-// app is one run of one command.
-type app struct {
+// A run is what stays the same in every project: flags, printer and API client.
+type run struct {
 	Env
 	globals
+	drivers driver.Set
 	printer *report.Printer
 	api     *api.Client
-	project *survey.Project
 	answers *bufio.Reader
 	// start is the real path of --cwd, which may lie below the project's root.
 	start string
 	// trust lets the journal and the history write outside the project.
-	trust bool
-	// preview is what a dry run would change.
-	preview []report.FileChange
+	trust     bool
+	recursive bool
+	exclude   []string
 	// committed is set once a transaction of this run has changed files.
 	committed bool
 	// served is set by serve, for which a signal is the way to end.
@@ -81,9 +83,23 @@ type app struct {
 	exit   int
 }
 
+// An app is a run at work in one project.
+type app struct {
+	*run
+	// project is nil until locate has found it.
+	project *project.Project
+	// preview is what a dry run would change.
+	preview []report.FileChange
+}
+
+func newApp(env Env) *app {
+	printer := &report.Printer{Out: env.Stdout, Err: env.Stderr}
+	return &app{run: &run{Env: env, drivers: drivers.All(), printer: printer}}
+}
+
 // Run runs a command line and returns its exit code.
 func Run(ctx context.Context, args []string, env Env) int {
-	a := &app{Env: env, printer: &report.Printer{Out: env.Stdout, Err: env.Stderr}}
+	a := newApp(env)
 	if len(args) > 0 && patch.IsUUID(args[0]) {
 		args = append([]string{"get"}, args...)
 	}
@@ -108,7 +124,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 }
 
 // Commands returns the tree of commands, to be documented and not run.
-func Commands() *cobra.Command { return (&app{}).rootCommand() }
+func Commands() *cobra.Command { return newApp(Env{}).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
 	var update, version bool
@@ -151,26 +167,33 @@ func (a *app) rootCommand() *cobra.Command {
 // finish prints a command's report, with the error that ended it if one did,
 // and sets the exit code. It returns nil, as only usage errors go to cobra.
 func (a *app) finish(cmd *cobra.Command, r report.Report, err error) error {
-	if err != nil {
-		err = explain(err)
-		if code := diag.Code(err, ""); code == codes.LockHeld || code == codes.LockIO {
-			r = report.NewEnvelope(cmd.Name(), a.dryRun)
-		}
-		r.Fail(err)
-	}
+	result := a.conclude(cmd, r, err)
 	if a.json {
-		a.printJSON(r)
+		a.printJSON(result)
 	} else {
-		r.Print(a.printer)
-		a.printer.Diffs(a.preview)
+		result.Print(a.printer)
 	}
-	if err != nil && !a.json && !errors.As(err, new(Interrupt)) {
-		a.printer.Error("%v", err)
-	}
-	if r.Failed() {
+	if result.Failed() {
 		a.exit = max(a.exit, 1)
 	}
 	return nil
+}
+
+// conclude completes the report on a project.
+func (a *app) conclude(cmd *cobra.Command, r report.Report, err error) *report.Result {
+	result := &report.Result{Report: r, Preview: a.preview}
+	if err == nil {
+		return result
+	}
+	err = explain(err)
+	if code := diag.Code(err, ""); code == codes.LockHeld || code == codes.LockIO {
+		result.Report = report.NewEnvelope(cmd.Name(), a.dryRun)
+	}
+	result.Fail(err)
+	if !errors.As(err, new(Interrupt)) { // Run tells of that
+		result.Err = err
+	}
+	return result
 }
 
 func (a *app) printJSON(v any) {

@@ -108,6 +108,9 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 	if sources := choices("vendor-source"); !slices.Contains(sources, a.vendorSource) {
 		return notOneOf(a.vendorSource, "a vendor source", sources)
 	}
+	if err := a.checkProjectFlags(); err != nil {
+		return err
+	}
 	return a.configureAPI(tokenGiven)
 }
 

@@ -190,7 +190,8 @@ func TestFromAWorkspaceMember(t *testing.T) {
 	in("p/a").ok("history --json --path ../../" + left).has("transactions.#=1")
 	in("p/a").with("npm_lifecycle_event=postinstall").ok("apply --json").has("status=noManifest")
 	in("p/own").ok("scan --json").has("scannedPackages=0")
-	in("src").exits(1, "list").says(d.Dir + " has")
+	in("src").ok("list").says(leftPURL)
+	in(left).ok("list").says(leftPURL)
 	if d.Exists("p/a/.socket") {
 		t.Error("the member got a .socket")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -107,7 +108,7 @@ func (a *app) showTransaction(store *txn.Store, r *report.History, id, only stri
 
 // isBookkeeping reports whether a file is ours, and so dull to read about.
 func (a *app) isBookkeeping(name string) bool {
-	return strings.HasPrefix(name, stateDir+"/") || path.Base(name) == ".socket-patch.json" ||
+	return strings.HasPrefix(name, project.StateDir+"/") || path.Base(name) == ".socket-patch.json" ||
 		path.Dir(name) == path.Join(path.Dir(a.project.ManifestPath), "blobs")
 }
 

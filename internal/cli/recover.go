@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -42,7 +43,7 @@ func (a *app) recover(ctx context.Context, r *report.Recover, opts txn.Options) 
 	if err := a.locate(ctx); err != nil {
 		return err
 	}
-	opts.ReadOnly = a.dryRun || a.lacks(journalDir)
+	opts.ReadOnly = a.dryRun || a.project.Lacks(project.JournalDir)
 	store, err := a.open(ctx, opts)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -100,7 +101,7 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 }
 
 func (a *app) expireHistory(ctx context.Context, r *report.Envelope, keep txn.Retention) error {
-	if a.lacks(journalDir) {
+	if a.project.Lacks(project.JournalDir) {
 		return nil
 	}
 	store, err := a.open(ctx, txn.Options{Retention: keep, ReadOnly: a.dryRun})

@@ -97,7 +97,7 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return err
 	}
 	r.Warnings = append(report.Warnings(s.BlindSpots()...), a.unscanned(s)...)
-	chosen, err := a.search(ctx, s, r)
+	chosen, err := a.choosePatches(ctx, s, r)
 	if err != nil {
 		return err
 	}

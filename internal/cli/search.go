@@ -17,7 +17,7 @@ import (
 
 // search asks about every package of the project, reports what there is, and
 // returns the best patch that this user may have for each release variant.
-func (a *app) search(ctx context.Context, s *survey.State, r *report.Scan) ([]patch.Patch, error) {
+func (a *app) choosePatches(ctx context.Context, s *survey.State, r *report.Scan) ([]patch.Patch, error) {
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
 	packages := s.Packages()

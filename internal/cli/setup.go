@@ -98,7 +98,7 @@ func (a *app) planEachHook(fsys fs.FS, request driver.HookRequest) *driver.HookP
 		maps.Copy(all.Managers, plan.Managers)
 	}
 	for _, u := range drivers.Unbuilt() {
-		if u.HookFile == "" || !a.project.Selected(u.Type) || a.lacks(u.HookFile) {
+		if u.HookFile == "" || !a.project.Selected(u.Type) || a.project.Lacks(u.HookFile) {
 			continue
 		}
 		problem := diag.New(codes.UnsupportedEcosystem,

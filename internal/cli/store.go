@@ -4,24 +4,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
-)
-
-const (
-	stateDir   = ".socket"
-	journalDir = stateDir + "/txn"
-	lockName   = "apply.lock" // shared with the reference client
 )
 
 // open opens the project's store and, unless it is read-only, locks it and
@@ -30,14 +23,7 @@ func (a *app) open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
 	if err := a.locate(ctx); err != nil {
 		return nil, err
 	}
-	opts.Dir, opts.Trust, opts.LockTimeout = journalDir, a.trust, time.Duration(a.lockTimeout)*time.Second
-	opts.Locks = slices.Compact([]string{path.Join(stateDir, lockName), path.Join(path.Dir(a.project.ManifestPath), lockName)})
-	store, err := txn.Open(ctx, a.project.Env.Root, opts)
-	if err != nil {
-		return nil, err
-	}
-	a.project.Env.Disk = store.Disk()
-	return store, nil
+	return a.project.Open(ctx, opts)
 }
 
 // openToWrite locks the project and recovers, saying so if there was anything
@@ -108,13 +94,13 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 	if a.dryRun {
 		err = store.Plan(plan)
 	} else if err = store.Update(ctx, label, plan); err == nil {
-		a.committed = len(changes) > 0
+		a.committed = a.committed || len(changes) > 0
 	}
 	if damage := store.HistoryErr(); damage != nil {
 		a.printer.Warn("this command is not affected, but %v", explain(damage))
 	}
 	for _, c := range changes {
-		if !strings.HasPrefix(c.Path, stateDir+"/") && !c.Old.Mode.IsDir() && !c.New.Mode.IsDir() {
+		if !strings.HasPrefix(c.Path, project.StateDir+"/") && !c.Old.Mode.IsDir() && !c.New.Mode.IsDir() {
 			changed = append(changed, c.Path)
 		}
 	}
@@ -137,8 +123,8 @@ func explain(err error) error {
 	switch {
 	case errors.Is(err, txn.ErrLocked):
 		return diag.New(codes.LockHeld, "%w, or pass --lock-timeout", err)
-	case file != nil && (filepath.Base(file.Path) == lockName || file.Op == "mkdir" && filepath.Base(file.Path) == stateDir):
-		return diag.New(codes.LockIO, "%w", err).Fix("%s/%s must be a file that this user can write", stateDir, lockName)
+	case file != nil && (filepath.Base(file.Path) == project.LockName || file.Op == "mkdir" && filepath.Base(file.Path) == project.StateDir):
+		return diag.New(codes.LockIO, "%w", err).Fix("%s/%s must be a file that this user can write", project.StateDir, project.LockName)
 	case errors.Is(err, txn.ErrHistoryDamaged):
 		return diag.New(codes.HistoryDamaged, "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
 	case errors.Is(err, txn.ErrPending):
@@ -147,7 +133,7 @@ func explain(err error) error {
 		return diag.New(codes.RecoveryConflict, "%w", err).
 			Fix("`socket-patch recover --abort` undoes the interrupted run, and `recover --force` saves your version and finishes it")
 	case errors.Is(err, txn.ErrUntrusted):
-		return diag.New(codes.RecoveryUntrusted, "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", journalDir)
+		return diag.New(codes.RecoveryUntrusted, "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", project.JournalDir)
 	case errors.Is(err, txn.ErrCorrupt):
 		return diag.New(codes.JournalCorrupt, "%w", err)
 	case errors.Is(err, txn.ErrNewerFormat):

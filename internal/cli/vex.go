@@ -109,6 +109,9 @@ func (a *app) attest(ctx context.Context, f vexFlags, r *report.Envelope) error 
 }
 
 func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc attest.Document, err error) {
+	if err := a.locate(ctx); err != nil {
+		return doc, err
+	}
 	a.project.Forget()
 	s, err := a.observe(ctx, a.openToRead, survey.Everything)
 	if err != nil {

@@ -82,6 +82,8 @@ type Files struct {
 	Locks []string
 	// InstallDirs hold installed packages, and never a project.
 	InstallDirs []string
+	// InstallMarks show a directory of any name to hold installed packages.
+	InstallMarks []string
 	// Settings may hold credentials, which diffs mask.
 	Settings []string
 }

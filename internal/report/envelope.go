@@ -111,7 +111,7 @@ func Failure(purl string, err error, code string) Event {
 
 // Fail implements Report.
 func (e *Envelope) Fail(err error) {
-	e.Status, e.Error = "error", &Problem{diag.Code(err, e.Command+"_failed"), err.Error()}
+	e.Status, e.Error = "error", &Problem{diag.Code(err, commandFailed(e.Command)), err.Error()}
 	switch e.Error.Code {
 	case "not_found":
 		e.Status = "notFound"

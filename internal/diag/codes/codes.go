@@ -144,6 +144,8 @@ const (
 	NoFiles = "no_files"
 	// The project has no patch to attest.
 	NoPatches = "no_patches"
+	// `--recursive` found no project.
+	NoProjects = "no_projects"
 	// The patch server gave no address for a patched archive.
 	NoURL = "no_url"
 	// An installed copy is not patched.
@@ -194,6 +196,8 @@ const (
 	ProductUndetected = "product_undetected"
 	// A file changed while the command ran, so nothing was written.
 	ProjectChanged = "project_changed"
+	// The repository has other projects, or directories, that the command did not read.
+	ProjectsNotRead = "projects_not_read"
 	// The Python package is no longer where it was found.
 	PyPIDistNotFound = "pypi_dist_not_found"
 	// The Python package is an editable install of your own source.

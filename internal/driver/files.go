@@ -1,0 +1,24 @@
+package driver
+
+import (
+	"path"
+	"slices"
+)
+
+// MatchName reports whether a base name fits any of the patterns of a Files field.
+func MatchName(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // a malformed pattern matches nothing
+		return matched
+	})
+}
+
+// IsInstallDir reports whether a directory of this base name holds installed packages.
+func (s Set) IsInstallDir(name string) bool {
+	return slices.ContainsFunc(s, func(d *Driver) bool { return MatchName(d.Files.InstallDirs, name) })
+}
+
+// IsSettings reports whether a file of this base name may hold credentials.
+func (s Set) IsSettings(name string) bool {
+	return slices.ContainsFunc(s, func(d *Driver) bool { return MatchName(d.Files.Settings, name) })
+}
