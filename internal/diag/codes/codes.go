@@ -42,6 +42,8 @@ const (
 	CopiesDiffer = "copies_differ"
 	// A container build or a deploy step would install without the files that the patches need.
 	DeployLeavesPatches = "deploy_leaves_patches"
+	// What is installed where the lockfile puts a release calls itself something else.
+	CopyMisplaced = "copy_misplaced"
 	// The diff does not apply to the published package.
 	DiffDoesNotApply = "diff_does_not_apply"
 	// The file is not a unified diff, or is too large.
@@ -118,6 +120,8 @@ const (
 	LockIO = "lock_io"
 	// What the lockfile had before the pin is not recorded.
 	LockOriginalUnknown = "lock_original_unknown"
+	// The project has a lockfile that socket-patch cannot read.
+	LockUnread = "lock_unread"
 	// `.socket/manifest.json`, or a record in it, is malformed.
 	ManifestInvalid = "manifest_invalid"
 	// The project has no manifest and no pinned patch.
@@ -170,6 +174,8 @@ const (
 	PackageNotInstalled = "package_not_installed"
 	// The package does not come from a registry, so there is no published release to patch.
 	PackageNotPublished = "package_not_published"
+	// The project has dependencies, and neither a lockfile nor an install lists them.
+	PackagesUnlisted = "packages_unlisted"
 	// The new patch would lose a change made by the patch that the package has.
 	PatchConflict = "patch_conflict"
 	// An upgrade has left a patch behind that the new version needs, or may need.
@@ -182,6 +188,12 @@ const (
 	PatchVersionDiffers = "patch_version_differs"
 	// The patch service is still building the patched archive.
 	PendingBuild = "pending_build"
+	// The project or a dependency asks for another version than the pin gives it.
+	PinHoldsBack = "pin_holds_back"
+	// Some way to install the project does not go by the pin, and pinning again would not help.
+	PinIgnored = "pin_ignored"
+	// The project no longer uses the release, and only its pin names it.
+	PinLeftover = "pin_leftover"
 	// A pin was taken out, because it held an upgrade back or no lockfile has its release.
 	PinLifted = "pin_lifted"
 	// The pin is written, but the package manager does not follow it yet.
@@ -246,12 +258,24 @@ const (
 	RecoveryPending = "recovery_pending"
 	// The interrupted change was not made in this checkout by this user.
 	RecoveryUntrusted = "recovery_untrusted"
+	// A copy in bun.lock comes inside another package's archive, where no hosted pin reaches.
+	RedirectBunBundledInstanceSkipped = "redirect_bun_bundled_instance_skipped"
+	// bun.lock does not get the release from a registry, so it takes no hosted pin.
+	RedirectBunEntryNotFound = "redirect_bun_entry_not_found"
+	// An entry of bun.lock is a fork from a repository, URL or archive, and gets no hosted pin.
+	RedirectBunForeignEntrySkipped = "redirect_bun_foreign_entry_skipped"
+	// An entry of bun.lock is your own source, and gets no hosted pin.
+	RedirectBunLinkEntrySkipped = "redirect_bun_link_entry_skipped"
+	// Bun would stop applying your own patch to a hosted package.
+	RedirectBunLockEntryUnsupported = "redirect_bun_lock_entry_unsupported"
 	// `bun.lock` cannot be parsed.
 	RedirectBunLockUnparseable = "redirect_bun_lock_unparseable"
 	// `bun.lock` has a version in which no hosted pin can be written.
 	RedirectBunLockUnsupported = "redirect_bun_lock_unsupported"
 	// No hosted pin can be written in the binary `bun.lockb`.
 	RedirectBunLockbUnsupported = "redirect_bun_lockb_unsupported"
+	// The patch service gave no sha512, which a hosted pin in bun.lock needs.
+	RedirectBunMissingSHA512 = "redirect_bun_missing_sha512"
 	// There is no Cargo.lock to write a hosted pin in.
 	RedirectCargoNoLockfile = "redirect_cargo_no_lockfile"
 	// A Cargo manifest, lockfile or configuration cannot be parsed.
@@ -268,22 +292,48 @@ const (
 	RedirectNoLockfile = "redirect_no_lockfile"
 	// npm 12 installs hosted patches only if `allow-remote` permits it.
 	RedirectNPMAllowRemote = "redirect_npm_allow_remote"
+	// A copy in package-lock.json comes inside another package's archive, where no hosted pin reaches.
+	RedirectNPMBundledInstanceSkipped = "redirect_npm_bundled_instance_skipped"
+	// package-lock.json does not get the release from a registry, so it takes no hosted pin.
+	RedirectNPMEntryNotFound = "redirect_npm_entry_not_found"
+	// An entry of package-lock.json is a fork from a repository, URL or archive, and gets no hosted pin.
+	RedirectNPMForeignEntrySkipped = "redirect_npm_foreign_entry_skipped"
+	// An entry of package-lock.json is your own source, and gets no hosted pin.
+	RedirectNPMLinkEntrySkipped = "redirect_npm_link_entry_skipped"
 	// npm's lockfile cannot be parsed.
 	RedirectNPMLockUnparseable = "redirect_npm_lock_unparseable"
 	// The lockfile has the format of npm 6, which ignores a pinned address.
 	RedirectNPMLockfileV1 = "redirect_npm_lockfile_v1"
+	// The patch service gave no sha512, which a hosted pin in package-lock.json needs.
+	RedirectNPMMissingSHA512 = "redirect_npm_missing_sha512"
 	// There is no JavaScript lockfile to write a hosted pin in.
 	RedirectNPMNoLockfile = "redirect_npm_no_lockfile"
+	// npm applies your own patch on top of the hosted one.
+	RedirectNPMOwnPatchKept = "redirect_npm_own_patch_kept"
 	// The project has only hosted patches, which keep nothing here to repair.
 	RedirectOnlyProject = "redirect_only_project"
+	// pnpm-lock.yaml does not get the release from a registry, so it takes no hosted pin.
+	RedirectPNPMEntryNotFound = "redirect_pnpm_entry_not_found"
 	// The entry in pnpm's lockfile is vendored, so it is not given a hosted pin.
 	RedirectPNPMEntryVendored = "redirect_pnpm_entry_vendored"
+	// An entry of pnpm-lock.yaml is a fork from a repository, URL or archive, and gets no hosted pin.
+	RedirectPNPMForeignEntrySkipped = "redirect_pnpm_foreign_entry_skipped"
 	// pnpm's lockfile is too old for a hosted pin.
 	RedirectPNPMLegacyLockfile = "redirect_pnpm_legacy_lockfile"
+	// An entry of pnpm-lock.yaml is your own source, and gets no hosted pin.
+	RedirectPNPMLinkEntrySkipped = "redirect_pnpm_link_entry_skipped"
 	// pnpm's lockfile or workspace file cannot be parsed.
 	RedirectPNPMLockUnparseable = "redirect_pnpm_lock_unparseable"
 	// pnpm's lockfile has a version in which no hosted pin can be written.
 	RedirectPNPMLockUnsupported = "redirect_pnpm_lock_unsupported"
+	// The patch service gave no sha512, which a hosted pin in pnpm-lock.yaml needs.
+	RedirectPNPMMissingSHA512 = "redirect_pnpm_missing_sha512"
+	// pnpm applies your own patch on top of the hosted one.
+	RedirectPNPMOwnPatchKept = "redirect_pnpm_own_patch_kept"
+	// pnpm 11 and later install hosted pins only with `trustLockfile`.
+	RedirectPNPMTrustLockfile = "redirect_pnpm_trust_lockfile"
+	// Each project of the pnpm workspace has its own lockfile, so none takes a hosted pin.
+	RedirectPNPMWorkspaceLocksUnsupported = "redirect_pnpm_workspace_locks_unsupported"
 	// Hosted mode ignores `--prune`.
 	RedirectPruneIgnored = "redirect_prune_ignored"
 	// There is no Python lockfile to write a hosted pin in.
@@ -294,12 +344,26 @@ const (
 	RedirectTakeoverRevertedVendored = "redirect_takeover_reverted_vendored"
 	// Yarn's cache settings give checksums that a hosted pin cannot match.
 	RedirectYarnBerryCacheUnsupported = "redirect_yarn_berry_cache_unsupported"
+	// Yarn Berry's yarn.lock does not get the release from a registry, so it takes no hosted pin.
+	RedirectYarnBerryEntryNotFound = "redirect_yarn_berry_entry_not_found"
+	// An entry of Yarn Berry's yarn.lock is a fork from a repository, URL or archive, and gets no hosted pin.
+	RedirectYarnBerryForeignEntrySkipped = "redirect_yarn_berry_foreign_entry_skipped"
+	// An entry of Yarn Berry's yarn.lock is your own source, and gets no hosted pin.
+	RedirectYarnBerryLinkEntrySkipped = "redirect_yarn_berry_link_entry_skipped"
 	// The patch service gave no Yarn checksum for the package.
 	RedirectYarnBerryMissingChecksum = "redirect_yarn_berry_missing_checksum"
 	// Yarn gets the package through a protocol that a hosted pin cannot replace.
 	RedirectYarnBerryUnsupportedProtocol = "redirect_yarn_berry_unsupported_protocol"
 	// A registry wants credentials, or refused those that it was sent.
 	RegistryRefused = "registry_refused"
+	// Yarn 1's yarn.lock does not get the release from a registry, so it takes no hosted pin.
+	RedirectYarnClassicEntryNotFound = "redirect_yarn_classic_entry_not_found"
+	// An entry of Yarn 1's yarn.lock is a fork from a repository, URL or archive, and gets no hosted pin.
+	RedirectYarnClassicForeignEntrySkipped = "redirect_yarn_classic_foreign_entry_skipped"
+	// An entry of Yarn 1's yarn.lock is your own source, and gets no hosted pin.
+	RedirectYarnClassicLinkEntrySkipped = "redirect_yarn_classic_link_entry_skipped"
+	// The patch service gave no sha512, which a hosted pin in Yarn 1's yarn.lock needs.
+	RedirectYarnClassicMissingSHA512 = "redirect_yarn_classic_missing_sha512"
 	// The pin is gone, but the installed files stay patched until the next install.
 	ReinstallNeeded = "reinstall_needed"
 	// `repair` could not finish.
@@ -362,6 +426,8 @@ const (
 	VendorArtifactUnreadable = "vendor_artifact_unreadable"
 	// There is nothing to rebuild a vendored artifact from.
 	VendorArtifactUnrepairable = "vendor_artifact_unrepairable"
+	// A copy comes inside another package's archive, where vendoring does not reach.
+	VendorBundledInstanceSkipped = "vendor_bundled_instance_skipped"
 	// No vendored pin can be written in the binary `bun.lockb`.
 	VendorBunLockbUnsupported = "vendor_bun_lockb_unsupported"
 	// The package bundles its dependencies, which a vendored archive would leave out.
@@ -382,12 +448,16 @@ const (
 	VendorFetchUnverifiable = "vendor_fetch_unverifiable"
 	// The artifact is built from the published archive that the lockfile names.
 	VendorFetchedMissing = "vendor_fetched_missing"
+	// A lock entry is a fork from a repository, URL or archive, and is not vendored.
+	VendorForeignEntrySkipped = "vendor_foreign_entry_skipped"
 	// A vendored artifact does not match its patch, its record or its pin.
 	VendorHashMismatch = "vendor_hash_mismatch"
 	// The package manager does not check the hash of a vendored archive.
 	VendorIntegrityUnverified = "vendor_integrity_unverified"
 	// The files of a vendored directory have changed since it was made.
 	VendorInventoryMismatch = "vendor_inventory_mismatch"
+	// A lock entry is your own source, and is not vendored.
+	VendorLinkEntrySkipped = "vendor_link_entry_skipped"
 	// The lockfile's entry has changed since it was pinned, and is left as it is.
 	VendorLockEntryDrifted = "vendor_lock_entry_drifted"
 	// The lockfile has no entry for the release.
@@ -404,12 +474,16 @@ const (
 	VendorLockfileMissing = "vendor_lockfile_missing"
 	// The lockfile has an unsupported version.
 	VendorLockfileVersionUnsupported = "vendor_lockfile_version_unsupported"
+	// The archive to vendor has no sha512, which the lockfile needs.
+	VendorMissingSHA512 = "vendor_missing_sha512"
 	// Another lockfile of the project still gets the unpatched release.
 	VendorMultipleLockfiles = "vendor_multiple_lockfiles"
 	// An artifact that no lockfile pins was deleted.
 	VendorOrphanRemoved = "vendor_orphan_removed"
 	// An override or resolution of your own already decides where the package comes from.
 	VendorOverrideConflict = "vendor_override_conflict"
+	// The package manager applies your own patch on top of the vendored one.
+	VendorOwnPatchKept = "vendor_own_patch_kept"
 	// An artifact is recorded outside its own directory.
 	VendorPathUnsafe = "vendor_path_unsafe"
 	// The vendored wheel is for one platform, and the lockfile now offers no other.
@@ -446,6 +520,8 @@ const (
 	VendorUUIDMismatch = "vendor_uuid_mismatch"
 	// What the lockfile had before the package was vendored is lost.
 	VendorWiringUnknown = "vendor_wiring_unknown"
+	// Each project of the pnpm workspace has its own lockfile, so nothing is vendored.
+	VendorWorkspaceLocksUnsupported = "vendor_workspace_locks_unsupported"
 	// The package is a member of the workspace, and is not vendored.
 	VendorWorkspaceMember = "vendor_workspace_member"
 	// Yarn's cache settings give checksums that a vendored pin cannot match.

@@ -28,6 +28,7 @@ type Trail struct {
 	steps []Step // of each edit, and zero for another format's
 	// byPlace has the edits that led to a mark in one place, oldest first.
 	byPlace map[place][]int
+	all     map[string][]ecosystems.Edit // by the mark that they led to
 	// byKey and byMark serve for an entry that has moved.
 	byKey     map[place]int
 	byMark    map[string]int
@@ -43,12 +44,16 @@ func Read(list *[]ecosystems.Edit, describe func(ecosystems.Edit) Step) *Trail {
 	t := &Trail{
 		list: list, edits: *list, steps: make([]Step, len(*list)),
 		byPlace: map[place][]int{}, byKey: map[place]int{}, byMark: map[string]int{},
-		revisions: map[string][]string{}, forgotten: map[string]bool{},
+		revisions: map[string][]string{}, forgotten: map[string]bool{}, all: map[string][]ecosystems.Edit{},
 	}
 	for i, e := range t.edits {
 		step := describe(e)
 		t.steps[i] = step
-		if step.To == "" || step.From == step.To {
+		if step.To == "" {
+			continue
+		}
+		t.all[step.To] = append(t.all[step.To], e)
+		if step.From == step.To {
 			continue // it leads no further back
 		}
 		here := place{mark: step.To, file: e.File, key: step.Key}
@@ -101,6 +106,17 @@ func (t *Trail) next(here place) (i int, found bool) {
 	}
 	i, found = t.byMark[here.mark]
 	return i, found
+}
+
+// All returns every edit that led to a mark, oldest first.
+func (t *Trail) All(mark string) []ecosystems.Edit { return t.all[mark] }
+
+// At returns an edit that led to a mark in this very place, whatever is there now.
+func (t *Trail) At(mark, file, key string) (e ecosystems.Edit, found bool) {
+	if edits := t.byPlace[place{mark: mark, file: file, key: key}]; len(edits) > 0 {
+		return t.edits[edits[0]], true
+	}
+	return ecosystems.Edit{}, false
 }
 
 // First is Back for a format that needs only the edit that holds the registry's entry.

@@ -1,7 +1,6 @@
 package npm
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -9,44 +8,57 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
 )
 
-// Copies returns the copies sorted by directory. With an error, it still
-// returns those that it found.
+// Copies has one error for all that a survey tells apart. With it, it still
+// returns the copies that it found.
 func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
-	c := explore(p)
+	found, err := survey(p)
+	switch {
+	case err != nil:
+	case found.InArchives != nil:
+		err = found.InArchives
+	case len(found.Warnings) > 0:
+		err = found.Warnings[0]
+	}
+	return found.Copies, err
+}
+
+// copies judges what the crawl has found.
+func (c *crawl) copies() []ecosystems.Copy {
 	slices.SortFunc(c.found, func(a, b *installed) int { return strings.Compare(a.dir, b.dir) })
 	c.found = slices.CompactFunc(c.found, func(a, b *installed) bool { return a.dir == b.dir })
 	owners := newOwners(c)
 	copies := make([]ecosystems.Copy, 0, len(c.found))
 	for _, f := range c.found {
-		if f.broken == nil {
+		switch {
+		case f.named():
 			copies = append(copies, owners.judge(*f))
-		} else if !c.sources[f.dir] {
+		case f.broken != nil && !c.sources[f.dir]:
 			copies = append(copies, c.guess(*f)...)
 		}
 	}
-	c.checkPlugAndPlay(len(copies))
-	if problem := c.worst(); problem != nil {
-		return copies, problem
+	if more := owners.misplaced(); len(more) > 0 {
+		copies = append(copies, more...)
+		slices.SortStableFunc(copies, func(a, b ecosystems.Copy) int { return strings.Compare(a.Dir, b.Dir) })
 	}
-	return copies, nil
+	return copies
 }
 
-// worst returns the failure to report, which is the same on every run.
-func (c *crawl) worst() *diag.Error {
+// failure returns the one to report, or nil.
+func (c *crawl) failure() *diag.Error {
 	if len(c.failures) == 0 {
 		return nil
 	}
-	return slices.MinFunc(c.failures, func(a, b *diag.Error) int {
-		return cmp.Or(cmp.Compare(mildness(a), mildness(b)), strings.Compare(a.Msg, b.Msg))
-	})
+	return inOrder(c.failures)[0]
 }
 
-// mildness keeps a warning from hiding an error.
-func mildness(problem *diag.Error) int {
-	return slices.Index([]string{yarnPnP, pnpmPnP, unsearched}, problem.Code)
+// inOrder sorts problems that were met in parallel, so that every run says the same.
+func inOrder(problems []*diag.Error) []*diag.Error {
+	slices.SortFunc(problems, func(a, b *diag.Error) int { return strings.Compare(a.Msg, b.Msg) })
+	return problems
 }
 
 func explore(p ecosystems.Project) *crawl {
@@ -54,8 +66,9 @@ func explore(p ecosystems.Project) *crawl {
 		paths: paths{disk: p.Disk, root: p.Root}, project: p,
 		seen: map[step]bool{}, links: map[string]string{},
 		homes: map[string]bool{}, stores: map[string]bool{}, sources: map[string]bool{},
+		nested: map[string]bool{},
 	}
-	c.members = sync.OnceValue(c.readMembers)
+	c.members = sync.OnceValue(func() driver.Patterns { return members.Patterns(c.disk) })
 	c.lock = sync.OnceValue(c.readLock)
 	if c.global() {
 		for _, root := range c.globalRoots() {
@@ -105,27 +118,4 @@ func (c *crawl) guess(f installed) []ecosystems.Copy {
 		c.fail(f.broken)
 	}
 	return copies
-}
-
-const (
-	yarnPnP = codes.YarnPnPUnsupported
-	pnpmPnP = codes.PNPMPnPUnsupported
-)
-
-// checkPlugAndPlay reports packages that the loader takes from somewhere
-// other than the copies found. pnpm's loader does use real directories.
-func (c *crawl) checkPlugAndPlay(copies int) {
-	loaders := []string{".pnp.cjs", ".pnp.js", ".pnp.loader.mjs"}
-	i := slices.IndexFunc(loaders, func(name string) bool { return exists(c.disk, name) })
-	if i < 0 || c.global() {
-		return
-	}
-	switch {
-	case exists(c.disk, "yarn.lock") || !exists(c.disk, "pnpm-lock.yaml"):
-		c.fail(diag.New(yarnPnP, "%s loads packages from Yarn's zip archives, which cannot be patched in place", loaders[i]).
-			Fix("use --mode hosted, or set nodeLinker: node-modules in .yarnrc.yml and run yarn install"))
-	case copies == 0:
-		c.fail(diag.New(pnpmPnP, "%s loads packages that are not in this project's virtual store", loaders[i]).
-			Fix("run pnpm install, or use --mode hosted"))
-	}
 }

@@ -65,8 +65,8 @@ func TestLongManifests(t *testing.T) {
 }
 
 func TestPlugAndPlay(t *testing.T) {
-	newTree(t, ".pnp.cjs = loader\nyarn.lock = lock\ndocs/node_modules/a a@1 private").check(t, yarnPnP)
-	newTree(t, ".pnp.cjs = loader\npnpm-lock.yaml = lock").check(t, pnpmPnP)
+	newTree(t, ".pnp.cjs = loader\nyarn.lock = lock\ndocs/node_modules/a a@1 private").check(t, "yarn_pnp_unsupported")
+	newTree(t, ".pnp.cjs = loader\npnpm-lock.yaml = lock").check(t, "pnpm_pnp_unsupported")
 }
 
 func TestBrokenManifestRefusesWhatItMightBe(t *testing.T) {
@@ -101,7 +101,7 @@ func (d denied) ReadLink(name string) (string, error)       { return deny(d, nam
 func TestNothingUnreadableIsPassedOver(t *testing.T) {
 	const link, dir = "apps/m/node_modules/@s/a", "node_modules/.pnpm/a/node_modules/a"
 	tr := newTree(t, "package.json = {\"workspaces\": [\"apps/*\"]}\ndata/x = x\n"+link+" -> ../../../../"+dir+"\n"+dir+" a@1")
-	codes := map[string]string{"data": unsearched}
+	codes := map[string]string{"data": "directory_unsearched"}
 	for name := range upward(dir + "/package.json") {
 		codes[name] = "install_unreadable"
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -21,27 +22,32 @@ import (
 type crawl struct {
 	paths
 	project ecosystems.Project
-	members func() []string                      // workspace patterns
+	members func() driver.Patterns
 	lock    func() map[string][]ecosystems.Entry // by name
 
-	mu       sync.Mutex
-	queue    []step
-	seen     map[step]bool
-	homes    map[string]bool   // the project's install directories
-	stores   map[string]bool   // its virtual stores, where pnpm was told to move them
-	sources  map[string]bool   // link targets that no installer made
-	links    map[string]string // each link's real target
-	spares   []string          // the stores' fallback directories
-	found    []*installed
-	failures []*diag.Error
+	mu         sync.Mutex
+	queue      []step
+	seen       map[step]bool
+	homes      map[string]bool   // the project's install directories
+	stores     map[string]bool   // its virtual stores, where pnpm was told to move them
+	sources    map[string]bool   // link targets that no installer made
+	links      map[string]string // each link's real target
+	spares     []string          // the stores' fallback directories
+	found      []*installed
+	failures   []*diag.Error
+	nested     map[string]bool // the directories below that are projects of their own
+	unsearched []*diag.Error   // warnings of directories that may not be entered
 }
 
-// installed is a package's directory, or one whose package.json is broken.
+// installed is a package's directory. Its package.json may be broken, or may
+// not say what it is.
 type installed struct {
 	dir    string
 	pkg    ecosystems.Package
 	broken *diag.Error
 }
+
+func (f *installed) named() bool { return f.broken == nil && f.pkg.Name != "" && f.pkg.Version != "" }
 
 // A step is a visit to a path whose parent is real. None is made twice.
 type step struct {
@@ -228,14 +234,14 @@ func (c *crawl) identify(dir string) {
 	if err == nil && !named { // they come late in a long file, or it is broken
 		var m manifest
 		m, err = readManifest(c.disk, dir)
-		if pkg, named = m.release(); err == nil && !named && !gjson.ValidBytes(m) {
+		pkg, named = m.release()
+		if err == nil && !named && !gjson.ValidBytes(m) {
 			err = fmt.Errorf("%s is not JSON", join(dir, "package.json"))
 		}
 	}
-	switch {
-	case err != nil && !absent(err):
-		c.locked(func() { c.found = append(c.found, &installed{dir: dir, broken: unreadable(err)}) })
-	case named:
-		c.locked(func() { c.found = append(c.found, &installed{dir: dir, pkg: pkg}) })
+	f := &installed{dir: dir, pkg: pkg}
+	if err != nil && !absent(err) {
+		f.broken = unreadable(err)
 	}
+	c.locked(func() { c.found = append(c.found, f) })
 }

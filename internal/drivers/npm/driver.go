@@ -1,16 +1,14 @@
 package npm
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
-	"strings"
+	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/hook"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
 )
 
@@ -18,12 +16,10 @@ import (
 func Driver() *driver.Driver {
 	return &driver.Driver{
 		Ecosystem: eco{},
-		Canonical: canonical,
+		Canonical: lockkit.Canonical,
 		Files: driver.Files{
-			Manifests: []string{"package.json"},
-			Locks: []string{
-				"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
-			},
+			Manifests:   []string{"package.json"},
+			Locks:       lockNames,
 			InstallDirs: []string{nodeModules},
 			Settings:    []string{".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"},
 		},
@@ -31,6 +27,8 @@ func Driver() *driver.Driver {
 		Self:       self,
 		Survey:     survey,
 		Confirm:    confirm,
+		Spellings:  spellings,
+		Examine:    examine,
 		Members:    members.Patterns,
 		Metadata:   func(member string) bool { return member == "package.json" },
 		AddDigests: addDigests,
@@ -39,42 +37,19 @@ func Driver() *driver.Driver {
 	}
 }
 
-// canonical cleans a version as npm does when it publishes one.
-func canonical(pkg ecosystems.Package) ecosystems.Package {
-	version := strings.TrimLeft(strings.TrimSpace(pkg.Version), "=v ")
-	pkg.Version, _, _ = strings.Cut(version, "+")
-	return pkg
+// lockNames make a directory a project of its own.
+var lockNames = []string{
+	"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
+}
+
+// spellings adds the clean version, which is the one that registries publish.
+func spellings(pkg ecosystems.Package) []ecosystems.Package {
+	return slices.Compact([]ecosystems.Package{lockkit.Canonical(pkg), pkg})
 }
 
 func self(fsys fs.FS) (ecosystems.Package, bool) {
 	data, _ := fs.ReadFile(fsys, "package.json") // then it declares nothing
 	return newManifest(data).release()
-}
-
-func survey(p ecosystems.Project) (driver.Installs, error) {
-	copies, err := eco{}.Copies(p)
-	found := driver.Installs{Copies: copies}
-	problem, _ := errors.AsType[*diag.Error](err)
-	switch diag.Code(err, "") {
-	case yarnPnP, pnpmPnP:
-		found.InArchives = problem
-	case unsearched:
-		found.Warnings = append(found.Warnings, problem)
-	default:
-		return found, err
-	}
-	return found, nil
-}
-
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	m, err := readManifest(fsys, c.Dir)
-	if err != nil {
-		return err
-	}
-	if pkg, _ := m.release(); canonical(pkg) != canonical(c.Package) {
-		return fmt.Errorf("it is now %s", pkg)
-	}
-	return nil
 }
 
 // addDigests gives Yarn Berry the digest of the zip that it will make. A Berry

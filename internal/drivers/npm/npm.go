@@ -1,8 +1,8 @@
 // Package npm is the ecosystem of npm, pnpm, Yarn, Bun, vlt and Deno.
 //
 // A copy is a directory that Node can reach from one of the project's
-// node_modules directories. Its package.json says what it is, and its real
-// path says whose it is. Directory names are only hints.
+// node_modules directories. Its package.json says what it is, and so does the
+// lock that puts a release there. Its real path says whose it is.
 package npm
 
 import (

@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 )
 
 // owners decides whose bytes each copy holds. Only a copy in one of the
@@ -18,12 +19,12 @@ import (
 type owners struct {
 	*crawl
 	// locals holds the source directories that the lock names.
-	locals map[ecosystems.Package][]string
+	locals map[lockkit.Release][]string
 	mirror func() (*mirror, error)
 }
 
 func newOwners(c *crawl) *owners {
-	o := &owners{crawl: c, locals: map[ecosystems.Package][]string{}}
+	o := &owners{crawl: c, locals: map[lockkit.Release][]string{}}
 	o.mirror = sync.OnceValues(func() (*mirror, error) { return readMirror(c.disk) })
 	if c.global() {
 		return o
@@ -39,7 +40,8 @@ func newOwners(c *crawl) *owners {
 		if !named || e.Location == "" {
 			pkg = e.Package
 		}
-		o.locals[pkg] = append(o.locals[pkg], dir)
+		release := lockkit.ReleaseOf(pkg)
+		o.locals[release] = append(o.locals[release], dir)
 	}
 	return o
 }
@@ -54,12 +56,16 @@ func (o *owners) judge(f installed) ecosystems.Copy {
 		return c
 	}
 	shared, wanted := o.unshared(f.dir)
+	project := o.nestedProjectOf(f.dir)
 	switch entry, global := inGlobalStore(o.disk, shared); {
 	case wanted:
 		c.Owner, c.Home = ecosystems.Unshared, nodeModules
 	case global:
 		c.Why = diag.New(codes.SharedStore, "%s@%s is in %s, a store that other projects share", f.pkg.Name, f.pkg.Version, o.abs(entry.store)).
 			Fix("run apply --unshare, or turn off %s and reinstall, or use --mode hosted or --mode vendored", entry.setting)
+	case project != "":
+		c.Why = diag.New(codes.SharedStore, "%s@%s is in %s, which belongs to the project in %s",
+			f.pkg.Name, f.pkg.Version, f.dir, project).Fix("run socket-patch in %s, or add --recursive", project)
 	case home == "":
 		c.Why = diag.New(codes.SharedStore, "%s@%s is in %s, which is not one of this project's install directories and may be shared", f.pkg.Name, f.pkg.Version, o.abs(f.dir)).
 			Fix("run socket-patch in the project that installed it, or reinstall it inside this one, or use --mode hosted or --mode vendored")
@@ -82,6 +88,25 @@ func (o *owners) unshared(dir string) (shared string, wanted bool) {
 		return dir, false
 	}
 	return m.shared(dir), slices.Contains(m.Wanted, dir)
+}
+
+// nestedProjectOf returns the project below whose install holds dir, or "". Only
+// a link leads the crawl there, so this project loads the copy and does not own it.
+func (o *owners) nestedProjectOf(dir string) string {
+	if len(o.nested) == 0 {
+		return ""
+	}
+	project, _, ok := strings.Cut(dir, "/"+nodeModules+"/")
+	if !ok || !o.nested[project] {
+		return ""
+	}
+	// npm installs a linked directory's dependencies itself, whatever lock lies there.
+	installedHere := func(e ecosystems.Entry) bool { return placeOf(e) == dir }
+	_, name := installedAs(dir)
+	if !exists(o.disk, join(project, ".socket")) && slices.ContainsFunc(o.lock()[name], installedHere) {
+		return ""
+	}
+	return project
 }
 
 // homeOf returns the project's install directory that holds dir, or "".
@@ -110,7 +135,7 @@ func (o *owners) sourceOf(f installed, home string) (string, bool) {
 	if home == "" && (o.sources[f.dir] || !isAbs(f.dir) && !inNodeModules(f.dir)) {
 		return f.dir, true
 	}
-	locals := o.locals[f.pkg]
+	locals := o.locals[lockkit.ReleaseOf(f.pkg)]
 	if slices.Contains(locals, f.dir) {
 		return f.dir, true
 	}
@@ -150,7 +175,9 @@ func (o *owners) copiedFrom(f installed, source string) bool {
 			return false
 		}
 	}
-	published := func(e ecosystems.Entry) bool { return e.Package == f.pkg && e.Origin != ecosystems.Local }
+	published := func(e ecosystems.Entry) bool {
+		return lockkit.Same(e.Package, f.pkg) && e.Origin != ecosystems.Local
+	}
 	if !slices.ContainsFunc(o.lock()[f.pkg.Name], published) {
 		return !o.sources[source] || isPath(dependent.specifier(alias))
 	}

@@ -7,26 +7,30 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
-// unsearched is the code for a directory of the project that this user may
-// not enter, such as a database's volume. It is a warning.
-const unsearched = codes.DirectoryUnsearched
-
-// search looks for node_modules directories among the project's own files.
+// search looks for node_modules directories among the project's own files. It
+// passes over the projects below, whose installs are theirs.
 func (c *crawl) search(dir string) {
 	entries, err := c.disk.ReadDir(dir)
 	if errors.Is(err, fs.ErrPermission) && !c.leadsToMember(dir) {
-		c.fail(diag.New(unsearched, "packages under %s were not looked for: %w", dir, err).
-			Fix("make it readable if it holds any"))
+		// Such as a database's volume, which this user may not enter.
+		problem := diag.New(codes.DirectoryUnsearched, "packages under %s were not looked for: %w", dir, err).
+			Fix("make it readable if it holds any")
+		c.locked(func() { c.unsearched = append(c.unsearched, problem) })
 		return
 	}
 	if !c.ok(err) {
 		return
+	}
+	if dir != "." && ownsItsInstall(entries) && !c.members().Match(dir) {
+		c.locked(func() { c.nested[dir] = true })
+		if !c.leadsToMember(dir) {
+			return
+		}
+		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == nodeModules })
 	}
 	for _, e := range entries {
 		switch name := join(dir, e.Name()); {
@@ -70,20 +74,6 @@ func (c *crawl) leadsToMember(dir string) bool {
 		matched, _ := path.Match(path.Join(parts[:depth]...), dir)
 		return matched
 	})
-}
-
-// readMembers returns the workspace patterns. They only widen the search, so
-// a file that does not parse adds none.
-func (c *crawl) readMembers() []string {
-	var workspace struct{ Packages []string }
-	if data, err := c.disk.ReadFile("pnpm-workspace.yaml"); err == nil {
-		_ = yaml.Unmarshal(data, &workspace)
-	}
-	root, _ := readManifest(c.disk, ".")
-	for _, pattern := range append(root.get("workspaces").Array(), root.get("workspaces.packages").Array()...) {
-		workspace.Packages = append(workspace.Packages, pattern.Str)
-	}
-	return workspace.Packages
 }
 
 // An exitError comes from a program that is installed, and failed.

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 )
 
 // home visits an install directory of the project and notes its stores.
@@ -133,7 +134,7 @@ func (c *crawl) stillLocked(dir string) bool {
 		return true
 	}
 	for _, e := range lock[pkg.Name] {
-		if e.Package == pkg && e.Origin == ecosystems.Registry {
+		if lockkit.Same(e.Package, pkg) && e.Origin == ecosystems.Registry {
 			return true
 		}
 	}

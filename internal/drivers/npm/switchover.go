@@ -40,7 +40,7 @@ func newSwitchover(d *ecosystems.Draft) (*switchover, error) {
 		return nil, err
 	}
 	s := &switchover{crawl: explore(d.Project), mirror: m, draft: d}
-	if problem := s.worst(); problem != nil && problem.Code != unsearched {
+	if problem := s.failure(); problem != nil {
 		return nil, problem
 	}
 	for _, link := range slices.Sorted(maps.Keys(s.links)) {

@@ -43,7 +43,7 @@ func newPin(mode ecosystems.Origin) *ecosystems.Pin {
 	return contract.NewPatch(pad, 1, publish).Pin(mode)
 }
 
-func codes(pin *ecosystems.Pin) string {
+func codesOf(pin *ecosystems.Pin) string {
 	list := diag.Code(pin.Err, "")
 	for _, w := range pin.Warnings {
 		list += " " + w.Code
@@ -89,15 +89,15 @@ func TestRefusals(t *testing.T) {
 		"compression":  {compressed, "redirect_yarn_berry_cache_unsupported", "vendor_yarn_berry_cache_unsupported"},
 		"a newer lock": {replaced(project(), "yarn.lock", "version: 8", "version: 11"), "vendor_lockfile_version_unsupported", "vendor_lockfile_version_unsupported"},
 		"Yarn's patch": {project(block("pad@patch:x", "pad@patch:pad@npm%3A1.3.0#./x.patch")), "redirect_yarn_berry_unsupported_protocol", "vendor_override_conflict"},
-		"a range rule": {withRules(project(), `"pad": "^1.3.0"`), "", "vendor_override_conflict"},
+		"a range rule": {withRules(project(), `"pad": "^1.3.0"`), "", ""},
 		"a rule that the lock has not caught up with": {withRules(project(), `"odd/pad": "3.0.0"`), "", "vendor_override_conflict"},
 		"a rule for another version":                  {withRules(project(other), `"odd/pad": "^2.0.0", "**/pad": "9"`), "", ""},
 		"a catalog beside another version":            {replaced(project(other), "yarn.lock", `pad: "npm:^1.3.0"`, `pad: "catalog:"`), "", "vendor_lock_entry_unsupported"},
 	} {
 		for mode, want := range map[ecosystems.Origin]string{ecosystems.Hosted: c.hosted, ecosystems.Vendored: c.vendored} {
 			d, pin := contract.NewDesk(t, Format{}, c.files), newPin(mode)
-			if d.Pin(pin); codes(pin) != want || maps.Equal(d.Files, c.files) != (want != "") {
-				t.Errorf("%s, mode %d: got %q, want %q\n%s", name, mode, codes(pin), want, d.Files)
+			if d.Pin(pin); codesOf(pin) != want || maps.Equal(d.Files, c.files) != (want != "") {
+				t.Errorf("%s, mode %d: got %q, want %q\n%s", name, mode, codesOf(pin), want, d.Files)
 			}
 		}
 	}
@@ -105,8 +105,8 @@ func TestRefusals(t *testing.T) {
 
 func TestHostedNeedsAChecksum(t *testing.T) {
 	d, pin := contract.NewDesk(t, Format{}, project()), contract.NewPatch(pad, 1, nil).Pin(ecosystems.Hosted)
-	if d.Pin(pin); codes(pin) != "redirect_yarn_berry_missing_checksum" || !maps.Equal(d.Files, project()) {
-		t.Fatalf("got %q and\n%s", codes(pin), d.Files)
+	if d.Pin(pin); codesOf(pin) != "redirect_yarn_berry_missing_checksum" || !maps.Equal(d.Files, project()) {
+		t.Fatalf("got %q and\n%s", codesOf(pin), d.Files)
 	}
 }
 
@@ -119,12 +119,12 @@ func TestSettingsAreNotQuoted(t *testing.T) {
 func TestAddonNeedsAnInstall(t *testing.T) {
 	files := replaced(project(), "yarn.lock", "  checksum:", "  dependencies:\n    node-gyp: \"npm:latest\"\n  checksum:")
 	pin := newPin(ecosystems.Vendored)
-	if contract.NewDesk(t, Format{}, files).Pin(pin); codes(pin) != "vendor_dep_manifest_stale" {
-		t.Fatalf("got %q", codes(pin))
+	if contract.NewDesk(t, Format{}, files).Pin(pin); codesOf(pin) != "vendor_dep_manifest_stale" {
+		t.Fatalf("got %q", codesOf(pin))
 	}
 }
 
-// While a rule is there, Yarn shows a changed range only at its dependent.
+// Under a rule for the bare name, which earlier releases wrote, Yarn shows a changed range only at its dependent.
 func TestUnpinAfterTheRangeChanged(t *testing.T) {
 	for spec, want := range map[string]contract.Files{
 		"npm:~1.3.0": replaced(project(), "yarn.lock", "^1.3.0", "~1.3.0"),
@@ -132,9 +132,10 @@ func TestUnpinAfterTheRangeChanged(t *testing.T) {
 	} {
 		d, pin := contract.NewDesk(t, Format{}, project()), newPin(ecosystems.Vendored)
 		d.Pin(pin)
+		d.Files = replaced(d.Files, "package.json", "pad@npm:^1.3.0", "pad")
 		d.Files = replaced(d.Files, "yarn.lock", "npm:^1.3.0", spec)
-		if d.Unpin(pin); want.Diff(d.Files) != "" || (codes(pin) == "vendor_lock_incomplete") != (spec == "npm:^2.0.0") {
-			t.Errorf("%s: got %q and\n%s", spec, codes(pin), want.Diff(d.Files))
+		if d.Unpin(pin); want.Diff(d.Files) != "" || (codesOf(pin) == "vendor_lock_incomplete") != (spec == "npm:^2.0.0") {
+			t.Errorf("%s: got %q and\n%s", spec, codesOf(pin), want.Diff(d.Files))
 		}
 	}
 }
@@ -144,8 +145,8 @@ func TestUnlistedPatternsComeBack(t *testing.T) {
 	files := replaced(project(), "yarn.lock", `pad: "npm:^1.3.0"`, `pad: "catalog:"`, `"pad@npm:^1.3.0":`, `"pad@npm:>1 <2, pad@npm:^1.3.0":`)
 	d, pin := contract.NewDesk(t, Format{}, files), newPin(ecosystems.Vendored)
 	d.Pin(pin)
-	if d.Unpin(pin); files.Diff(d.Files) != "" || codes(pin) != "" {
-		t.Fatalf("got %q and\n%s", codes(pin), files.Diff(d.Files))
+	if d.Unpin(pin); files.Diff(d.Files) != "" || codesOf(pin) != "" {
+		t.Fatalf("got %q and\n%s", codesOf(pin), files.Diff(d.Files))
 	}
 }
 
@@ -171,11 +172,11 @@ func TestUnpinUnderTheUsersPatch(t *testing.T) {
 	d, pin := contract.NewDesk(t, Format{}, project()), newPin(ecosystems.Hosted)
 	d.Pin(pin)
 	d.Files["yarn.lock"] += "\n" + block("pad@patch:x", "pad@patch:pad@"+encode("npm:1.3.0::__archiveUrl="+encode(pin.Location))+"#./x.patch")
-	if d.Pin(pin); codes(pin) != "" {
-		t.Fatalf("a rerun gave %q", codes(pin))
+	if d.Pin(pin); codesOf(pin) != "" {
+		t.Fatalf("a rerun gave %q", codesOf(pin))
 	}
-	if d.Unpin(pin); codes(pin) != "vendor_lock_entry_drifted" {
-		t.Fatalf("got %q", codes(pin))
+	if d.Unpin(pin); codesOf(pin) != "vendor_lock_entry_drifted" {
+		t.Fatalf("got %q", codesOf(pin))
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
-	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -51,7 +51,7 @@ func newRule(key, value string) rule {
 		parent, target = strings.TrimSuffix(parent, scope+"/"), scope+"/"+target
 	}
 	r := rule{key: key, value: value, parent: strings.TrimSuffix(parent, "/")}
-	r.name, r.spec = yarnlock.Split(target)
+	r.name, r.spec = lockkit.Split(target)
 	return r
 }
 
@@ -64,16 +64,11 @@ func (m *manifest) save(d *ecosystems.Draft, phase txn.Phase) error {
 }
 
 // artifact returns the vendored file that the rule leads to, or "".
-func (r rule) artifact() string {
-	if name, ok := strings.CutPrefix(r.value, "file:"); ok && patch.VendoredUUID(path.Clean(name)) != "" {
-		return path.Clean(name)
-	}
-	return ""
-}
+func (r rule) artifact() string { return lockkit.Artifact(".", r.value) }
 
 // vendors reports whether the rule leads to any revision of a patch for pkg.
 func (r rule) vendors(pkg ecosystems.Package) bool {
-	return r.artifact() != "" && vendoredPackage(r.artifact(), pkg.Version) == pkg
+	return strings.Contains(r.value, pkg.Name) && lockkit.Holds(r.artifact(), pkg)
 }
 
 func (m *manifest) leadsTo(name, artifact string) bool {
@@ -88,17 +83,25 @@ func (m *manifest) leadsTo(name, artifact string) bool {
 // pattern returns what Yarn looks up in the lock when the package with the
 // resolution parent depends on name and spec.
 func (m *manifest) pattern(parent, name, spec string) string {
-	for _, r := range m.rules {
-		if r.name == name && (r.spec == "" || withProtocol(r.spec) == withProtocol(spec)) && r.appliesUnder(parent) {
-			return name + "@" + withProtocol(r.value)
-		}
+	if rules := m.matching(parent, name, spec); len(rules) > 0 {
+		spec = rules[0].value
 	}
 	return name + "@" + withProtocol(spec)
 }
 
+// matching returns the rules for a dependency. Yarn follows the first.
+func (m *manifest) matching(parent, name, spec string) (rules []rule) {
+	for _, r := range m.rules {
+		if r.name == name && (r.spec == "" || withProtocol(r.spec) == withProtocol(spec)) && r.appliesUnder(parent) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
 func (r rule) appliesUnder(parent string) bool {
-	wantName, wantReference := yarnlock.Split(r.parent)
-	name, reference := yarnlock.Split(parent)
+	wantName, wantReference := lockkit.Split(r.parent)
+	name, reference := lockkit.Split(parent)
 	reference, _, _ = strings.Cut(reference, "::")
 	return r.parent == "" || wantName == name && (wantReference == "" || withProtocol(wantReference) == reference)
 }
@@ -127,10 +130,10 @@ func dependencies(blocks []yarnlock.Block) map[string][]dependency {
 }
 
 // listed returns the patterns that the visible requests for a name come to.
-func (m *manifest) listed(name string, requests []dependency) []string {
+func (m *manifest) listed(name string, requests []dependency, catalogs lockkit.Catalogs) []string {
 	var patterns []string
 	for _, r := range requests {
-		patterns = append(patterns, m.pattern(r.parent, name, r.spec))
+		patterns = append(patterns, m.pattern(r.parent, name, catalogs.Resolve(name, r.spec)))
 	}
 	return patterns
 }

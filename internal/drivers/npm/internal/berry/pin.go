@@ -24,6 +24,13 @@ const (
 
 var kinds = yarnlock.Kinds{Hosted: "redirect_yarn_berry_entry", Vendored: "yarn_berry_lock_entry"}
 
+// hostedCodes are this format's own.
+var hostedCodes = lockkit.Codes{
+	NotFound: codes.RedirectYarnBerryEntryNotFound,
+	Local:    codes.RedirectYarnBerryLinkEntrySkipped,
+	Foreign:  codes.RedirectYarnBerryForeignEntrySkipped,
+}
+
 // Pin implements ecosystems.Format.
 func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	l, err := load(d)
@@ -37,7 +44,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	v := vendoring{d: d, lock: l}
 	var blocks []yarnlock.Block
 	for i, b := range l.Blocks {
-		pin := selected[l.entries[i].Package]
+		pin := selected.For(l.entries[i].Package)
 		switch {
 		case pin == nil || !lockkit.Pinnable(l.entries[i]) || l.entries[i].SelfPatched:
 			blocks = append(blocks, b)
@@ -50,7 +57,8 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		default:
 			var parts []yarnlock.Block
 			parts, err = v.vendor(i, pin)
-			if blocks = append(blocks, parts...); err != nil {
+			blocks = append(blocks, parts...)
+			if err != nil {
 				pin.Err = err
 			}
 		}
@@ -66,7 +74,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 }
 
 func (l *lock) hosted(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
-	b = withField(b, "resolution", published(pin.Package)+"::__archiveUrl="+encode(pin.Location))
+	b = withField(b, "resolution", published(entry(b).Package)+"::__archiveUrl="+encode(pin.Location))
 	if hasChecksum(b) {
 		b = l.withChecksum(b, pin.Digests.YarnBerry10c0)
 	}
@@ -77,30 +85,26 @@ func (l *lock) hosted(b yarnlock.Block, pin *ecosystems.Pin) yarnlock.Block {
 func published(pkg ecosystems.Package) string { return pkg.Name + "@npm:" + pkg.Version }
 
 // selectPins refuses the pins that the lock cannot take and returns the rest.
-func (l *lock) selectPins(d *ecosystems.Draft, pins []*ecosystems.Pin) (map[ecosystems.Package]*ecosystems.Pin, error) {
+func (l *lock) selectPins(d *ecosystems.Draft, pins []*ecosystems.Pin) (lockkit.Selection, error) {
 	compressed, err := isCompressed(d)
 	if err != nil {
 		return nil, err
 	}
-	selected := lockkit.Select(pins, l.packages(), yarnlock.Name, "yarn_berry")
-	refuse := func(pin *ecosystems.Pin, problem *ecosystems.Problem) {
-		pin.Refuse(problem)
-		delete(selected, pin.Package)
-	}
+	selected := lockkit.Select(pins, l.packages(), yarnlock.Name, hostedCodes)
 	for _, pin := range selected {
 		switch problem := l.tooNew(); {
 		case problem != nil:
-			refuse(pin, problem)
+			selected.Refuse(pin, problem)
 		case compressed || l.metadata.Get("cacheKey") != cacheKey:
-			refuse(pin, cacheUnsupported(pin))
+			selected.Refuse(pin, cacheUnsupported(pin))
 		case pin.Mode == ecosystems.Hosted && !strings.HasPrefix(pin.Digests.YarnBerry10c0, cacheKey+"/"):
-			refuse(pin, diag.New(codes.RedirectYarnBerryMissingChecksum, "the patch service gave no Yarn checksum for %s", pin.Package).
+			selected.Refuse(pin, diag.New(codes.RedirectYarnBerryMissingChecksum, "the patch service gave no Yarn checksum for %s", pin.Package).
 				Fix("use --mode vendored"))
 		}
 	}
 	for _, e := range l.entries {
-		if pin := selected[e.Package]; pin != nil && e.SelfPatched && lockkit.Pinnable(e) && e.Location != pin.Location {
-			refuse(pin, selfPatched(pin, e))
+		if pin := selected.For(e.Package); pin != nil && e.SelfPatched && lockkit.Pinnable(e) && e.Location != pin.Location {
+			selected.Refuse(pin, selfPatched(pin, e))
 		}
 	}
 	return selected, nil

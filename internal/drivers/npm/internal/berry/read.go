@@ -83,6 +83,24 @@ func (l *lock) packages() []ecosystems.Entry {
 	return entries
 }
 
+// answers has the entry that each pattern comes to, by name and then by pattern.
+type answers map[string]map[string]ecosystems.Entry
+
+func (l *lock) answers() answers {
+	all := answers{}
+	for i, b := range l.Blocks {
+		for _, pattern := range b.Patterns() {
+			name, _ := lockkit.Split(pattern)
+			if all[name] == nil {
+				all[name] = map[string]ecosystems.Entry{}
+			}
+			pattern, _, _ = strings.Cut(pattern, "::locator=")
+			all[name][pattern] = l.entries[i]
+		}
+	}
+	return all
+}
+
 func (l *lock) tooNew() *ecosystems.Problem {
 	version := l.metadata.Get("version")
 	if n, err := strconv.Atoi(version); err == nil && n <= newestVersion {
@@ -113,7 +131,7 @@ func (l *lock) markStale(fsys fs.FS) (err error) {
 
 // requested returns the name in a block's first pattern.
 func requested(b yarnlock.Block) string {
-	name, _ := yarnlock.Split(b.Patterns()[0])
+	name, _ := lockkit.Split(b.Patterns()[0])
 	return name
 }
 
@@ -125,7 +143,7 @@ func entry(b yarnlock.Block) ecosystems.Entry {
 
 // locate reads a resolution: NAME@PROTOCOL:SOURCE[#SELECTOR][::PARAMETERS].
 func locate(e *ecosystems.Entry, resolution, version string) {
-	name, reference := yarnlock.Split(resolution)
+	name, reference := lockkit.Split(resolution)
 	address, parameters, _ := strings.Cut(reference, "::")
 	protocol, source, _ := strings.Cut(address, ":")
 	source, _, _ = strings.Cut(source, "#")
@@ -139,7 +157,8 @@ func locate(e *ecosystems.Entry, resolution, version string) {
 			e.Origin = ecosystems.Hosted
 		}
 	case "patch":
-		if e.SelfPatched = true; strings.Count(source, "patch") <= maxPatchDepth {
+		e.SelfPatched = true
+		if strings.Count(source, "patch") <= maxPatchDepth {
 			locate(e, source, version)
 		}
 	case "file":
@@ -167,9 +186,15 @@ func fromRoot(name, parameters string) string {
 
 // vendoredPackage goes by the artifact's name, as the block's may be an alias.
 func vendoredPackage(artifact, version string) ecosystems.Package {
-	name := strings.TrimSuffix(path.Base(artifact), "-"+version+".tgz")
+	name := path.Base(artifact)
 	if scope := path.Base(path.Dir(artifact)); strings.HasPrefix(scope, "@") {
 		name = scope + "/" + name
+	}
+	// The file has the patch's spelling of the version, which may have dashes too.
+	for i, c := range name {
+		if pkg := lockkit.Package(name[:i], version); c == '-' && lockkit.Holds(artifact, pkg) {
+			return pkg
+		}
 	}
 	return lockkit.Package(name, version)
 }

@@ -17,15 +17,23 @@ import (
 // Unpin implements ecosystems.Format.
 func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	l, err := load(d)
-	if l == nil {
+	if err != nil {
 		return err
+	}
+	if l == nil {
+		return unpinWithoutLock(d, pins)
 	}
 	v := vendoring{d: d, lock: l}
 	vendored := slices.DeleteFunc(slices.Clone(pins), func(p *ecosystems.Pin) bool { return p.Mode != ecosystems.Vendored })
-	if err := v.removeRules(vendored); err != nil {
-		return err
+	if len(vendored) > 0 {
+		if err := v.prepare(); err != nil {
+			return err
+		}
+		if err := v.manifest.removeRules(d, vendored); err != nil {
+			return err
+		}
 	}
-	undos := l.TakeEdits(d, pins, kinds, entry)
+	undos := yarnlock.NewUndos(l.File, d, pins, kinds, entry)
 	var blocks []yarnlock.Block
 	for i, b := range l.Blocks {
 		switch e, undo := l.entries[i], undos.For(l.entries[i]); {
@@ -42,17 +50,35 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			}
 		}
 	}
+	undos.Finish()
 	for _, pin := range vendored {
 		notes{}.store(d.Ledger, pin)
 	}
 	return l.save(d, blocks)
 }
 
+// unpinWithoutLock takes back the rules of a project that has given up its lock.
+func unpinWithoutLock(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+	yarnlock.NewUndos(nil, d, pins, kinds, entry).Finish()
+	isRule := func(e ecosystems.Edit) bool { return e.Kind == ruleKind }
+	pins = slices.DeleteFunc(slices.Clone(pins), func(pin *ecosystems.Pin) bool {
+		return !slices.ContainsFunc(*d.Ledger.Edits(pin), isRule)
+	})
+	if len(pins) == 0 {
+		return nil
+	}
+	m, err := readManifest(d)
+	if err != nil {
+		return err
+	}
+	return m.removeRules(d, pins)
+}
+
 func reverted(b yarnlock.Block, undo *yarnlock.Undo) yarnlock.Block {
 	needsChecksum := hasChecksum(b)
 	b, recorded := undo.Revert(b)
 	if !recorded {
-		b = withField(b, "resolution", published(undo.Pin.Package)).With("checksum", "")
+		b = withField(b, "resolution", published(lockkit.Canonical(undo.Pin.Package))).With("checksum", "")
 	}
 	if needsChecksum && b.Field("checksum") == "" {
 		lockkit.OriginalUnknown(undo.Pin, yarnlock.Name, "run yarn install, or restore the entry from version control")
@@ -62,24 +88,17 @@ func reverted(b yarnlock.Block, undo *yarnlock.Undo) yarnlock.Block {
 
 // removeRules takes the pins' members out of "resolutions", or gives them back
 // the user's values. They go after the lock has changed; Pin says why.
-func (v *vendoring) removeRules(pins []*ecosystems.Pin) error {
-	if len(pins) == 0 {
-		return nil
-	}
-	if err := v.prepare(); err != nil {
-		return err
-	}
-	m := v.manifest
+func (m *manifest) removeRules(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	for _, pin := range pins {
-		edits := v.d.Ledger.Edits(pin)
+		edits := d.Ledger.Edits(pin)
 		for _, r := range m.rules {
 			if r.vendors(pin.Package) {
-				m.restore(r.key, *edits, notesOf(v.d.Ledger.Vendored[pin.Package]))
+				m.restore(r.key, *edits, notesOf(d.Ledger.Vendored[pin.Package]))
 			}
 		}
 		*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool { return e.Kind == ruleKind })
 	}
-	return m.save(v.d, ecosystems.After)
+	return m.save(d, ecosystems.After)
 }
 
 func (m *manifest) restore(key string, edits []ecosystems.Edit, n notes) {
@@ -112,11 +131,14 @@ func (v *vendoring) patternsAfter(b yarnlock.Block, undo *yarnlock.Undo) []strin
 	unanswered := false
 	for _, r := range v.requests[name] {
 		pattern := v.manifest.pattern(r.parent, name, r.spec)
+		if pattern == name+"@"+r.spec {
+			pattern = name + "@" + withProtocol(v.catalogs.Resolve(name, r.spec))
+		}
 		cameHere := strings.HasPrefix(b.Patterns()[0], v.before.pattern(r.parent, name, r.spec)+"::")
 		switch {
 		case slices.Contains(recorded, pattern), cameHere && admits(pattern, pin.Package):
 			patterns = append(patterns, pattern)
-		case cameHere && !strings.HasPrefix(r.spec, "catalog:"):
+		case cameHere && !strings.HasPrefix(pattern, name+"@catalog:"):
 			unanswered = true
 		}
 	}

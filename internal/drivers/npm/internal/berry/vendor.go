@@ -26,7 +26,8 @@ type vendoring struct {
 	manifest *manifest
 	before   manifest
 	requests map[string][]dependency
-	answers  map[string]map[string]ecosystems.Entry // by name, then pattern
+	answers  answers
+	catalogs lockkit.Catalogs
 }
 
 func (v *vendoring) prepare() error {
@@ -41,17 +42,9 @@ func (v *vendoring) prepare() error {
 		return diag.New(codes.VendorYarnBerryManifestUnreadable, "%w", err)
 	}
 	v.manifest, v.before = m, *m
-	v.requests, v.answers = dependencies(v.Blocks), map[string]map[string]ecosystems.Entry{}
-	for i, b := range v.Blocks {
-		for _, pattern := range b.Patterns() {
-			name, _ := yarnlock.Split(pattern)
-			if v.answers[name] == nil {
-				v.answers[name] = map[string]ecosystems.Entry{}
-			}
-			pattern, _, _ = strings.Cut(pattern, "::locator=")
-			v.answers[name][pattern] = v.entries[i]
-		}
-	}
+	v.requests = dependencies(v.Blocks)
+	v.answers = v.lock.answers()
+	v.catalogs = readCatalogs(v.d)
 	return nil
 }
 
@@ -63,7 +56,7 @@ func (v *vendoring) vendor(i int, pin *ecosystems.Pin) (blocks []yarnlock.Block,
 	}
 	byName := map[string][]string{}
 	for _, pattern := range v.Blocks[i].Patterns() {
-		name, _ := yarnlock.Split(pattern)
+		name, _ := lockkit.Split(pattern)
 		byName[name] = append(byName[name], pattern)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -87,52 +80,73 @@ func (v *vendoring) vendor(i int, pin *ecosystems.Pin) (blocks []yarnlock.Block,
 }
 
 // addRules sends the patterns of one name to the artifact. It takes over the
-// user's rules for exactly this version and refuses any other that is in the way.
+// user's rules that lead to this release, and refuses any other that is in the way.
 func (v *vendoring) addRules(pin *ecosystems.Pin, name string, patterns []string) error {
-	keys, err := v.ruleKeys(pin, name, patterns)
-	if err != nil {
-		return err
-	}
 	v.remember(pin, name, patterns)
+	covered := false
 	for _, r := range v.manifest.rules {
-		other, locked := v.answers[name][name+"@"+withProtocol(r.value)]
+		if r.name != name {
+			continue
+		}
+		target, locked := v.answers[name][name+"@"+withProtocol(r.value)]
+		exact := name == pin.Package.Name && withProtocol(r.value) == "npm:"+pin.Package.Version
 		switch {
-		case r.name != name:
-		case r.vendors(pin.Package), name == pin.Package.Name && withProtocol(r.value) == "npm:"+pin.Package.Version:
+		case r.vendors(pin.Package), exact, locked && takes(pin, target):
 			v.setRule(pin, r.key)
-		case slices.Contains(keys, r.key), r.artifact() == "" && (!locked || takes(pin, other)):
+			covered = covered || r.key == name
+		case slices.Contains(patterns, r.key), r.artifact() == "" && !locked && v.inForce(r, pin):
 			return diag.New(codes.VendorOverrideConflict, "%s already resolves %s to %q", manifestName, r.key, r.value).
-				Fix("remove that member of %q or make it exactly %s, or use --mode hosted", table, pin.Package.Version)
+				Fix("run yarn install, or take that member out of %q, or use --mode hosted", table)
 		}
 	}
+	if covered {
+		return nil
+	}
+	keys, err := v.ruleKeys(pin, name, patterns)
 	for _, key := range keys {
 		v.setRule(pin, key)
 	}
-	return nil
+	return err
+}
+
+// inForce reports whether a rule that the lock does not answer may yet replace
+// the pin's release. One for a range that nothing asks for is idle.
+func (v *vendoring) inForce(r rule, pin *ecosystems.Pin) bool {
+	return r.spec == "" || takes(pin, v.answers[r.name][r.name+"@"+withProtocol(r.spec)])
 }
 
 func takes(pin *ecosystems.Pin, e ecosystems.Entry) bool {
-	return e.Package == pin.Package && lockkit.Pinnable(e)
+	return lockkit.Same(e.Package, pin.Package) && lockkit.Pinnable(e)
 }
 
-// ruleKeys returns the bare name if it stands for nothing but the pin's
-// package. Otherwise each pattern needs a rule, so that other versions stay.
+// ruleKeys returns a key for each range that now comes to the pin's release, so
+// that any other range is resolved afresh. Where a key cannot spell one, the
+// bare name has to do, and Examine watches what it holds back.
 func (v *vendoring) ruleKeys(pin *ecosystems.Pin, name string, patterns []string) ([]string, error) {
-	alone := true
+	keys := slices.Clone(patterns)
+	spelled := !slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains(p[len(name):], "/") })
+	for _, r := range v.requests[name] {
+		if !strings.HasPrefix(r.spec, "catalog:") {
+			continue
+		}
+		// Rules come before catalogs, so they see the catalog's name and not its range.
+		spec := v.catalogs.Resolve(name, r.spec)
+		spelled = spelled && spec != r.spec
+		if key := name + "@" + r.spec; slices.Contains(patterns, name+"@"+withProtocol(spec)) {
+			keys = append(keys, key)
+		}
+	}
+	if spelled {
+		return keys, nil
+	}
 	for _, e := range v.answers[name] {
-		alone = alone && takes(pin, e)
+		if !takes(pin, e) {
+			return nil, diag.New(codes.VendorLockEntryUnsupported,
+				"%s locks %s more than once, and %q cannot single out a scoped alias or an unknown catalog",
+				yarnlock.Name, name, table).Fix("use --mode hosted")
+		}
 	}
-	if alone {
-		return []string{name}, nil
-	}
-	inCatalog := slices.ContainsFunc(v.requests[name], func(r dependency) bool { return strings.HasPrefix(r.spec, "catalog:") })
-	unspellable := slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains(p[len(name):], "/") })
-	if inCatalog || unspellable {
-		return nil, diag.New(codes.VendorLockEntryUnsupported,
-			"%s locks %s more than once, and %q cannot single out a range that comes through a catalog or a scoped alias", yarnlock.Name, name, table).
-			Fix("use --mode hosted")
-	}
-	return patterns, nil
+	return []string{name}, nil
 }
 
 func (v *vendoring) setRule(pin *ecosystems.Pin, key string) {
@@ -152,14 +166,14 @@ func (v *vendoring) setRule(pin *ecosystems.Pin, key string) {
 // remember notes what the way back cannot tell from the files.
 func (v *vendoring) remember(pin *ecosystems.Pin, name string, patterns []string) {
 	n := notesOf(v.d.Ledger.Vendored[pin.Package])
-	listed := v.manifest.listed(name, v.requests[name])
+	listed := v.before.listed(name, v.requests[name], v.catalogs)
 	for _, pattern := range patterns {
 		if !slices.Contains(listed, pattern) {
 			n.Unlisted = append(n.Unlisted, pattern)
 		}
 	}
 	rules := jsonedit.Get(v.manifest.text, table)
-	n.HadEmptyTable = rules.IsObject() && len(rules.Map()) == 0
+	n.HadEmptyTable = n.HadEmptyTable || rules.IsObject() && len(rules.Map()) == 0
 	for _, other := range v.d.Ledger.Vendored {
 		n.HadEmptyTable = n.HadEmptyTable || notesOf(other).HadEmptyTable
 	}

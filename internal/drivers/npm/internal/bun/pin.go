@@ -14,6 +14,15 @@ import (
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
+// hostedCodes are this format's own.
+var hostedCodes = lockkit.Codes{
+	NotFound:      codes.RedirectBunEntryNotFound,
+	MissingSHA512: codes.RedirectBunMissingSHA512,
+	Bundled:       codes.RedirectBunBundledInstanceSkipped,
+	Local:         codes.RedirectBunLinkEntrySkipped,
+	Foreign:       codes.RedirectBunForeignEntrySkipped,
+}
+
 // Pin implements ecosystems.Format.
 func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	l, err := load(d)
@@ -26,13 +35,12 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 		return nil
 	}
-	selected := lockkit.Select(pins, l.entries(), lockName, "bun")
+	selected := lockkit.Select(pins, l.entries(), lockName, hostedCodes)
 	members := l.unreachable()
 	for _, n := range l.nodes {
-		if pin := selected[n.Package]; pin != nil && lockkit.Pinnable(n.Entry) {
+		if pin := selected.For(n.Package); pin != nil && lockkit.Pinnable(n.Entry) {
 			if problem := obstacle(n, pin, members[n.Key]); problem != nil {
-				pin.Refuse(problem)
-				delete(selected, n.Package)
+				selected.Refuse(pin, problem)
 			}
 		}
 	}
@@ -43,14 +51,14 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 	}
 	return l.rewrite(d, func(n node) string {
-		pin := selected[n.Package]
+		pin := selected.For(n.Package)
 		if pin == nil || !lockkit.Pinnable(n.Entry) || n.Location == pin.Location && n.Integrity == pin.Digests.SHA512 {
 			return n.tuple
 		}
 		pinned := tuple(jsonedit.Quote(n.Package.Name+"@"+pin.Location), n.meta, jsonedit.Quote(pin.Digests.SHA512))
 		edits := d.Ledger.Edits(pin)
 		*edits = append(*edits, ecosystems.Edit{
-			File: lockName, Kind: editKind(pin), Action: "rewritten", Key: n.Key,
+			File: lockName, Kind: lockkit.ByMode(pin.Mode, kindHosted, kindVendored), Action: "rewritten", Key: n.Key,
 			Original: l.line(n, n.tuple), New: l.line(n, pinned),
 		})
 		return pinned
@@ -61,7 +69,9 @@ func obstacle(n node, pin *ecosystems.Pin, member string) *ecosystems.Problem {
 	switch {
 	case n.SelfPatched:
 		// Bun looks the patch up by NAME@VERSION, and says nothing if none matches.
-		return diag.New(lockkit.Code(pin, "bun", "lock_entry_unsupported"), "patchedDependencies holds your own patch for %s, which Bun would stop applying to a pinned archive", n.Package).
+		code := lockkit.ByMode(pin.Mode, codes.RedirectBunLockEntryUnsupported, codes.VendorLockEntryUnsupported)
+		return diag.New(code,
+			"patchedDependencies holds your own patch for %s, which Bun would stop applying to a pinned archive", n.Package).
 			Fix("fold the fix into your patch with --mode agent and `bun patch`, or remove your patch")
 	case member != "" && pin.Mode == ecosystems.Vendored:
 		return diag.New(codes.VendorLockEntryUnsupported, "the workspace %s depends on %s, and Bun 1.3 would look for the vendored archive in that directory", member, n.Package).
@@ -98,12 +108,11 @@ func (l *lock) unreachable() map[string]string {
 
 func tuple(elements ...string) string { return "[" + strings.Join(elements, ", ") + "]" }
 
-func editKind(pin *ecosystems.Pin) string {
-	if pin.Mode == ecosystems.Hosted {
-		return "redirect_bun_lock_package"
-	}
-	return "bun_lock_package"
-}
+// The kinds of edit, as the reference client names them.
+const (
+	kindHosted   = "redirect_bun_lock_package"
+	kindVendored = "bun_lock_package"
+)
 
 // line returns n's line with the given tuple, as the ledgers record it.
 func (l *lock) line(n node, tuple string) json.RawMessage {

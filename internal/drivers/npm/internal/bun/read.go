@@ -154,7 +154,8 @@ func readNode(text string, key, tuple gjson.Result) node {
 		}
 	}
 	n.locate(id, host)
-	if n.fetched = n.Origin; bundled {
+	n.fetched = n.Origin
+	if bundled {
 		n.Origin = ecosystems.Bundled
 	}
 	return n
@@ -232,18 +233,15 @@ func (l *lock) entries() []ecosystems.Entry {
 
 // unsupported says why no pin of a mode can go into the lock, if none can.
 func (l *lock) unsupported(mode ecosystems.Origin) *ecosystems.Problem {
-	code := func(hosted, vendored string) string {
-		if mode == ecosystems.Hosted {
-			return hosted
-		}
-		return vendored
-	}
 	switch {
 	case l.name == binaryName:
-		return diag.New(code(codes.RedirectBunLockbUnsupported, codes.VendorBunLockbUnsupported), "%s is a binary lockfile, which only Bun can edit", binaryName).
-			Fix("convert it with `bun install --save-text-lockfile --frozen-lockfile --lockfile-only`, or use --mode agent")
+		code := lockkit.ByMode(mode, codes.RedirectBunLockbUnsupported, codes.VendorBunLockbUnsupported)
+		return diag.New(code, "%s is a binary lockfile, which only Bun can edit", binaryName).
+			Fix("convert it with `bun install --save-text-lockfile --frozen-lockfile --lockfile-only`, " +
+				"or use --mode agent")
 	case l.version != 1 && l.version != 2:
-		return diag.New(code(codes.RedirectBunLockUnsupported, codes.VendorLockfileVersionUnsupported), "%s has lockfileVersion %d, and only 1 and 2 are known", lockName, l.version).
+		code := lockkit.ByMode(mode, codes.RedirectBunLockUnsupported, codes.VendorLockfileVersionUnsupported)
+		return diag.New(code, "%s has lockfileVersion %d, and only 1 and 2 are known", lockName, l.version).
 			Fix("upgrade Bun and socket-patch, or use --mode agent")
 	}
 	return nil

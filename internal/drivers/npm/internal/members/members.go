@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -41,10 +43,23 @@ func Dirs(fsys fs.FS, patterns driver.Patterns) (dirs []string, err error) {
 			return err
 		case entry.IsDir() && slices.Contains([]string{"node_modules", ".git", ".socket"}, entry.Name()):
 			return fs.SkipDir
+		case entry.IsDir() && name != "." && !mayHold(patterns, name):
+			return fs.SkipDir
 		case entry.Name() == "package.json" && dir != "." && patterns.Match(dir):
 			dirs = append(dirs, dir)
 		}
 		return nil
 	})
 	return dirs, err
+}
+
+// mayHold reports whether dir, or anything below it, can match.
+func mayHold(patterns driver.Patterns, dir string) bool {
+	depth := strings.Count(dir, "/") + 1
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		parts := strings.Split(path.Clean(pattern), "/")
+		start := path.Join(parts[:min(depth, len(parts))]...)
+		return strings.Contains(start, "{") || doublestar.MatchUnvalidated(start, dir) ||
+			strings.Contains(start, "**") && !strings.HasPrefix(pattern, "!")
+	})
 }

@@ -51,7 +51,7 @@ func TestOrigins(t *testing.T) {
 		"snap": ecosystems.Foreign, "tgz": ecosystems.Foreign, "inner": ecosystems.Bundled, "@s/mine": ecosystems.Local, "x": ecosystems.Registry,
 	}
 	f := &file{name: "package-lock.json", text: sample}
-	if err := f.parse(); err != nil {
+	if err := f.parse(""); err != nil {
 		t.Fatal(err)
 	}
 	entries := f.appendEntries(nil)
@@ -108,12 +108,12 @@ func TestTheUsersNpmrcComesBack(t *testing.T) {
 		"\ufeff[s]\nallow-remote=": "\ufeffallow-remote=all\n[s]\nallow-remote=",
 	} {
 		d, pin := sampleDesk(t), pinX(1, ecosystems.Hosted)
-		d.Files[npmrc] = before
-		if d.Pin(pin); d.Files[npmrc] != pinned {
-			t.Errorf("%q became %q, want %q", before, d.Files[npmrc], pinned)
+		d.Files[rcName] = before
+		if d.Pin(pin); d.Files[rcName] != pinned {
+			t.Errorf("%q became %q, want %q", before, d.Files[rcName], pinned)
 		}
 		d.Unpin(pin)
-		if got, exists := d.Files[npmrc]; got != before || !exists {
+		if got, exists := d.Files[rcName]; got != before || !exists {
 			t.Errorf("%q came back as %q", before, got)
 		}
 	}
@@ -121,8 +121,8 @@ func TestTheUsersNpmrcComesBack(t *testing.T) {
 
 func TestANewerLockIsRefused(t *testing.T) {
 	d, pin := sampleDesk(t), pinX(1, ecosystems.Vendored)
-	d.Files["package-lock.json"] = jsonedit.Set(sample, "4", "lockfileVersion")
-	if d.Pin(pin); pin.Err == nil || !strings.Contains(pin.Err.Error(), "lockfileVersion 4") {
+	d.Files["package-lock.json"] = jsonedit.Set(sample, "5", "lockfileVersion")
+	if d.Pin(pin); pin.Err == nil || !strings.Contains(pin.Err.Error(), "lockfileVersion 5") {
 		t.Errorf("got %v", pin.Err)
 	}
 }
@@ -132,7 +132,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"dependencies": {"a": {"dependencies": {"b": {"version": "npm:c@1"}}, "version": "1"}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		lock := &file{name: "lock", text: text}
-		if lock.parse() != nil {
+		if lock.parse("") != nil {
 			return
 		}
 		if !json.Valid([]byte(strings.TrimPrefix(text, "\ufeff"))) {

@@ -14,6 +14,15 @@ import (
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
+// hostedCodes are this format's own.
+var hostedCodes = lockkit.Codes{
+	NotFound:      codes.RedirectNPMEntryNotFound,
+	MissingSHA512: codes.RedirectNPMMissingSHA512,
+	Bundled:       codes.RedirectNPMBundledInstanceSkipped,
+	Local:         codes.RedirectNPMLinkEntrySkipped,
+	Foreign:       codes.RedirectNPMForeignEntrySkipped,
+}
+
 // Pin implements ecosystems.Format.
 func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	files, err := load(d)
@@ -30,11 +39,11 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 		entries = append(entries, f.appendEntries(nil)...)
 	}
-	selected := lockkit.Select(pins, entries, files[0].name, "npm")
+	selected := lockkit.Select(pins, entries, files[0].name, hostedCodes)
 	changed, hosted := false, false
 	for _, f := range files {
 		err := f.rewrite(d, func(n node) string {
-			pin := selected[n.Package]
+			pin := selected.For(n.Package)
 			if pin == nil || !lockkit.Pinnable(n.Entry) {
 				return n.text
 			}
@@ -42,6 +51,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			pinned := n.pinnedTo(pin)
 			if pinned != n.text {
 				changed = true
+				warnOfOwnPatch(n, pin)
 				edits := d.Ledger.Edits(pin)
 				*edits = append(*edits, n.edit(pin.Mode, pinned))
 			}
@@ -62,6 +72,17 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			Fix("install with npm 7 or later, or use --mode vendored"))
 	}
 	return allowRemote(d)
+}
+
+// warnOfOwnPatch is for a package in patchedDependencies. npm finds the patch by
+// name and version, which a pin leaves as they are.
+func warnOfOwnPatch(n node, pin *ecosystems.Pin) {
+	code := lockkit.ByMode(pin.Mode, codes.RedirectNPMOwnPatchKept, codes.VendorOwnPatchKept)
+	warned := slices.ContainsFunc(pin.Warnings, func(w *ecosystems.Problem) bool { return w.Code == code })
+	if n.SelfPatched && !warned {
+		pin.Warn(diag.New(code, "npm applies your own patch for %s on top of this one", n.Package).
+			Fix("if the install fails, make yours again with `npm patch`"))
+	}
 }
 
 // rewrite replaces each node's text with what change returns.
@@ -145,14 +166,24 @@ func (n node) edit(mode ecosystems.Origin, pinned string) ecosystems.Edit {
 	return ecosystems.Edit{File: n.File, Kind: kind, Action: "rewritten", Key: key, Original: record(n.text), New: record(pinned)}
 }
 
+// The kinds of edit, as the reference client names them.
+const (
+	kindHosted         = "redirect_npm_lock_entry"
+	kindHostedLegacy   = "redirect_npm_lock_dep"
+	kindVendored       = "npm_lock_entry"
+	kindVendoredLegacy = "npm_lock_legacy_entry"
+)
+
+var editKinds = []string{kindHosted, kindHostedLegacy, kindVendored, kindVendoredLegacy}
+
 func (n node) ledgerName(mode ecosystems.Origin) (kind, key string) {
 	switch {
 	case mode == ecosystems.Hosted && n.legacy:
-		return "redirect_npm_lock_dep", n.folder
+		return kindHostedLegacy, n.folder
 	case mode == ecosystems.Hosted:
-		return "redirect_npm_lock_entry", n.Key
+		return kindHosted, n.Key
 	case n.legacy:
-		return "npm_lock_legacy_entry", n.Key
+		return kindVendoredLegacy, n.Key
 	}
-	return "npm_lock_entry", n.Key
+	return kindVendored, n.Key
 }

@@ -1,4 +1,4 @@
-// Package packagelock reads and pins npm's package-lock.json, versions 1 to 3,
+// Package packagelock reads and pins npm's package-lock.json, versions 1 to 4,
 // and npm-shrinkwrap.json. Where both exist, both are edited: which of them
 // npm reads depends on its version.
 package packagelock
@@ -21,7 +21,12 @@ import (
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
-const newestVersion = 3
+const (
+	lockName       = "package-lock.json"
+	shrinkwrapName = "npm-shrinkwrap.json"
+	// Version 4 is version 3 with the user's own patches or manifest extensions.
+	newestVersion = 4
+)
 
 // Format is the ecosystems.Format of npm.
 type Format struct{}
@@ -46,9 +51,12 @@ func (Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 
 // A file is one lockfile.
 type file struct {
-	name, text string
-	version    int64
-	nodes      []node
+	name, text  string
+	version     int64
+	nodes       []node
+	links       []string // the places that link to the user's own source
+	unversioned []string // the directories of the user's own that have no version, and so no node
+	bundles     bool     // the project has bundleDependencies
 }
 
 // A node is one installed location: a member of "packages", or of the
@@ -59,17 +67,21 @@ type node struct {
 	folder string // a legacy node's own key
 	start  int    // offset of text in the file
 	text   string
+
+	inBundle bool // of the project or of a package
+	bundles  bool // it has bundleDependencies
+	depends  bool // it has dependencies
 }
 
 func load(fsys fs.FS) ([]*file, error) {
 	var files []*file
-	for _, name := range []string{"npm-shrinkwrap.json", "package-lock.json"} {
+	for _, name := range []string{shrinkwrapName, lockName} {
 		f := &file{name: name}
 		var err error
 		if f.text, err = splice.Read(fsys, name); errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err == nil {
-			err = f.parse()
+			err = f.parse(lockkit.ManifestIn(fsys, "."))
 		}
 		if err != nil {
 			return nil, diag.New(codes.RedirectNPMLockUnparseable, "%w", err)
@@ -79,20 +91,48 @@ func load(fsys fs.FS) ([]*file, error) {
 	return files, nil
 }
 
-func (f *file) parse() error {
+// parse also takes the root's package.json, for what the lock leaves out.
+func (f *file) parse(manifest string) error {
 	f.nodes = make([]node, 0, strings.Count(f.text, `version":`))
-	return jsonedit.Walk(f.name, f.text, func(w *jsonedit.Walker) {
+	askedFor := map[string]bool{}
+	addURLs(askedFor, jsonedit.Get(manifest, "overrides"))
+	err := jsonedit.Walk(f.name, f.text, func(w *jsonedit.Walker) {
 		w.Object(func(key string) {
 			switch key {
 			case "lockfileVersion":
 				f.version = w.Value().Int()
 			case "packages":
-				f.readPackages(w)
+				f.readPackages(w, askedFor)
 			case "dependencies":
 				f.readTree(w.Value(), "")
 			}
 		})
 	})
+	if err != nil {
+		return err
+	}
+	f.markBundled()
+	// npm would undo a pin on a dependency that is asked for by its URL.
+	for i := range f.nodes {
+		if n := &f.nodes[i]; n.Location != "" && askedFor[n.Location] && n.Origin == ecosystems.Registry {
+			n.Origin = ecosystems.Foreign
+		}
+	}
+	return nil
+}
+
+// addURLs adds each URL that a table has as a specifier, at any depth.
+func addURLs(urls map[string]bool, table gjson.Result) {
+	if !strings.Contains(table.Raw, "://") {
+		return
+	}
+	for _, spec := range table.ForEach {
+		if spec.IsObject() {
+			addURLs(urls, spec)
+		} else {
+			urls[spec.Str] = true
+		}
+	}
 }
 
 func (f *file) tooNew() *ecosystems.Problem {
@@ -114,7 +154,7 @@ func (f *file) appendEntries(entries []ecosystems.Entry) []ecosystems.Entry {
 // fields are the members of a node that say what it is.
 type fields struct {
 	name, version, resolved, integrity string
-	bundled                            bool
+	bundled, bundles, link, patched    bool
 	children                           gjson.Result
 }
 
@@ -138,22 +178,39 @@ func (f *fields) set(key string, value gjson.Result, urls map[string]bool) {
 		f.integrity = value.Str
 	case "inBundle", "bundled":
 		f.bundled = value.Bool()
+	case "bundleDependencies", "bundledDependencies":
+		f.bundles = value.Bool() || len(value.Array()) > 0 && value.IsArray()
+	case "link":
+		f.link = value.Bool()
+	case "patched":
+		f.patched = value.IsObject()
+	case "peerDependencies":
+		if urls != nil {
+			addURLs(urls, value)
+		}
 	case "dependencies", "devDependencies", "optionalDependencies":
 		f.children = value
-		if urls != nil && strings.Contains(value.Raw, "://") {
-			for _, spec := range value.ForEach {
-				urls[spec.Str] = true
-			}
+		if urls != nil {
+			addURLs(urls, value)
 		}
 	}
 }
 
-func (f *file) readPackages(w *jsonedit.Walker) {
-	first, askedFor := len(f.nodes), map[string]bool{}
+func (f *file) readPackages(w *jsonedit.Walker, askedFor map[string]bool) {
 	w.Object(func(dir string) {
 		var entry fields
 		value := w.Object(func(key string) { entry.set(key, w.Value(), askedFor) })
-		if dir == "" || entry.version == "" { // the project, or a link
+		switch {
+		case dir == "":
+			f.bundles = entry.bundles
+			return
+		case entry.link:
+			f.links = append(f.links, dir)
+			return
+		case entry.version == "":
+			if !strings.Contains(dir, modules) {
+				f.unversioned = append(f.unversioned, dir)
+			}
 			return
 		}
 		entry.name = cmp.Or(entry.name, folderName(dir))
@@ -162,12 +219,6 @@ func (f *file) readPackages(w *jsonedit.Walker) {
 		}
 		f.nodes = append(f.nodes, f.node(dir, entry, value))
 	})
-	// npm would undo a pin on a dependency that is asked for by its URL.
-	for i := first; i < len(f.nodes); i++ {
-		if n := &f.nodes[i]; n.Location != "" && askedFor[n.Location] && n.Origin == ecosystems.Registry {
-			n.Origin = ecosystems.Foreign
-		}
-	}
 }
 
 func folderName(dir string) string {
@@ -202,11 +253,12 @@ func (f *file) readTree(tree gjson.Result, parent string) {
 }
 
 func (f *file) node(key string, entry fields, value gjson.Result) node {
-	n := node{start: value.Index, text: value.Raw}
+	n := node{
+		start: value.Index, text: value.Raw,
+		inBundle: entry.bundled, bundles: entry.bundles, depends: entry.children.Exists(),
+	}
 	n.Entry = ecosystems.Entry{Package: lockkit.Package(entry.name, entry.version), File: f.name, Key: key, Integrity: entry.integrity}
 	lockkit.Locate(&n.Entry, entry.resolved)
-	if entry.bundled {
-		n.Origin, n.UUID = ecosystems.Bundled, ""
-	}
+	n.SelfPatched = entry.patched
 	return n
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver/trail"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
@@ -17,16 +18,21 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
-	undos := map[ecosystems.Package][]*undo{}
+	patches := patchesByDigest{}
+	trails := trail.NewSet(d.Ledger, patches.describe)
+	undos := map[lockkit.Release][]*undo{}
 	for _, pin := range pins {
-		undos[pin.Package] = append(undos[pin.Package], &undo{pin: pin, edits: d.Ledger.Edits(pin), used: map[int]bool{}, uuids: []string{pin.UUID}})
+		release := lockkit.ReleaseOf(pin.Package)
+		u := &undo{pin: pin, trail: trails.Of(pin), patches: patches, uuids: []string{pin.UUID}}
+		undos[release] = append(undos[release], u)
 	}
 	hosted, unrecorded := false, false
 	for _, f := range files {
 		err := f.rewrite(d, func(n node) string {
-			for _, u := range undos[n.Package] {
+			for _, u := range undos[lockkit.ReleaseOf(n.Package)] {
 				n = u.restore(n)
 				unrecorded = unrecorded || u.unrecorded && u.pin.Mode == ecosystems.Hosted
+				hosted = hosted || u.unfinished && u.pin.Mode == ecosystems.Hosted
 			}
 			hosted = hosted || n.Origin == ecosystems.Hosted
 			return n.text
@@ -37,81 +43,99 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	}
 	for _, list := range undos {
 		for _, u := range list {
-			*u.edits = slices.DeleteFunc(*u.edits, u.covers)
+			u.forget()
 		}
 	}
+	trails.Save()
 	if hosted {
 		return nil
 	}
 	return disallowRemote(d, unrecorded)
 }
 
+// patchesByDigest has the patch of each archive that the ledger names. It tells
+// a pin whose "resolved" npm has dropped.
+type patchesByDigest map[string]string
+
+func (patches patchesByDigest) describe(e ecosystems.Edit) trail.Step {
+	if !slices.Contains(editKinds, e.Kind) || len(e.Original) == 0 {
+		return trail.Step{}
+	}
+	was, is := node{}.with(string(e.Original)), node{}.with(string(e.New))
+	if is.Integrity != "" {
+		patches[is.Integrity] = is.UUID
+	}
+	step := trail.Step{To: mark(e.Kind, is.UUID), Key: e.Key}
+	if was.Origin == is.Origin {
+		step.From = mark(e.Kind, was.UUID)
+	}
+	return step
+}
+
+// mark keeps the kinds apart, since the two trees of a lock differ in shape.
+func mark(kind, uuid string) string { return kind + " " + strings.ToLower(uuid) }
+
 // An undo walks one package's entries back through the ledger.
 type undo struct {
-	pin        *ecosystems.Pin
-	edits      *[]ecosystems.Edit
-	used       map[int]bool
-	uuids      []string // every revision met on the way
+	pin     *ecosystems.Pin
+	trail   *trail.Trail
+	patches patchesByDigest
+	uuids   []string // of the pin and of its entries
+	// unrecorded is set if an entry had no way back in the ledger.
 	unrecorded bool
+	// unfinished is set if an entry that the user has edited was left alone.
+	unfinished bool
 }
 
 func (u *undo) restore(n node) node {
+	kind, key := n.ledgerName(u.pin.Mode)
+	uuid := n.UUID
+	if n.Origin != u.pin.Mode {
+		e, recorded := u.trail.At(mark(kind, u.pin.UUID), n.File, key)
+		if recorded && lockkit.Edited(n.Entry, node{}.with(string(e.Original)).Location) {
+			lockkit.LeftAlone(u.pin, n.Entry)
+			u.unfinished = true
+			return n
+		}
+		uuid = u.patches[n.Integrity]
+		if n.Origin != ecosystems.Registry || uuid == "" {
+			return n
+		}
+	}
+	if !slices.Contains(u.uuids, uuid) {
+		u.uuids = append(u.uuids, uuid)
+	}
 	before := n.text
-	// The reference client stacks an edit for each newer revision.
-	for range len(*u.edits) {
-		i := u.find(n)
-		if i < 0 {
-			break
-		}
-		e := (*u.edits)[i]
-		u.used[i], u.uuids = true, append(u.uuids, written(n, e).UUID)
-		if n = n.with(revert(n, e)); n.Origin != u.pin.Mode {
-			break
-		}
+	edits, _ := u.trail.Back(mark(kind, uuid), n.File, key)
+	for _, e := range edits {
+		n = n.with(revert(n, e))
 	}
 	if n.Origin == u.pin.Mode {
 		u.unrecorded = true
 		n = n.with(jsonedit.Delete(jsonedit.Delete(n.text, "resolved"), "integrity"))
 	}
 	if n.text != before && n.Integrity == "" {
-		lockkit.OriginalUnknown(u.pin, n.File, "run `npm update "+n.Package.Name+"`, or restore the entry from version control")
+		remedy := "run `npm update " + n.Package.Name + "`, or restore the entry from version control"
+		lockkit.OriginalUnknown(u.pin, n.File, remedy)
 	}
 	return n
 }
 
-// find returns the edit that wrote n's pin, or -1. It prefers one made at the
-// same place, but npm may since have moved the entry or dropped "resolved".
-func (u *undo) find(n node) int {
-	kind, key := n.ledgerName(u.pin.Mode)
-	found := -1
-	for i, e := range *u.edits {
-		if e.Kind != kind || len(e.Original) == 0 {
-			continue
-		}
-		w := written(n, e)
-		pinned := n.Origin == u.pin.Mode && n.UUID == w.UUID
-		stripped := n.Origin == ecosystems.Registry && n.Integrity != "" && n.Integrity == w.Integrity
-		switch {
-		case !pinned && !stripped:
-		case e.File == n.File && e.Key == key && !u.used[i]:
-			return i
-		case found < 0:
-			found = i
+func (u *undo) forget() {
+	if u.unfinished {
+		return
+	}
+	for _, uuid := range u.uuids {
+		for _, kind := range editKinds {
+			u.trail.Forget(mark(kind, uuid))
 		}
 	}
-	return found
 }
-
-func (u *undo) covers(e ecosystems.Edit) bool {
-	return strings.Contains(e.Kind, "npm_lock_") && slices.Contains(u.uuids, written(node{}, e).UUID)
-}
-
-// written returns n as e left it.
-func written(n node, e ecosystems.Edit) node { return n.with(string(e.New)) }
 
 func (n node) with(text string) node {
 	entry := readFields(gjson.Parse(text))
-	n.text, n.Integrity = text, entry.integrity
+	n.text = text
+	n.Integrity = entry.integrity
 	lockkit.Locate(&n.Entry, entry.resolved)
 	return n
 }

@@ -114,13 +114,19 @@ func install(files contract.Files, pkg ecosystems.Package) (fetches []contract.F
 		overrides = manifest.Pnpm.Overrides
 	}
 	id, outdated := pkg.Name+"@"+pkg.Version, !maps.Equal(overrides, lock.Overrides)
+	overridden := ""
+	for _, value := range overrides {
+		if parts := strings.SplitN(value, "/", 5); len(parts) == 5 && parts[4] == pkg.Name+"-"+pkg.Version+".tgz" {
+			overridden = strings.TrimPrefix(value, "file:")
+		}
+	}
 	for key, e := range lock.Packages {
 		switch renamed := strings.HasPrefix(key, pkg.Name+"@file:") && e.Version == pkg.Version; {
 		case strings.HasPrefix(e.Resolution.Tarball, "http") && manifest.PackageManager == "11" && !workspace.Trust:
 			return nil, errors.New("the lock is not trusted")
 		case key != id && !renamed:
-		case outdated && (renamed || overrides[id] != ""):
-			fetches = append(fetches, contract.Fetch{Location: strings.TrimPrefix(overrides[id], "file:")})
+		case outdated && (renamed || overridden != ""):
+			fetches = append(fetches, contract.Fetch{Location: overridden})
 		default:
 			fetches = append(fetches, e.fetch())
 		}
@@ -156,7 +162,8 @@ func (l modelLock) check(files contract.Files) (err error) {
 		for name, dep := range importer.Dependencies {
 			follow(name, dep.Version)
 			spec := manifest.Dependencies[name]
-			want := cmp.Or(l.Overrides[manifest.Name+">"+name], l.Overrides[name+"@"+spec], spec)
+			own := manifest.Name + ">" + name
+			want := cmp.Or(l.Overrides[own], l.Overrides[own+"@"+spec], l.Overrides[name+"@"+spec], spec)
 			if dep.Specifier != strings.Replace(want, "file:", "file:../../", 1) {
 				err = fmt.Errorf("%s has %s locked as %s, not %s", dir, name, dep.Specifier, want)
 			}

@@ -1,12 +1,9 @@
 package pnpm
 
 import (
-	"cmp"
-	"io/fs"
 	"iter"
+	"slices"
 	"strings"
-
-	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // A ref is a dependency of a workspace project or of a package.
@@ -19,11 +16,7 @@ type ref struct {
 	specifier *node // only in an importer
 }
 
-// declared returns what an importer's package.json asks for, or "".
-func (r ref) declared(fsys fs.FS) string {
-	manifest := manifestIn(fsys, r.importer)
-	return cmp.Or(jsonedit.Get(manifest, r.group, r.name).Str, jsonedit.Get(manifest, "peerDependencies", r.name).Str)
-}
+var dependencyGroups = []string{"dependencies", "devDependencies", "optionalDependencies"}
 
 func (l *lock) importerRefs() iter.Seq[ref] {
 	return func(yield func(ref) bool) {
@@ -61,7 +54,7 @@ func (l *lock) refs() iter.Seq[ref] {
 func refsOf(owner *node, importer string) iter.Seq[ref] {
 	return func(yield func(ref) bool) {
 		for group := range owner.children() {
-			if group.key != "dependencies" && group.key != "devDependencies" && group.key != "optionalDependencies" {
+			if !slices.Contains(dependencyGroups, group.key) {
 				continue
 			}
 			for n := range group.children() {
@@ -110,8 +103,12 @@ func (all renames) inPeers(s string) string {
 	if !strings.Contains(s, "(") || !strings.Contains(s, "@file:") {
 		return s
 	}
-	for id, to := range all {
-		s = strings.ReplaceAll(s, "("+id, "("+to.to)
+	parts := strings.Split(s, "(")
+	for i, part := range parts[1:] {
+		id := strings.TrimRight(part, ")")
+		if to, ok := all[id]; ok {
+			parts[i+1] = to.to + part[len(id):]
+		}
 	}
-	return s
+	return strings.Join(parts, "(")
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver/trail"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 )
 
 // The kinds of edit, as the reference client names them, so that either tool
@@ -55,21 +57,43 @@ func encode(value any) json.RawMessage {
 
 func hostedKey(pin *ecosystems.Pin) string { return pin.Package.Name + "@" + pin.Package.Version }
 
-// take removes a pin's edits from the ledger and returns them.
-func take(ledger *ecosystems.Ledger, pin *ecosystems.Pin) (taken []ecosystems.Edit) {
-	edits, key := ledger.Edits(pin), hostedKey(pin)
-	*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool {
-		ours := strings.HasPrefix(e.Kind, "pnpm_")
-		if pin.Mode == ecosystems.Hosted {
-			peers, ok := strings.CutPrefix(e.Key, key)
-			ours = e.Kind == kindResolution && ok && (peers == "" || peers[0] == '(' || peers[0] == '_')
-		}
-		if ours {
-			taken = append(taken, e)
-		}
-		return ours
-	})
-	return taken
+// stepOf reads the edits of an entry's resolution. A hosted one names its
+// release; a vendored package has a list of its own, and all of pnpm's go together.
+func stepOf(e ecosystems.Edit) trail.Step {
+	var step trail.Step
+	switch {
+	case e.Kind == kindResolution:
+		name, rest := lockkit.Split(e.Key)
+		version, _, _ := strings.Cut(strings.ReplaceAll(rest, "_", "("), "(")
+		step = trail.Step{To: hostedMark(lockkit.Package(name, version)), Key: rest[len(version):]}
+	case strings.HasPrefix(e.Kind, "pnpm_"):
+		step = trail.Step{To: vendoredMark, Key: e.Key}
+	default:
+		return step
+	}
+	if e.Kind != kindResolution && e.Kind != kindPackage || !wasPublished(e) {
+		step.From = step.To
+	}
+	return step
+}
+
+const vendoredMark = "vendored"
+
+func hostedMark(pkg ecosystems.Package) string { return lockkit.ReleaseOf(pkg).String() }
+
+// wasPublished is false for the edit of a newer revision, which starts from a pin.
+func wasPublished(e ecosystems.Edit) bool {
+	was, ok := recordedEntry(e.Original)
+	return ok && was.Origin == ecosystems.Registry
+}
+
+// recordedEntry returns what the resolution on one side of an edit says.
+func recordedEntry(side json.RawMessage) (e ecosystems.Entry, ok bool) {
+	doc, n := recorded(side)
+	if n != nil {
+		(&lock{base: "."}).locate(&e, doc.body(n.get("resolution")))
+	}
+	return e, n != nil
 }
 
 // recorded returns the package that one side of an edit holds, or nils.
@@ -98,6 +122,8 @@ type created struct {
 	PnpmTable          bool `json:"createdPnpmTable,omitempty"`
 	WorkspaceFile      bool `json:"createdWorkspaceFile,omitempty"`
 	WorkspaceOverrides bool `json:"createdWorkspaceOverrides,omitempty"`
+	// InlineOverrides is what followed "overrides:" in the workspace file, if anything did.
+	InlineOverrides string `json:"inlineOverrides,omitempty"`
 }
 
 func createdBy(ledger *ecosystems.Ledger) (c created) {
@@ -108,6 +134,7 @@ func createdBy(ledger *ecosystems.Ledger) (c created) {
 		c.PnpmTable = c.PnpmTable || own.PnpmTable
 		c.WorkspaceFile = c.WorkspaceFile || own.WorkspaceFile
 		c.WorkspaceOverrides = c.WorkspaceOverrides || own.WorkspaceOverrides
+		c.InlineOverrides = max(c.InlineOverrides, own.InlineOverrides)
 	}
 	if i := slices.IndexFunc(ledger.Hosted, isTrustEdit); i >= 0 && ledger.Hosted[i].Action == "created" {
 		c.WorkspaceFile = true

@@ -1,14 +1,15 @@
 package pnpm
 
 import (
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -21,17 +22,16 @@ type override struct {
 func (o override) value() string { return "file:" + o.pin.Location }
 
 // artifactIn returns the vendored archive that an override's value names, or "".
-func artifactIn(value string) string {
-	if name, ok := strings.CutPrefix(value, "file:"); ok && patch.VendoredUUID(path.Clean(name)) != "" {
-		return path.Clean(name)
-	}
-	return ""
-}
+func artifactIn(value string) string { return lockkit.Artifact(".", value) }
 
 func overridesOf(doc *document) map[string]string {
 	table := map[string]string{}
-	for n := range doc.root.get("overrides").children() {
+	section := doc.root.get("overrides")
+	for n := range section.children() {
 		table[n.key] = n.str()
+	}
+	if isInline(section) {
+		_ = yaml.Unmarshal([]byte(section.value), &table) // pnpm cannot read a broken one either
 	}
 	return table
 }
@@ -51,8 +51,9 @@ func (s *settings) manifestOverrides() map[string]string {
 	return table
 }
 
-// markStale flags each renamed entry that no override leads to any more.
-func (l *lock) markStale(fsys fs.FS) error {
+// markStale flags each renamed entry that no override leads to any more, or that
+// a package.json names itself.
+func (l *lock) markStale(fsys ecosystems.FS) error {
 	if !slices.ContainsFunc(l.packages, l.needsOverride) {
 		return nil
 	}
@@ -66,9 +67,18 @@ func (l *lock) markStale(fsys fs.FS) error {
 			configured[artifactIn(value)] = configured[artifactIn(value)] || locked[selector] == value
 		}
 	}
+	respelled := map[string]string{}
+	for _, r := range l.readProjects(fsys, s).respellings() {
+		respelled[r.artifact] = path.Join(r.dir, manifestName)
+	}
 	for i, p := range l.packages {
-		if l.needsOverride(p) && !configured[p.Location] {
-			l.packages[i].Stale = "the overrides of " + manifestName + " and " + workspaceName + " do not agree with the lock, so `pnpm install` drops the patch"
+		switch {
+		case !l.needsOverride(p):
+		case respelled[p.Location] != "":
+			l.packages[i].Stale = respelled[p.Location] + " has the vendored archive in place of your range"
+		case !configured[p.Location]:
+			l.packages[i].Stale = "the overrides of " + manifestName + " and " + workspaceName +
+				" do not agree with the lock, so `pnpm install` drops the patch"
 		}
 	}
 	return nil
@@ -88,6 +98,9 @@ func (l *lock) addOverrides(ledger *ecosystems.Ledger, s *settings, overrides []
 		l.insert(l.beforeOverrides(), "\n"+table)
 	}
 	if err := s.needWorkspace(); err != nil {
+		return err
+	}
+	if err := s.unfold(); err != nil {
 		return err
 	}
 	if table := addToTable(ledger, s.workspace, kindWorkspaceOverride, overrides); table != "" {
@@ -180,20 +193,30 @@ func (s *settings) removeOverrides(undos undos) error {
 	}
 
 	for _, value := range overridesOf(s.workspace) {
+		if undos.byArtifact(value) != nil { // a formatter may have put ours on one line
+			if err := s.unfold(); err != nil {
+				return err
+			}
+			break
+		}
+	}
+	for _, value := range overridesOf(s.workspace) {
 		s.assumeCreated(undos.byArtifact(value))
 	}
 	if removeFromTable(s.workspace, kindWorkspaceOverride, undos, s.created.WorkspaceFile || s.created.WorkspaceOverrides) {
 		s.created.WorkspaceOverrides = false
 	}
-	err := s.workspace.settle()
+	if err := s.workspace.settle(); err != nil {
+		return err
+	}
 	s.dropScaffold()
-	return err
+	return s.refold()
 }
 
 // assumeCreated lets empty containers go when no ledger says whose they are.
 func (s *settings) assumeCreated(u *undo) {
 	if u != nil && len(u.edits) == 0 {
-		s.created = created{true, true, true, true}
+		s.created = created{OverridesTable: true, PnpmTable: true, WorkspaceFile: true, WorkspaceOverrides: true}
 	}
 }
 

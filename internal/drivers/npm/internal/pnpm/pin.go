@@ -12,7 +12,13 @@ import (
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
-type selection = map[ecosystems.Package]*ecosystems.Pin
+// hostedCodes are this format's own.
+var hostedCodes = lockkit.Codes{
+	NotFound:      codes.RedirectPNPMEntryNotFound,
+	MissingSHA512: codes.RedirectPNPMMissingSHA512,
+	Local:         codes.RedirectPNPMLinkEntrySkipped,
+	Foreign:       codes.RedirectPNPMForeignEntrySkipped,
+}
 
 // Pin implements ecosystems.Format.
 func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -36,7 +42,7 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			return problem != nil
 		})
 	}
-	selected := lockkit.Select(pins, entries, locks[0].name, "pnpm")
+	selected := lockkit.Select(pins, entries, locks[0].name, hostedCodes)
 	for _, l := range locks {
 		if err := l.pin(d, s, selected); err != nil {
 			return err
@@ -54,18 +60,19 @@ func (l *lock) obstacle(mode ecosystems.Origin, s *settings) *ecosystems.Problem
 		return diag.New(codes.VendorRushUnsupported, "Rush installs from a copy of %s in another directory, where a vendored path leads nowhere", l.name).
 			Fix("use --mode hosted")
 	case s.lockPerProject:
-		return diag.New(lockkit.Code(&ecosystems.Pin{Mode: mode}, "pnpm", "workspace_locks_unsupported"), "each project of this workspace has its own %s", lockName).
+		code := lockkit.ByMode(mode, codes.RedirectPNPMWorkspaceLocksUnsupported, codes.VendorWorkspaceLocksUnsupported)
+		return diag.New(code, "each project of this workspace has its own %s", lockName).
 			Fix("turn sharedWorkspaceLockfile back on, or use --mode agent")
 	}
 	return nil
 }
 
-func (l *lock) pin(d *ecosystems.Draft, s *settings, selected selection) error {
+func (l *lock) pin(d *ecosystems.Draft, s *settings, selected lockkit.Selection) error {
 	var moving []*pkg
 	hosted, inPlace := false, false
 	for i := range l.packages {
 		p := &l.packages[i]
-		pin := selected[p.Package]
+		pin := selected.For(p.Package)
 		if pin == nil || !lockkit.Pinnable(p.Entry) {
 			continue
 		}
@@ -106,7 +113,8 @@ func caution(pin *ecosystems.Pin, p *pkg) {
 		}
 	}
 	if p.SelfPatched {
-		warn(diag.New(lockkit.Code(pin, "pnpm", "own_patch_kept"), "pnpm applies your own patch for %s on top of this one", p.Package).
+		code := lockkit.ByMode(pin.Mode, codes.RedirectPNPMOwnPatchKept, codes.VendorOwnPatchKept)
+		warn(diag.New(code, "pnpm applies your own patch for %s on top of this one", p.Package).
 			Fix("if the install fails, make yours again with `pnpm patch`"))
 	}
 	if pin.Mode == ecosystems.Vendored && slices.Contains(pin.Changed, manifestName) {

@@ -59,7 +59,7 @@ func same(t *testing.T, desk *contract.Desk, want contract.Files) {
 	}
 }
 
-func codes(problems []*ecosystems.Problem) (list []string) {
+func codesOf(problems []*ecosystems.Problem) (list []string) {
 	for _, p := range problems {
 		list = append(list, p.Code)
 	}
@@ -80,13 +80,18 @@ func TestVendoringWiresThreeFiles(t *testing.T) {
 func TestTheWayBack(t *testing.T) {
 	held := append(withOverride("pad: 1.3.0"), "'>=1.0.0'", "1.3.0")
 	for name, files := range map[string]contract.Files{
-		"reformatted":            project(contract.Files{lockName: reformatted}),
-		"long key":               project(nil, "  pad@1.3.0: {}", "  ? pad@1.3.0(peer@1.0.0)\n  : optional: true"),
-		"second document":        project(nil, "lockfileVersion", "---\nlockfileVersion: '9.0'\n---\nlockfileVersion"),
-		"held in package.json":   project(contract.Files{manifestName: `{"dependencies":{"pad":"*"},"pnpm":{"overrides":{"pad":"1.3.0"}}}`}, held...),
-		"held by resolutions":    project(contract.Files{manifestName: `{"dependencies":{"pad":"*"},"resolutions":{"pad":"1.3.0"}}`}, held...),
-		"held in the workspace":  project(contract.Files{workspaceName: "overrides:\n  pad: \"1.3.0\" # why\n"}, held...),
-		"empty tables":           project(contract.Files{manifestName: `{"pnpm":{"overrides":{}}}`, workspaceName: "overrides:\npackages: [\n  a\n]\n"}),
+		"reformatted":           project(contract.Files{lockName: reformatted}),
+		"long key":              project(nil, "  pad@1.3.0: {}", "  ? pad@1.3.0(peer@1.0.0)\n  : optional: true"),
+		"second document":       project(nil, "lockfileVersion", "---\nlockfileVersion: '9.0'\n---\nlockfileVersion"),
+		"held in package.json":  project(contract.Files{manifestName: `{"dependencies":{"pad":"*"},"pnpm":{"overrides":{"pad":"1.3.0"}}}`}, held...),
+		"held by resolutions":   project(contract.Files{manifestName: `{"dependencies":{"pad":"*"},"resolutions":{"pad":"1.3.0"}}`}, held...),
+		"held in the workspace": project(contract.Files{workspaceName: "overrides:\n  pad: \"1.3.0\" # why\n"}, held...),
+		"empty tables":          project(contract.Files{manifestName: `{"pnpm":{"overrides":{}}}`, workspaceName: "overrides:\npackages: [\n  a\n]\n"}),
+		"inline, empty":         project(contract.Files{workspaceName: "overrides: { } # a\n  # b\nhoist: true\n"}),
+		"inline":                project(contract.Files{workspaceName: "overrides: {a: '>=1',\n  \"@x/b\": 2}\n"}),
+		"null":                  project(contract.Files{workspaceName: "overrides: null"}),
+		"forced by a range": project(contract.Files{workspaceName: "overrides:\n  pad: ^1.2.0\n"},
+			append(withOverride("pad: ^1.2.0"), "'>=1.0.0'", "^1.2.0")...),
 		"empty workspace file":   project(contract.Files{workspaceName: ""}),
 		"comments alone":         project(contract.Files{workspaceName: "# nothing yet"}),
 		"end of document marker": project(contract.Files{workspaceName: "---\n" + scaffold + "...\n"}),
@@ -117,14 +122,18 @@ func TestRefusals(t *testing.T) {
 		files            contract.Files
 		hosted, vendored string // "" if the pin is taken
 	}{
-		"pnpm 2":           {contract.Files{ancientName: "shrinkwrapVersion: 3\n"}, "redirect_pnpm_legacy_lockfile", "vendor_lockfile_version_unsupported"},
-		"newer lock":       {project(nil, "9.0", "10.0"), "redirect_pnpm_lock_unsupported", "vendor_lockfile_version_unsupported"},
-		"Rush":             {contract.Files{"rush.json": "{}", rushConfig + "/" + lockName: padLock}, "", "vendor_rush_unsupported"},
-		"own override":     {project(nil, withOverride("a>pad@<2: ^1.3.0")...), "", "vendor_override_conflict"},
-		"other override":   {project(nil, withOverride("pad>left-pad: 1.0.0")...), "", ""},
-		"inline overrides": {project(contract.Files{workspaceName: "overrides: {}\n"}), "", "vendor_override_conflict"},
-		"wider range":      {project(nil, second("^1.0.0", "1.1.0")...), "", "vendor_lock_entry_unsupported"},
-		"linked member":    {project(nil, second("^1.0.0", "link:../pad")...), "", "vendor_lock_entry_unsupported"},
+		"pnpm 2":     {contract.Files{ancientName: "shrinkwrapVersion: 3\n"}, "redirect_pnpm_legacy_lockfile", "vendor_lockfile_version_unsupported"},
+		"newer lock": {project(nil, "9.0", "10.0"), "redirect_pnpm_lock_unsupported", "vendor_lockfile_version_unsupported"},
+		"Rush":       {contract.Files{"rush.json": "{}", rushConfig + "/" + lockName: padLock}, "", "vendor_rush_unsupported"},
+		"own override": {project(nil, withOverride("app>pad@<2: ^1.3.0")...),
+			"", "vendor_override_conflict"},
+		"another's override": {project(nil, withOverride("a>pad@<2: ^1.3.0")...), "", ""},
+		"other override":     {project(nil, withOverride("pad>left-pad: 1.0.0")...), "", ""},
+		"inline overrides":   {project(contract.Files{workspaceName: "overrides: *shared\n"}), "", "vendor_override_conflict"},
+		"wider range":        {project(nil, second("^1.0.0", "1.1.0")...), "", ""},
+		"linked member":      {project(nil, second("^1.0.0", "link:../pad")...), "", ""},
+		"nameless beside a wider range": {project(contract.Files{manifestName: "{}"}, second("^1.0.0", "1.1.0")...),
+			"", "vendor_lock_entry_unsupported"},
 		"project's peer":   {project(contract.Files{manifestName: `{"peerDependencies": {"pad": "^1.0.0"}}`}), "", "vendor_lock_entry_unsupported"},
 		"other range":      {project(nil, second("^2.0.0", "2.0.0")...), "", ""},
 		"nameless catalog": {project(nil, second("'catalog:'", "1.3.0")...), "", "vendor_lock_entry_unsupported"},
@@ -136,7 +145,7 @@ func TestRefusals(t *testing.T) {
 		for i, want := range []string{c.hosted, c.vendored} {
 			desk, pin := contract.NewDesk(t, Format{}, c.files), padPin(modes[i])
 			desk.Pin(pin)
-			got := append(codes(pin.Warnings), "")[0]
+			got := append(codesOf(pin.Warnings), "")[0]
 			if problem, ok := errors.AsType[*ecosystems.Problem](pin.Err); ok {
 				got = problem.Code
 			}
@@ -154,7 +163,7 @@ func TestRushGetsEveryLockAndNoSettings(t *testing.T) {
 	if got := entriesOf(t, desk); !slices.Equal(got, []string{"pad@1.3.0 hosted", "pad@1.3.0 hosted"}) || len(desk.Files) != len(files) {
 		t.Errorf("got %q in\n%s", got, desk.Files)
 	}
-	if got := codes(desk.Warnings); !slices.Equal(got, []string{"redirect_rush_repo_state_stale", "redirect_pnpm_trust_lockfile"}) {
+	if got := codesOf(desk.Warnings); !slices.Equal(got, []string{"redirect_rush_repo_state_stale", "redirect_pnpm_trust_lockfile"}) {
 		t.Errorf("warnings are %q", got)
 	}
 	desk.Unpin(pin)
@@ -174,7 +183,7 @@ func TestOnlyAnOlderInstallNeedsDeleting(t *testing.T) {
 	for version, want := range map[string]bool{"9.15.9": true, "10.28.0": false} {
 		desk := contract.NewDesk(t, Format{}, project(contract.Files{"node_modules/.modules.yaml": "packageManager: pnpm@" + version}))
 		desk.Pin(padPin(ecosystems.Hosted))
-		if got := codes(desk.Warnings); slices.Contains(got, "pnpm_reinstall_needed") != want {
+		if got := codesOf(desk.Warnings); slices.Contains(got, "pnpm_reinstall_needed") != want {
 			t.Errorf("pnpm %s: warnings are %q", version, got)
 		}
 	}
@@ -220,21 +229,8 @@ func TestUnpinWithoutALedger(t *testing.T) {
 		desk.LoseLedger()
 		desk.Unpin(pin)
 		same(t, desk, project(nil, "sha512-published==", "''"))
-		if got := codes(pin.Warnings); !slices.Equal(got, []string{ecosystems.OriginalUnknown}) {
+		if got := codesOf(pin.Warnings); !slices.Equal(got, []string{ecosystems.OriginalUnknown}) {
 			t.Errorf("warnings are %q", got)
-		}
-	}
-}
-
-func TestMayAdmit(t *testing.T) {
-	for want, specs := range map[bool][]string{
-		true:  {"1.3.0", "=1.3.0", "^1.0.0", "^1", "~1.3.0", "~1", "1.3", "1", "*", "", "1.x", ">=1 <2"},
-		false: {"1.2.0", "^1.3.1", "^2.0.0", "^0.3.0", "~1.2.0", "1.2", "latest", "workspace:*", "npm:other@1.3.0", "x/fork"},
-	} {
-		for _, spec := range specs {
-			if mayAdmit(spec, "1.3.0") != want {
-				t.Errorf("mayAdmit(%q) should be %t", spec, want)
-			}
 		}
 	}
 }

@@ -258,6 +258,7 @@ func (l *lock) registryID(name, version string) string {
 }
 
 func isVersion(s string) bool {
+	s = strings.TrimLeft(s, "=v")
 	return s != "" && '0' <= s[0] && s[0] <= '9' && !strings.ContainsAny(s, ":/")
 }
 
@@ -265,7 +266,7 @@ func isVersion(s string) bool {
 // gives no version for a file: directory, and no entry at all for a link.
 func (l *lock) identifySources(fsys fs.FS) {
 	identify := func(dir string) ecosystems.Package {
-		manifest := manifestIn(fsys, dir)
+		manifest := lockkit.ManifestIn(fsys, dir)
 		return lockkit.Package(jsonedit.Get(manifest, "name").Str, jsonedit.Get(manifest, "version").Str)
 	}
 	for i := range l.packages {
@@ -284,12 +285,6 @@ func (l *lock) identifySources(fsys fs.FS) {
 			l.links = append(l.links, ecosystems.Entry{Package: identify(target), File: l.name, Key: "link:" + target, Origin: ecosystems.Local, Location: target})
 		}
 	}
-}
-
-// manifestIn returns "" for a package.json that is missing or broken.
-func manifestIn(fsys fs.FS, dir string) string {
-	text, _ := jsonedit.Read(fsys, path.Join(dir, manifestName))
-	return text
 }
 
 // appendEntries leaves out runtimes and the like, which are no npm releases.

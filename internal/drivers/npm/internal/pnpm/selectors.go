@@ -2,190 +2,281 @@ package pnpm
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 )
 
-// selectors returns each package's main override, or refuses the package.
-func (l *lock) selectors(fsys fs.FS, s *settings, moving []*pkg, selected selection) []override {
-	existing := s.manifestOverrides()
-	maps.Copy(existing, overridesOf(s.workspace))
-	maps.Copy(existing, overridesOf(l.document))
-	direct := map[string][]ref{}
-	for r := range l.importerRefs() {
-		direct[r.name] = append(direct[r.name], r)
+// A selector is the key of an override: [PARENT[@RANGE]>]NAME[@RANGE].
+type selector struct {
+	key, value         string
+	parent, name, spec string // parent is a name alone
+}
+
+func parseSelector(key, value string) selector {
+	s, target := selector{key: key, value: value}, key
+	for i := 1; i < len(key); i++ {
+		// After these characters, > is part of a range.
+		if key[i] == '>' && !strings.Contains(" |@", key[i-1:i]) {
+			s.parent, _ = lockkit.Split(key[:i])
+			target = key[i+1:]
+			break
+		}
 	}
-	var overrides []override
-	peers := l.projectPeers(fsys)
-	for _, p := range moving {
-		pin, name := selected[p.Package], p.Package.Name
-		main, problem := mainSelector(pin, existing)
-		if !p.renamed {
-			problem = cmp.Or(problem, l.captured(fsys, pin, direct[name]), capturedPeer(pin, peers[name]))
+	s.name, s.spec = lockkit.Split(target)
+	return s
+}
+
+// selectorsByName returns the overrides of all three files.
+func (l *lock) selectorsByName(s *settings) map[string][]selector {
+	table := s.manifestOverrides()
+	maps.Copy(table, overridesOf(s.workspace))
+	maps.Copy(table, overridesOf(l.document))
+	byName := map[string][]selector{}
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		parsed := parseSelector(key, table[key])
+		byName[parsed.name] = append(byName[parsed.name], parsed)
+	}
+	return byName
+}
+
+// A chooser finds the selectors that send the uses of a release to its archive.
+//
+// One NAME@VERSION usually does. But pnpm applies that to every range that has
+// the version, so it would also take back a dependent that has moved on to a
+// newer one. Where the lock shows that risk, or the user has an override for the
+// name, each dependent gets a PARENT>NAME of its own.
+type chooser struct {
+	*lock
+	projects  *projects
+	selectors map[string][]selector
+	uses      map[string][]ref // by the id that they lead to
+	direct    map[string][]ref // the projects' dependencies, by name
+	byID      map[string]*pkg
+	byName    map[string][]*pkg
+}
+
+func (l *lock) newChooser(fsys ecosystems.FS, s *settings, all renames) *chooser {
+	c := &chooser{
+		lock: l, projects: l.readProjects(fsys, s), selectors: l.selectorsByName(s),
+		uses: map[string][]ref{}, direct: map[string][]ref{}, byID: map[string]*pkg{}, byName: map[string][]*pkg{},
+	}
+	for i := range l.packages {
+		p := &l.packages[i]
+		c.byID[p.id] = p
+		c.byName[p.Package.Name] = append(c.byName[p.Package.Name], p)
+	}
+	for r := range l.refs() {
+		if to, _, ok := l.follow(all, r); ok {
+			c.uses[to.id] = append(c.uses[to.id], r)
 		}
-		if problem = cmp.Or(problem, s.inlineOverrides()); problem != nil {
-			pin.Err = problem
+		if r.importer != "" {
+			c.direct[r.name] = append(c.direct[r.name], r)
 		}
-		for _, selector := range main {
-			if o := (override{selector, pin}); !slices.Contains(overrides, o) {
-				overrides = append(overrides, o)
+	}
+	return c
+}
+
+// choose returns the selectors for one package, or why there are none.
+func (c *chooser) choose(p *pkg, pin *ecosystems.Pin) (keys []string, _ *ecosystems.Problem) {
+	name := p.Package.Name
+	exact := lockkit.ReleaseOf(p.Package).String()
+	for _, s := range c.allFor(p) {
+		if artifactIn(s.value) == pin.Location || holdsAt(s, p.Package) {
+			keys = append(keys, s.key)
+		}
+	}
+	if p.renamed && len(keys) > 0 {
+		return keys, nil
+	}
+	takenOver := slices.Contains(keys, name)
+	general := takenOver || slices.Contains(keys, exact) || c.generalIsExact(p)
+	if general && !takenOver {
+		keys = append(keys, exact)
+	}
+	for _, r := range c.needingOverride(p) {
+		key, problem := "", c.conflict(r, p)
+		switch {
+		case problem != nil:
+		case r.name == name && takenOver:
+		case r.importer != "":
+			key, problem = c.forProject(r, p, general)
+		case r.name != name || !general:
+			key = c.parentOf(r) + ">" + r.name
+		}
+		if problem != nil {
+			return nil, problem
+		}
+		if key != "" {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 { // nothing depends on it
+		keys = []string{exact}
+	}
+	return keys, c.peerInTheWay(keys, p)
+}
+
+// allFor returns the selectors for a package's name and for its aliases.
+func (c *chooser) allFor(p *pkg) []selector {
+	names := map[string]bool{p.Package.Name: true}
+	for _, r := range c.uses[p.id] {
+		names[r.name] = true
+	}
+	var all []selector
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		all = append(all, c.selectors[name]...)
+	}
+	return all
+}
+
+// holdsAt reports whether the user's override holds a name at this very version.
+// A pin takes such an override over.
+func holdsAt(s selector, pkg ecosystems.Package) bool {
+	version := lockkit.Canonical(pkg).Version
+	return s.parent == "" && s.name == pkg.Name && s.value == version && (s.spec == "" || s.spec == version)
+}
+
+// generalIsExact reports whether NAME@VERSION would match this release's uses alone.
+func (c *chooser) generalIsExact(p *pkg) bool {
+	newer := func(other *pkg) bool {
+		return !lockkit.Same(other.Package, p.Package) && lockkit.Newer(other.Package, p.Package)
+	}
+	exact := []string{lockkit.ReleaseOf(p.Package).String()}
+	return !slices.ContainsFunc(c.byName[p.Package.Name], newer) && c.usersOverride(p) == "" &&
+		c.captured(p) == nil && c.peerInTheWay(exact, p) == nil
+}
+
+// usersOverride returns the key of an override of the user's for the name, or "".
+func (c *chooser) usersOverride(p *pkg) string {
+	for _, s := range c.selectors[p.Package.Name] {
+		if artifactIn(s.value) == "" && !holdsAt(s, p.Package) {
+			return s.key
+		}
+	}
+	return ""
+}
+
+// captured finds a project that NAME@VERSION would match, and that gets another
+// version or a workspace member.
+func (c *chooser) captured(p *pkg) *ecosystems.Problem {
+	for _, r := range c.direct[p.Package.Name] {
+		locked, _ := c.cutSuffix(r.version.str())
+		if other := c.byID[r.name+"@"+locked]; other != nil {
+			if lockkit.Same(other.Package, p.Package) {
+				continue
+			}
+			locked = other.Package.Version
+		}
+		if spec := c.projects.resolved(r); lockkit.Admits(spec, p.Package) {
+			return diag.New(codes.VendorLockEntryUnsupported,
+				"%s gets %s for %s@%s, and an override would give it %s instead",
+				path.Join(r.importer, manifestName), locked, r.name, spec, p.Package.Version)
+		}
+	}
+	return nil
+}
+
+// needingOverride leaves out the packages that have p as a peer, since they get
+// what their dependents have. If there is no other use, pnpm installed it for them.
+func (c *chooser) needingOverride(p *pkg) []ref {
+	uses := slices.DeleteFunc(slices.Clone(c.uses[p.id]), func(r ref) bool {
+		id, _ := c.cutSuffix(r.owner.key)
+		return r.importer == "" && c.byID[id] != nil && c.byID[id].node.get("peerDependencies").get(r.name) != nil
+	})
+	if len(uses) == 0 {
+		return c.uses[p.id]
+	}
+	return uses
+}
+
+// conflict refuses a use for which the user has an override of that very parent.
+// It is not defined which of two such overrides pnpm follows.
+func (c *chooser) conflict(r ref, p *pkg) *ecosystems.Problem {
+	for _, s := range c.selectors[r.name] {
+		if s.parent == "" || artifactIn(s.value) != "" {
+			continue
+		}
+		if parent, _ := lockkit.Split(c.parentOf(r)); parent == s.parent {
+			return overrideConflict(s.key, p)
+		}
+	}
+	return nil
+}
+
+func overrideConflict(key string, p *pkg) *ecosystems.Problem {
+	return diag.New(codes.VendorOverrideConflict, "your override %q decides where %s comes from", key, p.Package.Name).
+		Fix("change it to %q: %q, or use --mode hosted", p.Package.Name, p.Package.Version)
+}
+
+// forProject returns the selector for one project's dependency, or "" if the
+// general one covers it.
+func (c *chooser) forProject(r ref, p *pkg, general bool) (string, *ecosystems.Problem) {
+	byRange := r.name == p.Package.Name && lockkit.Admits(c.projects.written(r), p.Package)
+	parent, exact := c.parentOf(r), lockkit.ReleaseOf(p.Package).String()
+	switch {
+	case byRange && general:
+		return "", nil
+	case byRange && parent != "":
+		return parent + ">" + exact, nil
+	case parent != "":
+		// No selector can spell a catalog, a tag or an alias for every pnpm, so
+		// this one matches whatever the project asks for. Examine watches that.
+		return parent + ">" + r.name, nil
+	}
+	const remedy = `give %s a "name", or use --mode hosted`
+	manifest := path.Join(r.importer, manifestName)
+	if !byRange {
+		return "", diag.New(codes.VendorLockEntryUnsupported,
+			"%s asks for %s as %s, which only an override for that project can match, and it has no name",
+			manifest, p.Package, c.projects.written(r)).Fix(remedy, manifest)
+	}
+	if key := c.usersOverride(p); key != "" {
+		return "", overrideConflict(key, p)
+	}
+	if problem := c.captured(p); problem != nil {
+		return "", problem.Fix(remedy, manifest)
+	}
+	return exact, nil
+}
+
+// peerInTheWay refuses selectors that would match a project's peer range. pnpm 9
+// rewrites that range, 10 and 11 turn it into a dependency, and 12 leaves it
+// alone, so no lock would install with all of them.
+func (c *chooser) peerInTheWay(keys []string, p *pkg) *ecosystems.Problem {
+	for _, key := range keys {
+		s := parseSelector(key, "")
+		for _, peer := range c.projects.peers[s.name] {
+			matches := s.spec == "" || lockkit.Admits(c.projects.catalogs.Resolve(s.name, peer.spec), p.Package)
+			if matches && (s.parent == "" || s.parent == c.projects.name(peer.dir)) {
+				return diag.New(codes.VendorLockEntryUnsupported,
+					"%s has %s as a peer dependency, which each release of pnpm overrides in another way",
+					path.Join(peer.dir, manifestName), s.name).Fix("use --mode hosted")
 			}
 		}
 	}
-	return overrides
-}
-
-// mainSelector is NAME@VERSION, unless the user holds the name at this version:
-// that override is taken over. Selectors of an earlier run come along.
-func mainSelector(pin *ecosystems.Pin, existing map[string]string) ([]string, *ecosystems.Problem) {
-	name, exact := pin.Package.Name, hostedKey(pin)
-	var selectors []string
-	for selector, value := range existing {
-		switch target := targetOf(selector); {
-		case artifactIn(value) == pin.Location, value == pin.Package.Version && (selector == name || selector == exact):
-			selectors = append(selectors, selector)
-		case artifactIn(value) == "" && (target == name || strings.HasPrefix(target, name+"@")):
-			return nil, diag.New(codes.VendorOverrideConflict, "your override %q decides where %s comes from", selector, name).
-				Fix("change it to %q: %q, or use --mode hosted", name, pin.Package.Version)
-		}
-	}
-	if !slices.Contains(selectors, name) && !slices.Contains(selectors, exact) {
-		selectors = append(selectors, exact)
-	}
-	slices.Sort(selectors)
-	return selectors, nil
-}
-
-// targetOf drops the parent of PARENT>NAME. After these characters, > is part of a range.
-func targetOf(selector string) string {
-	for i := 1; i < len(selector); i++ {
-		if selector[i] == '>' && !strings.Contains(" |@", selector[i-1:i]) {
-			return selector[i+1:]
-		}
-	}
-	return selector
-}
-
-func (s *settings) inlineOverrides() *ecosystems.Problem {
-	if n := s.workspace.root.get("overrides"); n != nil && n.value != "" {
-		return diag.New(codes.VendorOverrideConflict, "the overrides of %s are not a plain block", workspaceName).
-			Fix("write them one to a line, or use --mode hosted")
-	}
 	return nil
 }
 
-// captured refuses a pin whose override would also match a project's
-// dependency on another version, or on a workspace member of the same name.
-func (l *lock) captured(fsys fs.FS, pin *ecosystems.Pin, direct []ref) *ecosystems.Problem {
-	for _, r := range direct {
-		locked, _ := l.cutSuffix(r.version.str())
-		spec := r.specifier.str()
-		if artifactIn(locked) != "" {
-			locked, spec = l.root.get("packages").get(r.name+"@"+locked).get("version").str(), r.declared(fsys)
-		}
-		if catalog, ok := strings.CutPrefix(spec, "catalog:"); ok {
-			spec = l.root.get("catalogs").get(cmp.Or(catalog, "default")).get(r.name).get("specifier").str()
-		}
-		if locked != pin.Package.Version && mayAdmit(spec, pin.Package.Version) {
-			return diag.New(codes.VendorLockEntryUnsupported, "%s gets %s for %s@%s, and an override would give it %s instead",
-				path.Join(r.importer, manifestName), locked, r.name, spec, pin.Package.Version).
-				Fix("run `pnpm dedupe`, narrow that range, or use --mode hosted")
-		}
-	}
-	return nil
-}
-
-// A peer is a range in the peerDependencies of one of the user's projects.
-type peer struct{ manifest, spec string }
-
-func (l *lock) projectPeers(fsys fs.FS) map[string][]peer {
-	peers := map[string][]peer{}
-	for importer := range l.root.get("importers").children() {
-		manifest := manifestIn(fsys, importer.key)
-		for name, spec := range jsonedit.Members(jsonedit.Get(manifest, "peerDependencies").Raw) {
-			peers[name] = append(peers[name], peer{path.Join(importer.key, manifestName), spec.Str})
-		}
-	}
-	return peers
-}
-
-// capturedPeer refuses a pin whose override would match a project's peer range.
-// pnpm 9 rewrites that range, 10 and 11 turn it into a dependency, and 12 leaves
-// it alone, so no lock would install with all of them.
-func capturedPeer(pin *ecosystems.Pin, peers []peer) *ecosystems.Problem {
-	for _, p := range peers {
-		if mayAdmit(p.spec, pin.Package.Version) || strings.HasPrefix(p.spec, "catalog:") {
-			return diag.New(codes.VendorLockEntryUnsupported, "%s has %s as a peer dependency, which each release of pnpm overrides in another way", p.manifest, pin.Package.Name).
-				Fix("use --mode hosted")
-		}
-	}
-	return nil
-}
-
-// isRange tells a range from a tag and from a protocol such as catalog: or npm:.
-func isRange(spec string) bool {
-	spec = strings.TrimPrefix(spec, "v")
-	return spec == "" || spec == "x" || !strings.ContainsAny(spec, ":/") && strings.Contains("0123456789^~<>=*", spec[:1])
-}
-
-// mayAdmit is exact for a version and for ^ and ~, and says yes to other ranges.
-func mayAdmit(spec, version string) bool {
-	floor, v := "v"+strings.TrimLeft(spec, "^~="), "v"+version
-	switch {
-	case !semver.IsValid(floor):
-		return isRange(spec)
-	case semver.Compare(v, floor) < 0 || semver.Major(v) != semver.Major(floor):
-		return false
-	case !strings.Contains(floor, ".") || spec[0] == '^' && semver.Major(floor) != "v0":
-		return true
-	case spec[0] == '^' || spec[0] == '~' || strings.Count(floor, ".") == 1:
-		return semver.MajorMinor(v) == semver.MajorMinor(floor)
-	}
-	return semver.Compare(v, floor) == 0
-}
-
-// parentSelectors returns a PARENT>NAME override for each dependency that the
-// main one cannot match: an alias, a catalog entry or a tag.
-func (l *lock) parentSelectors(fsys fs.FS, all renames, selected selection, have []override) []override {
-	var overrides []override
-	for r := range l.refs() {
-		to, _, ok := l.follow(all, r)
-		if !ok || to.id == to.to {
-			continue
-		}
-		pin := selected[to.Package]
-		if r.name == to.Package.Name && (isRange(r.specifier.str()) || slices.Contains(have, override{r.name, pin})) {
-			continue
-		}
-		o := override{l.parentOf(fsys, r) + ">" + r.name, pin}
-		if o.selector[0] == '>' {
-			pin.Err = diag.New(codes.VendorLockEntryUnsupported, "%s asks for %s as %s, which only an override for that project can match, and it has no name",
-				path.Join(r.importer, manifestName), pin.Package, r.specifier.str()).Fix("give it a name, or use --mode hosted")
-		} else if !slices.Contains(overrides, o) && !slices.Contains(have, o) {
-			overrides = append(overrides, o)
-		}
-	}
-	return overrides
-}
-
-func (l *lock) parentOf(fsys fs.FS, r ref) string {
+// parentOf returns the dependent as a selector spells it, or "" for a project with no name.
+func (c *chooser) parentOf(r ref) string {
 	if r.importer != "" {
-		return jsonedit.Get(manifestIn(fsys, r.importer), "name").Str
+		return c.projects.name(r.importer)
 	}
-	id, _ := l.cutSuffix(r.owner.key)
-	name, version := l.splitID(id)
+	id, _ := c.cutSuffix(r.owner.key)
+	name, version := c.splitID(id)
+	if owner := c.byID[id]; owner != nil {
+		name = cmp.Or(owner.Package.Name, name)
+		version = lockkit.Canonical(owner.Package).Version
+	}
 	if !isVersion(version) {
-		version = l.root.get("packages").get(id).get("version").str()
+		return name
 	}
-	return strings.TrimSuffix(name+"@"+version, "@")
+	return name + "@" + version
 }

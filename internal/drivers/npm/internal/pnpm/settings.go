@@ -9,6 +9,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -73,7 +74,8 @@ func isScaffold(text string) bool { return strings.ReplaceAll(text, "\r", "") ==
 
 // trust lets pnpm 11 and later install a registry's release from another host.
 func (s *settings) trust(d *ecosystems.Draft, rush bool) error {
-	const code, cause = "redirect_pnpm_trust_lockfile", "pnpm 11 and later reject hosted pins unless " + trustKey + " is on"
+	const code = codes.RedirectPNPMTrustLockfile
+	const cause = "pnpm 11 and later reject hosted pins unless " + trustKey + " is on"
 	switch set := s.workspace.root.get(trustKey); {
 	case set.str() == "true":
 		return nil

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver/trail"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
@@ -19,10 +18,8 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
-	flags, all := createdBy(d.Ledger), undos{}
-	for _, pin := range pins {
-		all[pin.Package] = append(all[pin.Package], &undo{pin: pin, edits: take(d.Ledger, pin)})
-	}
+	trails := trail.NewSet(d.Ledger, stepOf)
+	all := newUndos(trails, pins)
 	if len(locks) == 0 && !all.any(func(u *undo) bool { return len(u.edits) > 0 }) {
 		return nil
 	}
@@ -30,111 +27,27 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
-	s.created = flags
+	s.created = createdBy(d.Ledger)
 	hosted := false
 	for _, l := range locks {
-		l.unpin(d, all)
-		if err := l.save(d); err != nil {
+		if err := l.unpin(d, s, all); err != nil {
 			return err
 		}
-		hosted = hosted || slices.ContainsFunc(l.packages, func(p pkg) bool { return p.Origin == ecosystems.Hosted && all.of(&p) == nil })
+		stays := func(p pkg) bool { return p.Origin == ecosystems.Hosted && all.of(&p) == nil }
+		hosted = hosted || slices.ContainsFunc(l.packages, stays)
 	}
+	all.forget()
+	trails.Save()
 	if err := s.removeOverrides(all); err != nil {
 		return err
 	}
-	if !hosted {
-		if err := s.distrust(d, all.any(func(u *undo) bool { return u.guessed && u.pin.Mode == ecosystems.Hosted })); err != nil {
+	if !hosted && !all.any(func(u *undo) bool { return u.unfinished && u.pin.Mode == ecosystems.Hosted }) {
+		unrecorded := all.any(func(u *undo) bool { return u.guessed && u.pin.Mode == ecosystems.Hosted })
+		if err := s.distrust(d, unrecorded); err != nil {
 			return err
 		}
 	}
 	return s.save(d)
-}
-
-// An undo is a pin with what the ledger knew of it.
-type undo struct {
-	pin     *ecosystems.Pin
-	edits   []ecosystems.Edit
-	guessed bool // an entry had no recorded original
-}
-
-type undos map[ecosystems.Package][]*undo
-
-func (all undos) any(is func(*undo) bool) bool {
-	for _, list := range all {
-		if slices.ContainsFunc(list, is) {
-			return true
-		}
-	}
-	return false
-}
-
-// of returns the undo that covers p, or nil. A rewrite by pnpm may have
-// dropped the pin's address and kept its digest.
-func (all undos) of(p *pkg) *undo {
-	for _, u := range all[p.Package] {
-		wrote := func(e ecosystems.Edit) bool {
-			return strings.Contains(string(e.New), p.Integrity) && !strings.Contains(string(e.Original), p.Integrity)
-		}
-		if p.Origin == u.pin.Mode || p.Origin == ecosystems.Registry && p.Integrity != "" && slices.ContainsFunc(u.edits, wrote) {
-			return u
-		}
-	}
-	return nil
-}
-
-// byArtifact returns the undo whose artifact an override's value names, or nil.
-func (all undos) byArtifact(value string) *undo {
-	artifact := artifactIn(value)
-	if artifact == "" {
-		return nil
-	}
-	uuid := patch.VendoredUUID(artifact)
-	file := strings.TrimPrefix(artifact, patch.VendorDir("npm", uuid)+"/")
-	for p, list := range all {
-		for _, u := range list {
-			if u.pin.Mode == ecosystems.Vendored && (u.pin.UUID == uuid || file == p.Name+"-"+p.Version+".tgz") {
-				return u
-			}
-		}
-	}
-	return nil
-}
-
-func (u *undo) original(kind, key string) gjson.Result {
-	for _, e := range slices.Backward(u.edits) {
-		if e.Kind == kind && e.Key == key && len(e.Original) > 0 {
-			return gjson.ParseBytes(e.Original)
-		}
-	}
-	return gjson.Result{}
-}
-
-// override returns the user's value that an override replaced, or "". Only a
-// takeover has the bare name as its selector.
-func (u *undo) override(kind, selector string) string {
-	if len(u.edits) == 0 && selector == u.pin.Package.Name {
-		return u.pin.Package.Version
-	}
-	return unquote(u.original(kind, selector).Str)
-}
-
-// published returns the registry's entry for p as the ledger has it, or nils.
-// The reference client stacks an edit for each revision of a hosted patch.
-func (u *undo) published(l *lock, p *pkg) (doc *document, entry *node) {
-	for _, e := range u.edits {
-		if e.Kind != kindPackage && e.Kind != kindResolution {
-			continue
-		}
-		was := ecosystems.Entry{Package: p.Package}
-		candidate, n := recorded(e.Original)
-		if n != nil {
-			l.locate(&was, candidate.body(n.get("resolution")))
-		}
-		if n != nil && was.Origin == ecosystems.Registry && (entry == nil || e.File == l.name) {
-			doc, entry = candidate, n
-		}
-	}
-	return doc, entry
 }
 
 func (l *lock) renamesBack(wanted func(*pkg) bool) renames {
@@ -147,10 +60,14 @@ func (l *lock) renamesBack(wanted func(*pkg) bool) renames {
 	return back
 }
 
-func (l *lock) unpin(d *ecosystems.Draft, all undos) {
+func (l *lock) unpin(d *ecosystems.Draft, s *settings, all undos) error {
 	back := l.renamesBack(func(p *pkg) bool { return all.of(p) != nil })
 	if len(back) > 0 {
-		l.restoreRefs(d, all, back)
+		projects := l.readProjects(d, s)
+		if err := projects.restoreRespelled(d, s, all); err != nil {
+			return err
+		}
+		l.restoreRefs(projects, all, back)
 	}
 	keys := keysOf(l.root.get("packages"))
 	var moved []*pkg
@@ -158,6 +75,7 @@ func (l *lock) unpin(d *ecosystems.Draft, all undos) {
 		p := &l.packages[i]
 		u := all.of(p)
 		if u == nil {
+			all.noteEdited(p)
 			continue
 		}
 		if key := back[p.id].to + p.Key[len(p.id):]; p.renamed && keys[key] {
@@ -175,10 +93,11 @@ func (l *lock) unpin(d *ecosystems.Draft, all undos) {
 		l.restoreSnapshots(back)
 	}
 	removeFromTable(l.document, kindLockOverride, all, true)
+	return l.save(d)
 }
 
 func (l *lock) restorePackage(p *pkg, u *undo) {
-	doc, original := u.published(l, p)
+	doc, original := u.published(p)
 	resolution := "{integrity: ''}" // pnpm 12 cannot read an empty mapping
 	if original != nil {
 		resolution = doc.body(original.get("resolution"))
@@ -220,14 +139,21 @@ func (l *lock) restoreSnapshots(back renames) {
 	}
 }
 
-func (l *lock) restoreRefs(fsys ecosystems.FS, all undos, back renames) {
+func (l *lock) restoreRefs(projects *projects, all undos, back renames) {
+	forced := map[string]bool{} // the names that the user has an override for
+	for key, value := range overridesOf(l.document) {
+		if u := all.byArtifact(value); artifactIn(value) == "" || u != nil && u.override(kindLockOverride, key) != "" {
+			forced[parseSelector(key, value).name] = true
+		}
+	}
 	for r := range l.refs() {
 		to, version, ours := l.follow(back, r)
-		if version = back.inPeers(version); version != r.version.str() {
+		version = back.inPeers(version)
+		if version != r.version.str() {
 			l.setValue(r.version, version)
 		}
 		if ours && r.specifier != nil && strings.Contains(r.specifier.value, patch.VendorRoot) {
-			l.setRaw(r.specifier, all.of(to.pkg).specifier(fsys, l, r))
+			l.setRaw(r.specifier, all.of(to.pkg).specifier(r, projects.declared(r), forced[r.name]))
 		}
 	}
 	// pnpm 9 writes an override into the range of a peer dependency too.
@@ -243,18 +169,15 @@ func (l *lock) restoreRefs(fsys ecosystems.FS, all undos, back renames) {
 }
 
 // specifier returns the raw specifier that r has without our override. The
-// project's manifest outranks the ledger, since it may have changed unseen.
-func (u *undo) specifier(fsys ecosystems.FS, l *lock, r ref) string {
+// project's manifest outranks the ledger, since it may have changed unseen. If
+// the version is forced by an override of the user's, the lock has its value.
+func (u *undo) specifier(r ref, declared string, forced bool) string {
 	raw := cmp.Or(
 		u.original(kindImporterRef, r.importer+"|"+r.name).Get("specifier").Str,
 		u.original(kindRootRef, r.group+"|"+r.name).Get("specifier").Str,
 		u.original(kindRootSpecifier, r.name).Str)
-	takenOver := slices.ContainsFunc([]string{r.name, r.name + "@" + u.pin.Package.Version}, func(selector string) bool {
-		return l.root.get("overrides").get(selector) != nil && u.override(kindLockOverride, selector) != ""
-	})
-	declared := r.declared(fsys)
 	switch {
-	case takenOver || declared == "":
+	case forced || declared == "":
 		return cmp.Or(raw, u.pin.Package.Version)
 	case declared == unquote(raw):
 		return raw

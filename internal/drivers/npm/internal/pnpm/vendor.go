@@ -1,26 +1,53 @@
 package pnpm
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 )
 
 // vendor renames packages of a version 9 lock and adds their overrides.
-func (l *lock) vendor(d *ecosystems.Draft, s *settings, moving []*pkg, selected selection) error {
+func (l *lock) vendor(d *ecosystems.Draft, s *settings, moving []*pkg, selected lockkit.Selection) error {
 	if len(moving) == 0 {
 		return nil
 	}
 	all := renames{}
 	for _, p := range moving {
-		source := "file:" + selected[p.Package].Location
+		source := "file:" + selected.For(p.Package).Location
 		all[p.id] = rename{p, p.Package.Name + "@" + source, source}
 	}
-	overrides := l.selectors(d, s, moving, selected)
-	overrides = append(overrides, l.parentSelectors(d, all, selected, overrides)...)
-	if slices.ContainsFunc(moving, func(p *pkg) bool { return selected[p.Package].Err != nil }) {
-		return nil // the caller plans again
+	if _, problem := s.inlineMembers(); problem != nil {
+		for _, p := range moving {
+			selected.For(p.Package).Err = problem
+		}
+		return nil
+	}
+	chooser := l.newChooser(d, s, all)
+	var overrides []override
+	chosen := map[string]bool{}
+	for _, p := range moving {
+		pin := selected.For(p.Package)
+		keys, problem := chooser.choose(p, pin)
+		if problem != nil {
+			pin.Err = problem
+			continue
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			if !chosen[key] {
+				chosen[key] = true
+				overrides = append(overrides, override{selector: key, pin: pin})
+			}
+		}
+	}
+	// The rest go on, so that the lock is right for them when the caller reads it again.
+	maps.DeleteFunc(all, func(_ string, to rename) bool { return selected.For(to.Package).Err != nil })
+	overrides = slices.DeleteFunc(overrides, func(o override) bool { return o.pin.Err != nil })
+	if len(all) == 0 {
+		return nil
 	}
 	if err := l.addOverrides(d.Ledger, s, overrides); err != nil {
 		return err
@@ -31,13 +58,13 @@ func (l *lock) vendor(d *ecosystems.Draft, s *settings, moving []*pkg, selected 
 	return nil
 }
 
-func (l *lock) renamePackages(ledger *ecosystems.Ledger, all renames, selected selection) {
+func (l *lock) renamePackages(ledger *ecosystems.Ledger, all renames, selected lockkit.Selection) {
 	for i := range l.packages {
 		to, ok := all[l.packages[i].id]
 		if !ok {
 			continue
 		}
-		p, pin, first := to.pkg, selected[to.Package], len(l.edits)
+		p, pin, first := to.pkg, selected.For(to.Package), len(l.edits)
 		_, twice := all[to.to]
 		switch {
 		case p.id == to.to && p.pinnedTo(pin):
@@ -61,7 +88,7 @@ func (l *lock) renamePackages(ledger *ecosystems.Ledger, all renames, selected s
 
 // renameSnapshots leaves the names of peers in a key alone. To pnpm they only
 // tell one variant from another.
-func (l *lock) renameSnapshots(ledger *ecosystems.Ledger, all renames, selected selection) {
+func (l *lock) renameSnapshots(ledger *ecosystems.Ledger, all renames, selected lockkit.Selection) {
 	keys, back := keysOf(l.snapshots()), l.renamesBack(func(*pkg) bool { return true })
 	for n := range l.snapshots().children() {
 		id, suffix := l.cutSuffix(n.key)
@@ -85,7 +112,7 @@ func (l *lock) renameSnapshots(ledger *ecosystems.Ledger, all renames, selected 
 		original := l.lines(n, l.edits[first:]...)
 		l.edits = l.edits[:first]
 		l.setKey(n, to.to+suffix)
-		record(ledger, selected[to.Package], l.name, kindSnapshot, n.key, original, l.lines(n, l.edits[first:]...))
+		record(ledger, selected.For(to.Package), l.name, kindSnapshot, n.key, original, l.lines(n, l.edits[first:]...))
 	}
 }
 
@@ -97,13 +124,13 @@ func keysOf(section *node) map[string]bool {
 	return keys
 }
 
-func (l *lock) renameRefs(ledger *ecosystems.Ledger, all renames, selected selection) {
+func (l *lock) renameRefs(ledger *ecosystems.Ledger, all renames, selected lockkit.Selection) {
 	for r := range l.refs() {
 		to, version, ok := l.follow(all, r)
 		if !ok || to.id == to.to {
 			continue
 		}
-		pin, raw := selected[to.Package], quote(version, r.version.value)
+		pin, raw := selected.For(to.Package), quote(version, r.version.value)
 		l.setRaw(r.version, raw)
 		if r.specifier == nil {
 			record(ledger, pin, l.name, kindSnapshotRef, l.ownerKey(all, r, to)+"|"+r.name, r.version.value, raw)

@@ -15,20 +15,29 @@ import (
 
 var kinds = yarnlock.Kinds{Hosted: "redirect_yarn_classic_entry", Vendored: "yarn_lock_block"}
 
+// hostedCodes are this format's own.
+var hostedCodes = lockkit.Codes{
+	NotFound:      codes.RedirectYarnClassicEntryNotFound,
+	MissingSHA512: codes.RedirectYarnClassicMissingSHA512,
+	Local:         codes.RedirectYarnClassicLinkEntrySkipped,
+	Foreign:       codes.RedirectYarnClassicForeignEntrySkipped,
+}
+
 // Pin implements ecosystems.Format.
 func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	f, entries, err := load(d)
 	if f == nil {
 		return err
 	}
-	selected := lockkit.Select(pins, entries, yarnlock.Name, "yarn_classic")
+	selected := lockkit.Select(pins, entries, yarnlock.Name, hostedCodes)
 	blocks, vendored := slices.Clone(f.Blocks), false
 	for i, b := range f.Blocks {
-		pin := selected[entries[i].Package]
+		pin := selected.For(entries[i].Package)
 		if pin == nil || !lockkit.Pinnable(entries[i]) {
 			continue
 		}
-		if blocks[i] = pinned(b, pin); blocks[i] != b {
+		blocks[i] = pinned(b, pin)
+		if blocks[i] != b {
 			f.Record(d, pin, kinds, i, b, blocks[i])
 			vendored = vendored || pin.Mode == ecosystems.Vendored
 		}

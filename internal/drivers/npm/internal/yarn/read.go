@@ -67,9 +67,9 @@ func entry(b yarnlock.Block) ecosystems.Entry {
 // the path or address that one of them chose in place of a range.
 func request(patterns []string) (name, chosen string) {
 	for _, pattern := range patterns {
-		asked, spec := yarnlock.Split(pattern)
+		asked, spec := lockkit.Split(pattern)
 		if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
-			asked, spec = yarnlock.Split(alias)
+			asked, spec = lockkit.Split(alias)
 		}
 		name = cmp.Or(name, asked)
 		if strings.ContainsAny(spec, ":/") {

@@ -13,10 +13,14 @@ import (
 // Unpin implements ecosystems.Format.
 func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	f, entries, err := load(d)
-	if f == nil {
+	if err != nil {
 		return err
 	}
-	undos := f.TakeEdits(d, pins, kinds, entry)
+	undos := yarnlock.NewUndos(f, d, pins, kinds, entry)
+	defer undos.Finish()
+	if f == nil {
+		return nil
+	}
 	blocks := slices.Clone(f.Blocks)
 	for i, e := range entries {
 		undo := undos.For(e)
@@ -39,7 +43,7 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 // the rest of its scope, or "". Without it, Yarn may choose a newer version.
 func resolvedLike(entries []ecosystems.Entry, pkg ecosystems.Package) string {
 	tarball := func(p ecosystems.Package) string {
-		return "/" + p.Name + "/-/" + path.Base(p.Name) + "-" + p.Version + ".tgz"
+		return "/" + p.Name + "/-/" + path.Base(p.Name) + "-" + lockkit.Canonical(p).Version + ".tgz"
 	}
 	for _, e := range entries {
 		if e.Origin != ecosystems.Registry || path.Dir(e.Package.Name) != path.Dir(pkg.Name) {

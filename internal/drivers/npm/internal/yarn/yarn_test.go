@@ -21,7 +21,7 @@ func desk(t *testing.T, blocks ...string) *contract.Desk {
 	return contract.NewDesk(t, Format{}, contract.Files{"yarn.lock": header + strings.Join(blocks, "\n")})
 }
 
-func codes(problems []*ecosystems.Problem) (list string) {
+func codesOf(problems []*ecosystems.Problem) (list string) {
 	for _, p := range problems {
 		list += p.Code + " "
 	}
@@ -77,7 +77,7 @@ func TestPatchChangesDependencies(t *testing.T) {
 	pin.Artifact.Files["package.json"] = ecosystems.File{Data: []byte(`{"dependencies": {"b": "^2", "@x/a": "latest", "c": "1"}, "optionalDependencies": {"c": "1"}}`)}
 	d.Pin(pin)
 	want := "  dependencies:\n    \"@x/a\" latest\n    b \"^2\"\n  optionalDependencies:\n    c \"1\"\n"
-	if !strings.HasSuffix(d.Files["yarn.lock"], want) || codes(pin.Warnings) != "vendor_dep_manifest_rewritten" {
+	if !strings.HasSuffix(d.Files["yarn.lock"], want) || codesOf(pin.Warnings) != "vendor_dep_manifest_rewritten" {
 		t.Fatalf("got %v and\n%s", pin.Warnings, d.Files)
 	}
 	if d.Unpin(pin); d.Files["yarn.lock"] != before {
@@ -89,7 +89,7 @@ func TestMigrationRisk(t *testing.T) {
 	for manager, want := range map[string]string{"yarn@1.22.22": "", "yarn@4.9.2": "yarn_classic_berry_migration_risk", "": "yarn_classic_berry_migration_risk"} {
 		d := desk(t, block("pad@1", "pad"))
 		d.Files["package.json"] = fmt.Sprintf(`{"packageManager": %q}`, manager)
-		if d.Pin(contract.NewPatch(pad, 1, nil).Pin(ecosystems.Vendored)); codes(d.Warnings) != want {
+		if d.Pin(contract.NewPatch(pad, 1, nil).Pin(ecosystems.Vendored)); codesOf(d.Warnings) != want {
 			t.Errorf("%q: got %v", manager, d.Warnings)
 		}
 	}
@@ -116,7 +116,7 @@ func TestUnpinWithoutLedger(t *testing.T) {
 		d, pin := desk(t, sibling, block("pad@1", "pad")), contract.NewPatch(pad, 1, nil).Pin(ecosystems.Hosted)
 		d.Pin(pin)
 		d.LoseLedger()
-		if d.Unpin(pin); !strings.HasSuffix(d.Files["yarn.lock"], "pad@1:\n  version \"1.3.0\"\n"+want) || codes(pin.Warnings) != ecosystems.OriginalUnknown {
+		if d.Unpin(pin); !strings.HasSuffix(d.Files["yarn.lock"], "pad@1:\n  version \"1.3.0\"\n"+want) || codesOf(pin.Warnings) != ecosystems.OriginalUnknown {
 			t.Errorf("got %v and\n%s", pin.Warnings, d.Files)
 		}
 	}

@@ -35,16 +35,6 @@ func (b Block) Patterns() []string {
 	return patterns
 }
 
-// Split cuts NAME@REST after the name, which may have a scope.
-func Split(pattern string) (name, rest string) {
-	if pattern != "" {
-		if i := strings.IndexByte(pattern[1:], '@'); i >= 0 {
-			return pattern[:i+1], pattern[i+2:]
-		}
-	}
-	return pattern, ""
-}
-
 // WithKey returns the block under another key, given as it is to be spelled.
 func (b Block) WithKey(key string) Block {
 	eol := splice.EOL(string(b))

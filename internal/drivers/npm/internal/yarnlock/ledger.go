@@ -2,12 +2,14 @@ package yarnlock
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver/trail"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -50,13 +52,13 @@ func lines(b Block) json.RawMessage {
 }
 
 // recorded reads either form back, with the line endings that the file has now.
-func (f *File) recorded(raw json.RawMessage) Block {
+func recorded(raw json.RawMessage, eol string) Block {
 	var parts []string
 	for _, part := range gjson.ParseBytes(raw).Array() {
 		parts = append(parts, part.Str)
 	}
 	text := strings.ReplaceAll(strings.Join(parts, "\n"), "\r\n", "\n")
-	one, err := Parse(strings.ReplaceAll(text, "\n", f.eol))
+	one, err := Parse(strings.ReplaceAll(text, "\n", eol))
 	if err != nil || len(one.Blocks) != 1 {
 		return ""
 	}
@@ -72,55 +74,110 @@ type Undo struct {
 	// Changes are oldest first. A later revision's start from a pinned block
 	// and lead nowhere, so they are left out.
 	Changes []Change
-}
+	// Unfinished is set if a block that the user has edited is left alone.
+	Unfinished bool
 
-type target struct {
-	pkg  ecosystems.Package
-	mode ecosystems.Origin
+	eol   string
+	mark  string
+	trail *trail.Trail
 }
 
 // Undos are the pins of one call of Unpin.
-type Undos map[target]*Undo
+type Undos struct {
+	byMark map[string]*Undo
+	trails *trail.Set
+	entry  func(Block) ecosystems.Entry
+}
 
-// For returns the Undo that takes e's pin back, or nil.
-func (u Undos) For(e ecosystems.Entry) *Undo { return u[target{e.Package, e.Origin}] }
+// mark stands for all revisions of a release's pin in one mode.
+func mark(pkg ecosystems.Package, mode ecosystems.Origin) string {
+	return fmt.Sprint(lockkit.ReleaseOf(pkg), " ", mode)
+}
 
-// TakeEdits moves the pins' edits of blocks out of the ledger.
-func (f *File) TakeEdits(d *ecosystems.Draft, pins []*ecosystems.Pin, kinds Kinds, entry func(Block) ecosystems.Entry) Undos {
-	undos := Undos{}
-	lists := map[*[]ecosystems.Edit]ecosystems.Origin{}
+// NewUndos reads the pins' edits of blocks from the ledger. f is nil if the lock
+// is gone, and entry says what a block locks.
+func NewUndos(
+	f *File, d *ecosystems.Draft, pins []*ecosystems.Pin, kinds Kinds, entry func(Block) ecosystems.Entry,
+) *Undos {
+	eol := "\n"
+	if f != nil {
+		eol = f.eol
+	}
+	all := &Undos{byMark: map[string]*Undo{}, entry: entry}
 	for _, pin := range pins {
-		undos[target{pin.Package, pin.Mode}] = &Undo{Pin: pin}
-		lists[d.Ledger.Edits(pin)] = pin.Mode
+		u := &Undo{Pin: pin, eol: eol, mark: mark(pin.Package, pin.Mode)}
+		all.byMark[u.mark] = u
 	}
-	for edits, mode := range lists {
-		*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool {
-			if e.Kind != kinds.Hosted && e.Kind != kinds.Vendored {
-				return false
-			}
-			c := Change{f.recorded(e.Original), f.recorded(e.New)}
-			u := undos[target{entry(c.New).Package, mode}]
-			if was := entry(c.Original); u != nil && was.Origin == ecosystems.Registry && was.Package == u.Pin.Package {
-				u.Changes = append(u.Changes, c)
-			}
-			return u != nil
-		})
+	all.trails = trail.NewSet(d.Ledger, func(e ecosystems.Edit) trail.Step {
+		switch e.Kind {
+		case kinds.Hosted:
+			return all.describe(changeOf(e, eol), ecosystems.Hosted)
+		case kinds.Vendored:
+			return all.describe(changeOf(e, eol), ecosystems.Vendored)
+		}
+		return trail.Step{}
+	})
+	for _, u := range all.byMark {
+		u.trail = all.trails.Of(u.Pin)
 	}
-	return undos
+	return all
+}
+
+func changeOf(e ecosystems.Edit, eol string) Change {
+	return Change{Original: recorded(e.Original, eol), New: recorded(e.New, eol)}
+}
+
+func (all *Undos) describe(c Change, mode ecosystems.Origin) trail.Step {
+	u := all.byMark[mark(all.entry(c.New).Package, mode)]
+	if u == nil {
+		return trail.Step{}
+	}
+	was := all.entry(c.Original)
+	if was.Origin != ecosystems.Registry || !lockkit.Same(was.Package, u.Pin.Package) {
+		return trail.Step{From: u.mark, To: u.mark}
+	}
+	u.Changes = append(u.Changes, c)
+	return trail.Step{To: u.mark, Key: c.New.Key()}
+}
+
+// For returns the Undo that takes e's pin back, or nil. It warns of an entry
+// that was pinned and that the user has edited since.
+func (all *Undos) For(e ecosystems.Entry) *Undo {
+	if lockkit.IsPin(e) {
+		return all.byMark[mark(e.Package, e.Origin)]
+	}
+	for _, mode := range []ecosystems.Origin{ecosystems.Hosted, ecosystems.Vendored} {
+		u := all.byMark[mark(e.Package, mode)]
+		if u == nil {
+			continue
+		}
+		edit, found := u.trail.At(u.mark, Name, e.Key)
+		if found && lockkit.Edited(e, all.entry(recorded(edit.Original, u.eol)).Location) {
+			lockkit.LeftAlone(u.Pin, e)
+			u.Unfinished = true
+		}
+	}
+	return nil
+}
+
+// Finish drops the edits that have served from the ledger.
+func (all *Undos) Finish() {
+	for _, u := range all.byMark {
+		if !u.Unfinished {
+			u.trail.Forget(u.mark)
+		}
+	}
+	all.trails.Save()
 }
 
 // Revert gives b back the fields that the pin changed. Yarn may since have
 // given the block other patterns, so any change to the same package will do.
 func (u *Undo) Revert(b Block) (_ Block, recorded bool) {
-	if len(u.Changes) == 0 {
+	e, recorded := u.trail.First(u.mark, Name, b.Key())
+	if !recorded {
 		return b, false
 	}
-	c := u.Changes[len(u.Changes)-1]
-	for _, other := range u.Changes {
-		if other.New.Key() == b.Key() {
-			c = other
-		}
-	}
+	c := changeOf(e, u.eol)
 	for _, name := range fieldOrder {
 		if was := c.Original.Field(name); was != c.New.Field(name) {
 			b = b.With(name, was)

@@ -1,0 +1,54 @@
+package pnpm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
+)
+
+// projects are the manifests of a lock's importers, which may be newer than it.
+type projects struct {
+	manifests map[string]string // by directory
+	peers     map[string][]peer // by name
+	catalogs  lockkit.Catalogs
+}
+
+// A peer is a range in the peerDependencies of one of the user's projects.
+type peer struct{ dir, spec string }
+
+func (l *lock) readProjects(fsys ecosystems.FS, s *settings) *projects {
+	all := &projects{
+		manifests: map[string]string{".": s.manifest},
+		peers:     map[string][]peer{},
+		catalogs:  lockkit.ParseCatalogs(s.workspace.text),
+	}
+	for importer := range l.root.get("importers").children() {
+		if importer.key != "." {
+			all.manifests[importer.key] = lockkit.ManifestIn(fsys, l.fromRoot(importer.key))
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(all.manifests)) {
+		for name, spec := range jsonedit.Members(jsonedit.Get(all.manifests[dir], "peerDependencies").Raw) {
+			all.peers[name] = append(all.peers[name], peer{dir: dir, spec: spec.Str})
+		}
+	}
+	return all
+}
+
+func (all *projects) name(dir string) string { return jsonedit.Get(all.manifests[dir], "name").Str }
+
+// declared returns what a project's package.json asks for, or "".
+func (all *projects) declared(r ref) string {
+	manifest := all.manifests[r.importer]
+	return cmp.Or(jsonedit.Get(manifest, r.group, r.name).Str, jsonedit.Get(manifest, "peerDependencies", r.name).Str)
+}
+
+// written is declared, or else the lock's word.
+func (all *projects) written(r ref) string { return cmp.Or(all.declared(r), r.specifier.str()) }
+
+// resolved is written, with a catalog's range in place of its name.
+func (all *projects) resolved(r ref) string { return all.catalogs.Resolve(r.name, all.written(r)) }
