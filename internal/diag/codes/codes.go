@@ -214,6 +214,12 @@ const (
 	PyPIDistNotFound = "pypi_dist_not_found"
 	// The Python package is an editable install of your own source.
 	PyPIEditableInstall = "pypi_editable_install"
+	// The wheels are pinned by `find-links`, which `uv export` leaves out.
+	PyPIExportLosesPin = "pypi_export_loses_pin"
+	// A `pylock.toml` cannot be read.
+	PyPILockUnparseable = "pypi_lock_unparseable"
+	// A file may install Python packages, and socket-patch cannot read it.
+	PyPILockUnread = "pypi_lock_unread"
 	// The installed Python package has no `RECORD` to list its files.
 	PyPIMissingRecord = "pypi_missing_record"
 	// The installed Python package has no `WHEEL` file.
@@ -222,27 +228,89 @@ const (
 	PyPINoRequirements = "pypi_no_requirements"
 	// The Python package has files outside `site-packages`, so no wheel can be made from it.
 	PyPIOutOfTreeFiles = "pypi_out_of_tree_files"
+	// Some of the project's Python requirements are neither locked nor installed, so they were not checked.
+	PyPIPackagesUnlisted = "pypi_packages_unlisted"
+	// The vendored file's name cannot stand in `pdm.lock`.
+	PyPIPDMInvalidArtifact = "pypi_pdm_invalid_artifact"
+	// `pdm.lock` does not have the release to vendor.
+	PyPIPDMLockPackageMissing = "pypi_pdm_lock_package_missing"
+	// `pdm.lock` cannot be read.
+	PyPIPDMLockParseFailed = "pypi_pdm_lock_parse_failed"
 	// `pdm.lock` was written with an unknown strategy.
 	PyPIPDMLockStrategyUnsupported = "pypi_pdm_lock_strategy_unsupported"
 	// `pdm.lock` has an unsupported version.
 	PyPIPDMLockVersionUnsupported = "pypi_pdm_lock_version_unsupported"
+	// The vendored wheel has no digest to write in `pdm.lock`.
+	PyPIPDMMissingSHA256 = "pypi_pdm_missing_sha256"
+	// The project has no `pdm.lock` yet.
+	PyPIPDMNoLockfile = "pypi_pdm_no_lockfile"
+	// `pdm.lock` takes the package from a source of your choice.
+	PyPIPDMSourceAlreadyExists = "pypi_pdm_source_already_exists"
+	// Something asks for another version of the Python package than the pinned one.
+	PyPIPinHoldsBack = "pypi_pin_holds_back"
+	// Nothing requires the Python package any more but the line that vendors it.
+	PyPIPinUnused = "pypi_pin_unused"
+	// The vendored file's name cannot stand in `Pipfile.lock`.
+	PyPIPipenvInvalidArtifact = "pypi_pipenv_invalid_artifact"
+	// `Pipfile.lock` does not have the release to vendor.
+	PyPIPipenvLockPackageMissing = "pypi_pipenv_lock_package_missing"
+	// `Pipfile.lock` cannot be read.
+	PyPIPipenvLockParseFailed = "pypi_pipenv_lock_parse_failed"
+	// The vendored wheel has no digest to write in `Pipfile.lock`.
+	PyPIPipenvMissingSHA256 = "pypi_pipenv_missing_sha256"
+	// The project has no `Pipfile.lock` yet.
+	PyPIPipenvNoLockfile = "pypi_pipenv_no_lockfile"
+	// `Pipfile.lock` takes the package from a source of your choice.
+	PyPIPipenvSourceAlreadyExists = "pypi_pipenv_source_already_exists"
 	// `Pipfile.lock` has an unsupported version.
 	PyPIPipenvSpecUnsupported = "pypi_pipenv_spec_unsupported"
+	// The vendored file's name cannot stand in `poetry.lock`.
+	PyPIPoetryInvalidArtifact = "pypi_poetry_invalid_artifact"
+	// `poetry.lock` does not have the release to vendor.
+	PyPIPoetryLockPackageMissing = "pypi_poetry_lock_package_missing"
+	// `poetry.lock` cannot be read.
+	PyPIPoetryLockParseFailed = "pypi_poetry_lock_parse_failed"
 	// `poetry.lock` has an unsupported version.
 	PyPIPoetryLockVersionUnsupported = "pypi_poetry_lock_version_unsupported"
+	// The vendored wheel has no digest to write in `poetry.lock`.
+	PyPIPoetryMissingSHA256 = "pypi_poetry_missing_sha256"
+	// The project has no `poetry.lock` yet.
+	PyPIPoetryNoLockfile = "pypi_poetry_no_lockfile"
+	// `poetry.lock` takes the package from a source of your choice.
+	PyPIPoetrySourceAlreadyExists = "pypi_poetry_source_already_exists"
 	// The project has a `pyproject.toml`, but no lockfile to pin in.
 	PyPIPyprojectOnly = "pypi_pyproject_only"
 	// The requirement does not name the patched version exactly.
 	PyPIRequirementNotPinned = "pypi_requirement_not_pinned"
+	// The vendored file's name cannot stand in a requirements file.
+	PyPIRequirementsInvalidArtifact = "pypi_requirements_invalid_artifact"
+	// A requirements file does not have the release to vendor.
+	PyPIRequirementsLockPackageMissing = "pypi_requirements_lock_package_missing"
+	// A requirements file cannot be read.
+	PyPIRequirementsLockParseFailed = "pypi_requirements_lock_parse_failed"
+	// The vendored wheel has no digest to write in a requirements file.
+	PyPIRequirementsMissingSHA256 = "pypi_requirements_missing_sha256"
 	// The requirement is in a file outside the project.
 	PyPIRequirementsOutsideRoot = "pypi_requirements_outside_root"
+	// A requirements file takes the package from a source of your choice.
+	PyPIRequirementsSourceAlreadyExists = "pypi_requirements_source_already_exists"
+	// The vendored file's name cannot stand in `uv.lock`.
+	PyPIUVInvalidArtifact = "pypi_uv_invalid_artifact"
 	// `uv.lock` has several entries for the package, and one wheel would replace them all.
 	PyPIUVLockForkedPackage = "pypi_uv_lock_forked_package"
+	// `uv.lock` does not have the release to vendor.
+	PyPIUVLockPackageMissing = "pypi_uv_lock_package_missing"
+	// `uv.lock` cannot be read.
+	PyPIUVLockParseFailed = "pypi_uv_lock_parse_failed"
 	// `uv.lock` has no `pyproject.toml` beside it.
 	PyPIUVLockRootMissing = "pypi_uv_lock_root_missing"
 	// `uv.lock` has an unsupported version.
 	PyPIUVLockVersionUnsupported = "pypi_uv_lock_version_unsupported"
-	// `[tool.uv.sources]` already says where the package comes from.
+	// The vendored wheel has no digest to write in `uv.lock`.
+	PyPIUVMissingSHA256 = "pypi_uv_missing_sha256"
+	// The project has no `uv.lock` yet.
+	PyPIUVNoLockfile = "pypi_uv_no_lockfile"
+	// `uv.lock` takes the package from a source of your choice.
 	PyPIUVSourceAlreadyExists = "pypi_uv_source_already_exists"
 	// The tags of the installed Python package do not make a wheel's file name.
 	PyPIWheelTagsUnrecoverable = "pypi_wheel_tags_unrecoverable"
@@ -314,6 +382,22 @@ const (
 	RedirectOnlyProject = "redirect_only_project"
 	// pnpm-lock.yaml does not get the release from a registry, so it takes no hosted pin.
 	RedirectPNPMEntryNotFound = "redirect_pnpm_entry_not_found"
+	// `pdm.lock` does not get the release from an index.
+	RedirectPDMEntryNotFound = "redirect_pdm_entry_not_found"
+	// The patch's address cannot stand in `pdm.lock`.
+	RedirectPDMInvalidURL = "redirect_pdm_invalid_url"
+	// The patch service gave no digest to write in `pdm.lock`.
+	RedirectPDMMissingSHA256 = "redirect_pdm_missing_sha256"
+	// The hosted pin in `pdm.lock` installs on some platforms only.
+	RedirectPDMPlatformLocked = "redirect_pdm_platform_locked"
+	// `Pipfile.lock` does not get the release from an index.
+	RedirectPipenvEntryNotFound = "redirect_pipenv_entry_not_found"
+	// The patch's address cannot stand in `Pipfile.lock`.
+	RedirectPipenvInvalidURL = "redirect_pipenv_invalid_url"
+	// The patch service gave no digest to write in `Pipfile.lock`.
+	RedirectPipenvMissingSHA256 = "redirect_pipenv_missing_sha256"
+	// The hosted pin in `Pipfile.lock` installs on some platforms only.
+	RedirectPipenvPlatformLocked = "redirect_pipenv_platform_locked"
 	// The entry in pnpm's lockfile is vendored, so it is not given a hosted pin.
 	RedirectPNPMEntryVendored = "redirect_pnpm_entry_vendored"
 	// An entry of pnpm-lock.yaml is a fork from a repository, URL or archive, and gets no hosted pin.
@@ -334,14 +418,38 @@ const (
 	RedirectPNPMTrustLockfile = "redirect_pnpm_trust_lockfile"
 	// Each project of the pnpm workspace has its own lockfile, so none takes a hosted pin.
 	RedirectPNPMWorkspaceLocksUnsupported = "redirect_pnpm_workspace_locks_unsupported"
+	// `poetry.lock` does not get the release from an index.
+	RedirectPoetryEntryNotFound = "redirect_poetry_entry_not_found"
+	// The patch's address cannot stand in `poetry.lock`.
+	RedirectPoetryInvalidURL = "redirect_poetry_invalid_url"
+	// The patch service gave no digest to write in `poetry.lock`.
+	RedirectPoetryMissingSHA256 = "redirect_poetry_missing_sha256"
+	// The hosted pin in `poetry.lock` installs on some platforms only.
+	RedirectPoetryPlatformLocked = "redirect_poetry_platform_locked"
 	// Hosted mode ignores `--prune`.
 	RedirectPruneIgnored = "redirect_prune_ignored"
 	// There is no Python lockfile to write a hosted pin in.
 	RedirectPyPINoLockfile = "redirect_pypi_no_lockfile"
+	// A requirements file does not get the release from an index.
+	RedirectRequirementsEntryNotFound = "redirect_requirements_entry_not_found"
+	// The patch's address cannot stand in a requirements file.
+	RedirectRequirementsInvalidURL = "redirect_requirements_invalid_url"
+	// The patch service gave no digest to write in a requirements file.
+	RedirectRequirementsMissingSHA256 = "redirect_requirements_missing_sha256"
+	// The hosted pin in a requirements file installs on some platforms only.
+	RedirectRequirementsPlatformLocked = "redirect_requirements_platform_locked"
 	// Rush's `repo-state.json` may hold a hash of the lockfile as it was before the pins.
 	RedirectRushRepoStateStale = "redirect_rush_repo_state_stale"
 	// A package that was vendored is now hosted.
 	RedirectTakeoverRevertedVendored = "redirect_takeover_reverted_vendored"
+	// `uv.lock` does not get the release from an index.
+	RedirectUVEntryNotFound = "redirect_uv_entry_not_found"
+	// The patch's address cannot stand in `uv.lock`.
+	RedirectUVInvalidURL = "redirect_uv_invalid_url"
+	// The patch service gave no digest to write in `uv.lock`.
+	RedirectUVMissingSHA256 = "redirect_uv_missing_sha256"
+	// The hosted pin in `uv.lock` installs on some platforms only.
+	RedirectUVPlatformLocked = "redirect_uv_platform_locked"
 	// Yarn's cache settings give checksums that a hosted pin cannot match.
 	RedirectYarnBerryCacheUnsupported = "redirect_yarn_berry_cache_unsupported"
 	// Yarn Berry's yarn.lock does not get the release from a registry, so it takes no hosted pin.
@@ -378,6 +486,8 @@ const (
 	SelfUpdateUnsupported = "self_update_unsupported"
 	// `serve` listens beyond this machine and asks for no token.
 	ServeUnprotected = "serve_unprotected"
+	// The release has an archive for each platform, and they cannot all be pinned.
+	SeveralPlatforms = "several_platforms"
 	// The copy is in a store that other projects share, and is left alone.
 	SharedStore = "shared_store"
 	// A stored file was written by a newer socket-patch.

@@ -24,32 +24,14 @@ func TestContract(t *testing.T) {
 		"poetry":       {Generate: generatePoetry, Install: installTOML("poetry.lock")},
 		"pdm":          {Generate: generatePDM, Install: installTOML("pdm.lock")},
 		"pipenv":       {Generate: generatePipenv, Install: installPipenv},
+		"pylock":       {Generate: generatePylock, Install: installPylock},
 		"requirements": {Generate: generateRequirements, Install: installRequirements},
 	}
 	for _, format := range pypi.New().Formats() {
 		fixture := fixtures[format.Flavor()]
-		if fixture.Format = format; format.Flavor() == "requirements" {
-			fixture.Format = listedOnly{format}
-		}
+		fixture.Format = format
 		t.Run(format.Flavor(), func(t *testing.T) { contract.Run(t, fixture) })
 	}
-}
-
-// listedOnly hides the one way in which requirements.txt is no lock: vendoring
-// a package that it does not list adds a line.
-type listedOnly struct{ ecosystems.Format }
-
-func (f listedOnly) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	lock, err := f.Read(d)
-	if err != nil {
-		return err
-	}
-	return f.Format.Pin(d, slices.DeleteFunc(slices.Clone(pins), func(pin *ecosystems.Pin) bool {
-		if !slices.ContainsFunc(lock.Entries, func(e ecosystems.Entry) bool { return e.Package.Name == pin.Package.Name }) {
-			pin.Err = errors.New("not listed")
-		}
-		return pin.Err != nil
-	}))
 }
 
 // releases draws packages; with forks, a name may come in two versions.
@@ -94,7 +76,7 @@ func generateUV(t *rapid.T) contract.Project {
 	}
 	settings := rapid.SampledFrom([]string{
 		"", "\n[tool.uv]\n", "\n[tool.uv]\npackage = false # mine\n\n[tool.other]\n", "\n[tool.uv.sources]\nmine = { path = \"mine\" }\n",
-		"\n[tool]\nuv.package = false\n", "\n[tool.uv]\noverride-dependencies = []\nsources = {}\n", "\n[[tool.uv.index]]\nname = \"x\"\n",
+		"\n[tool]\nuv.package = false\n", "\n[tool.uv]\nconstraint-dependencies = []\nsources = {}\n", "\n[[tool.uv.index]]\nname = \"x\"\n",
 	}).Draw(t, "settings")
 	return contract.Project{Packages: packages, Files: contract.Files{
 		"pyproject.toml": "[project]\nname = \"app\"\ndependencies = [\n" + wanted + "]\n" + settings,
@@ -106,7 +88,7 @@ func generateUV(t *rapid.T) contract.Project {
 type archive struct{ Name, URL, Path, Hash string }
 
 type tomlLock struct {
-	Manifest struct{ Overrides []archive }
+	Manifest struct{ Constraints []archive }
 	Package  []struct {
 		Name, Version, Path, URL string
 		Source                   archive
@@ -125,8 +107,8 @@ func installUV(files contract.Files, pkg ecosystems.Package) (fetches []contract
 		Project struct{ Dependencies []string }
 		Tool    struct {
 			UV struct {
-				Sources   map[string]archive
-				Overrides []string `toml:"override-dependencies"`
+				Sources     map[string]archive
+				Constraints []string `toml:"constraint-dependencies"`
 			}
 		}
 	}
@@ -134,10 +116,10 @@ func installUV(files contract.Files, pkg ecosystems.Package) (fetches []contract
 		return nil, err
 	}
 	wanted, locked := "", ""
-	if slices.Contains(project.Project.Dependencies, pkg.Name+">=1") || slices.Contains(project.Tool.UV.Overrides, pkg.Name+"=="+pkg.Version) {
+	if slices.Contains(project.Project.Dependencies, pkg.Name+">=1") || slices.Contains(project.Tool.UV.Constraints, pkg.Name) {
 		wanted = project.Tool.UV.Sources[pkg.Name].Path
 	}
-	for _, r := range append(lock.Package[0].Metadata.Requires, lock.Manifest.Overrides...) {
+	for _, r := range append(lock.Package[0].Metadata.Requires, lock.Manifest.Constraints...) {
 		if r.Name == pkg.Name {
 			locked = r.Path
 		}
@@ -273,6 +255,51 @@ func installRequirements(files contract.Files, pkg ecosystems.Package) (fetches 
 	}
 	if len(hashed) > 1 {
 		err = errors.New("hashes are required")
+	}
+	return fetches, err
+}
+
+func generatePylock(t *rapid.T) contract.Project {
+	packages, lock := releases(t, true), "lock-version = \"1.0\"\n"
+	for _, pkg := range packages {
+		url := "https://registry.example/" + wheel(pkg)
+		lock += strings.Replace(section(pkg), "package", "packages", 1)
+		if flip(t, pkg, "is written by pip") {
+			lock += fmt.Sprintf("\n[[packages.wheels]]\nurl = %q\n\n[packages.wheels.hashes]\nsha256 = \"01\"\n", url)
+		} else {
+			lock += "sdist = { url = \"https://registry.example/x.tar.gz\", hashes = { sha256 = \"02\" } }\n"
+			lock += fmt.Sprintf("wheels = [{ url = %q, hashes = { sha256 = \"01\" } }]\n", url)
+		}
+	}
+	return contract.Project{Packages: packages, Files: contract.Files{"pylock.toml": lock}}
+}
+
+func installPylock(files contract.Files, pkg ecosystems.Package) (fetches []contract.Fetch, err error) {
+	type file struct {
+		URL, Path string
+		Hashes    struct{ SHA256 string }
+	}
+	var lock struct {
+		Packages []struct {
+			Name, Version string
+			Sdist         *file
+			Wheels        []file
+		}
+	}
+	err = toml.Unmarshal([]byte(files["pylock.toml"]), &lock)
+	for _, p := range lock.Packages {
+		if p.Name != pkg.Name || p.Version != pkg.Version {
+			continue
+		}
+		if p.Sdist != nil {
+			p.Wheels = append(p.Wheels, *p.Sdist)
+		}
+		for _, f := range p.Wheels {
+			fetches = append(fetches, contract.Fetch{Location: f.URL + f.Path, Digest: "sha256:" + f.Hashes.SHA256})
+		}
+		if len(fetches) == 0 {
+			fetches = []contract.Fetch{{}}
+		}
 	}
 	return fetches, err
 }

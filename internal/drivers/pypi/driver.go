@@ -1,10 +1,8 @@
 package pypi
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -22,13 +20,15 @@ func Driver() *driver.Driver {
 		Canonical: pep.Canonical,
 		Files: driver.Files{
 			Manifests:   []string{"pyproject.toml", "Pipfile"},
-			Locks:       []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"},
+			Locks:       append(projectLocks(), "requirements.txt"),
 			InstallDirs: []string{"site-packages", "__pypackages__"},
-			Settings:    []string{"pyproject.toml"},
+			Settings:    []string{"pyproject.toml", "Pipfile"},
 		},
 		NoLockCode: codes.RedirectPyPINoLockfile,
 		Self:       self,
-		Survey:     driver.CopiesOnly(eco{}),
+		Survey:     survey,
+		Spellings:  pep.Spellings,
+		Examine:    examine,
 		Confirm:    confirm,
 		Members:    members,
 		NoLock:     eco{}.NoLock,
@@ -57,14 +57,15 @@ func members(fsys fs.FS) driver.Patterns {
 	return driver.MembersInTOML(fsys, "pyproject.toml", "tool", "uv", "workspace")
 }
 
+// confirm reads the copy's metadata, which an upgrade removes. That takes one
+// file where listing the directory would take all of an environment.
 func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	entries, err := fsys.ReadDir(c.Dir)
-	for _, entry := range entries {
-		extension := path.Ext(entry.Name())
-		isMetadata := extension == ".dist-info" || extension == ".egg-info"
-		if isMetadata && pep.Same(pep.Stem(strings.TrimSuffix(entry.Name(), extension)), c.Package) {
-			return nil
-		}
+	d, err := findDist(fsys, c)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, errors.New("its metadata is gone"))
+	if d.editable() != "" && c.Owner != ecosystems.Source {
+		return errors.New("it is now an editable install")
+	}
+	return nil
 }

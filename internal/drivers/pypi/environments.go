@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/base64"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/requirements"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -26,6 +28,8 @@ type site struct {
 type finder struct {
 	ecosystems.Project
 	sites []site
+	// ownOnly keeps it from asking the interpreter.
+	ownOnly bool
 }
 
 func findSites(p ecosystems.Project) []site {
@@ -40,6 +44,22 @@ func findSites(p ecosystems.Project) []site {
 		f.project()
 	}
 	return f.sites
+}
+
+// ownSites returns the sites of the project's own environments.
+func ownSites(p ecosystems.Project) []site {
+	f := &finder{Project: p, ownOnly: true}
+	f.project()
+	return slices.DeleteFunc(f.sites, func(s site) bool { return !s.own })
+}
+
+// pythonVersion returns the one in the site's path, such as 3.11, or "".
+func (s site) pythonVersion() string {
+	version := strings.TrimSuffix(strings.TrimLeft(path.Base(path.Dir(s.dir)), "python"), "t")
+	if !strings.HasPrefix(version, "3.") {
+		return ""
+	}
+	return version
 }
 
 func (f *finder) add(own bool, dirs ...string) {
@@ -73,7 +93,8 @@ func (f *finder) addNamed(variable string) {
 }
 
 func (f *finder) project() {
-	if f.addNamed("VIRTUAL_ENV"); len(f.sites) > 0 {
+	f.addNamed("VIRTUAL_ENV")
+	if len(f.sites) > 0 {
 		return
 	}
 	has := map[string]bool{}
@@ -99,10 +120,25 @@ func (f *finder) project() {
 	if has["Pipfile"] {
 		f.pipenv()
 	}
-	markers := []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "Pipfile", "Pipfile.lock"}
-	if len(f.sites) == 0 && slices.ContainsFunc(markers, func(name string) bool { return has[name] }) {
+	markers := slices.Concat(projectLocks(), requirements.Patterns(),
+		[]string{"pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.y*ml", "requirements"})
+	isPython := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return slices.ContainsFunc(markers, matcher(entry.Name()))
+	})
+	if len(f.sites) == 0 && f.inCondaEnvironment() {
+		f.addNamed("CONDA_PREFIX")
+	}
+	if len(f.sites) == 0 && isPython && !f.ownOnly {
 		f.add(false, f.interpreterSites()...)
 	}
+}
+
+// inCondaEnvironment reports whether one is activated. The base environment
+// does not count: conda activates it in every shell, so it is the machine's.
+func (f *finder) inCondaEnvironment() bool {
+	prefix := f.Getenv("CONDA_PREFIX")
+	return prefix != "" && f.Getenv("CONDA_DEFAULT_ENV") != "base" &&
+		!exists(f.Disk, absolute(f.Project, prefix)+"/condabin")
 }
 
 // Poetry, PDM and Pipenv put a hash of the project's path in the name of an

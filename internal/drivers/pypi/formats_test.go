@@ -118,8 +118,8 @@ func TestUnpinWithoutALedger(t *testing.T) {
 				t.Errorf("%s still names the patch:\n%s", name, p.read(name))
 			}
 		}
-		if hadDigest && !slices.Contains(codes(pin), ecosystems.OriginalUnknown) {
-			t.Errorf("codes %q", codes(pin))
+		if hadDigest && !slices.Contains(codesOf(pin), ecosystems.OriginalUnknown) {
+			t.Errorf("codes %q", codesOf(pin))
 		}
 	})
 }
@@ -158,7 +158,7 @@ func TestUnpinKeepsLaterEdits(t *testing.T) {
 	}
 }
 
-func codes(pin *ecosystems.Pin) (all []string) {
+func codesOf(pin *ecosystems.Pin) (all []string) {
 	for _, w := range pin.Warnings {
 		all = append(all, w.Code)
 	}
@@ -173,7 +173,6 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	}{
 		{"uv", "version = 1\n", "version = 2\n", vendored, "pypi_uv_lock_version_unsupported", `"2"`},
 		{"uv", "version = 1\n", "version = 2\n", hosted, "pypi_uv_lock_version_unsupported", `"2"`},
-		{"uv", `name = "other"` + "\n", `name = "demo-lib"` + "\n", vendored, "pypi_uv_lock_forked_package", "several"},
 		{"uv", "[project]", "[tool.uv.sources]\nDemo_Lib = { index = 'mine' }\n[project]", vendored, "pypi_uv_source_already_exists", "demo-lib"},
 		{"uv", `version = "1.0"`, `version = "1.1"`, hosted, "redirect_uv_entry_not_found", "demo-lib@1.0"},
 		{"poetry", `"2.1"`, `"3.0"`, vendored, "pypi_poetry_lock_version_unsupported", `"3.0"`},
@@ -196,7 +195,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 			problem = pin.Warnings[0]
 		}
 		if diag.Code(problem, "") != c.code || !strings.Contains(problem.Error(), c.names) {
-			t.Errorf("got %q, %v; want %s naming %s", codes(pin), problem, c.code, c.names)
+			t.Errorf("got %q, %v; want %s naming %s", codesOf(pin), problem, c.code, c.names)
 		}
 	}
 }
@@ -207,14 +206,14 @@ func TestAPinCannotSmuggleInAnOption(t *testing.T) {
 	for _, grant := range []string{"x --index-url=y", "x\n-e y", "${TOKEN}", "x;y"} {
 		pin := both(hosted)[0]
 		pin.Location = strings.Replace(pin.Location, "grant", grant, 1)
-		if p.pin(pin); !slices.Contains(codes(pin), "redirect_requirements_invalid_url") {
-			t.Errorf("%q: codes %q", grant, codes(pin))
+		if p.pin(pin); !slices.Contains(codesOf(pin), "redirect_requirements_invalid_url") {
+			t.Errorf("%q: codes %q", grant, codesOf(pin))
 		}
 	}
 	pin := both(hosted)[0]
 	pin.Digests.SHA256 = ""
-	if p.pin(pin); !slices.Contains(codes(pin), "redirect_requirements_missing_sha256") {
-		t.Errorf("codes %q", codes(pin))
+	if p.pin(pin); !slices.Contains(codesOf(pin), "redirect_requirements_missing_sha256") {
+		t.Errorf("codes %q", codesOf(pin))
 	}
 	p.expect("refused", before)
 }
@@ -222,8 +221,9 @@ func TestAPinCannotSmuggleInAnOption(t *testing.T) {
 func TestAPlatformWheelWarns(t *testing.T) {
 	pin := both(vendored)[1]
 	pin.Location = strings.Replace(pin.Location, "py3-none-any", "cp312-cp312-win32", 1)
-	if newProject(t, fixture(t, "poetry")["."]).pin(pin); !slices.Equal(codes(pin), []string{"vendor_platform_locked", ""}) {
-		t.Errorf("codes %q", codes(pin))
+	newProject(t, fixture(t, "poetry")["."]).pin(pin)
+	if !slices.Equal(codesOf(pin), []string{"vendor_platform_locked", ""}) {
+		t.Errorf("codes %q", codesOf(pin))
 	}
 }
 
@@ -262,17 +262,22 @@ func TestRequirementsOutsideTheProjectAreReadButNotWritten(t *testing.T) {
 }
 
 func TestAnUnreadableLockIsAnError(t *testing.T) {
-	for i, name := range []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"} {
+	for i, name := range []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "requirements.txt"} {
 		format := New().Formats()[i]
 		_, err := format.Read(newProject(t, files{name: "-r gone.txt\n"}).Disk)
-		if diag.Code(err, "") != "pypi_"+format.Flavor()+"_lock_parse_failed" || !strings.Contains(err.Error(), name) {
+		want := "pypi_" + format.Flavor() + "_lock_parse_failed"
+		if name == "pylock.toml" {
+			want = "pypi_lock_unparseable"
+		}
+		if diag.Code(err, "") != want || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
 func TestRequirementsWithBareCarriageReturnsAreRefused(t *testing.T) {
-	_, err := New().Formats()[4].Read(newProject(t, files{"requirements.txt": "other # why\rleaf==2.0\r"}).Disk)
+	p := newProject(t, files{"requirements.txt": "other # why\rleaf==2.0\r"})
+	_, err := New().Formats()[5].Read(p.Disk)
 	if err == nil || !strings.Contains(err.Error(), "line endings") {
 		t.Errorf("got %v", err)
 	}
@@ -281,7 +286,7 @@ func TestRequirementsWithBareCarriageReturnsAreRefused(t *testing.T) {
 func TestAFileWithCredentialsIsSecret(t *testing.T) {
 	p := newProject(t, files{"requirements.txt": "-i https://me:token@registry.example/simple\nleaf==2.0\n"})
 	must(t, p.update(func(d *ecosystems.Draft) error {
-		err := New().Formats()[4].Pin(d, both(hosted)[1:])
+		err := New().Formats()[5].Pin(d, both(hosted)[1:])
 		if changes := d.Changes(); len(changes) != 1 || !changes[0].Secret {
 			t.Errorf("got %+v", changes)
 		}
@@ -291,14 +296,14 @@ func TestAFileWithCredentialsIsSecret(t *testing.T) {
 
 // FuzzLocks holds that whatever can be pinned can be read back and unpinned.
 func FuzzLocks(f *testing.F) {
-	names := []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"}
-	for i, name := range []string{"uv", "poetry", "pdm", "pipenv", "requirements-hashed"} {
+	names := []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "requirements.txt"}
+	for i, name := range []string{"uv", "poetry", "pdm", "pipenv", "pylock", "requirements-hashed"} {
 		f.Add(uint8(i), fixture(f, name)["."][names[i]], true)
 		f.Add(uint8(i), fixture(f, name)["."][names[i]], false)
 	}
 	p := newProject(f, files{"pyproject.toml": "[project]\n"})
 	f.Fuzz(func(t *testing.T, which uint8, text string, host bool) {
-		format, name, pins := New().Formats()[which%5], names[which%5], both(vendored)
+		format, name, pins := New().Formats()[which%6], names[which%6], both(vendored)
 		if host {
 			pins = both(hosted)
 		}

@@ -8,14 +8,17 @@ package pypi
 import (
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pdm"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pipenv"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/poetry"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pylock"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/requirements"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/uv"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
@@ -28,23 +31,50 @@ type eco struct{}
 
 func (eco) Type() string { return "pypi" }
 
-func (eco) Formats() []ecosystems.Format {
-	return []ecosystems.Format{uv.Format(), poetry.Format(), pdm.Format(), pipenv.Format(), requirements.Format()}
+func (eco) Formats() (all []ecosystems.Format) {
+	for _, format := range formats() {
+		all = append(all, format)
+	}
+	return all
+}
+
+// formats puts a lock before the files that may be exported from it.
+func formats() []locks.Format {
+	resolvers := []locks.Format{uv.Format(), poetry.Format(), pdm.Format(), pipenv.Format()}
+	published := locks.PublishedIn(resolvers...)
+	return append(slices.Clip(resolvers), pylock.Format(published), requirements.Format(requirements.Surroundings{
+		Published:   published,
+		Environment: func(p ecosystems.Project) requirements.Installed { return readGraph(p) },
+	}))
 }
 
 // NoLock says how a project with no lockfile would get one.
 func (eco) NoLock(fsys ecosystems.FS) *ecosystems.Problem {
-	const cause = "there is no Python lockfile to pin a wheel in"
-	project, _ := tomledit.Read(fsys, "pyproject.toml") // only the advice depends on it
-	for _, tool := range []string{"uv", "poetry", "pdm", "pipenv"} {
-		if project != nil && project.Get("tool", tool) != nil || tool == "pipenv" && exists(fsys, "Pipfile") {
-			return diag.New("pypi_"+tool+"_no_lockfile", cause).Fix("run `%s lock`, or use --mode agent", tool)
-		}
-	}
-	if project != nil {
-		return diag.New(codes.PyPIPyprojectOnly, cause).Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
+	const cause, relock = "there is no Python lockfile to pin a wheel in", "run `%s lock`, or use --mode agent"
+	project, err := tomledit.Read(fsys, locks.Pyproject) // only the advice depends on it
+	configures := func(tool string) bool { return err == nil && project.Get("tool", tool) != nil }
+	switch {
+	case configures("uv"):
+		return diag.New(codes.PyPIUVNoLockfile, cause).Fix(relock, "uv")
+	case configures("poetry"):
+		return diag.New(codes.PyPIPoetryNoLockfile, cause).Fix(relock, "poetry")
+	case configures("pdm"):
+		return diag.New(codes.PyPIPDMNoLockfile, cause).Fix(relock, "pdm")
+	case configures("pipenv") || exists(fsys, "Pipfile"):
+		return diag.New(codes.PyPIPipenvNoLockfile, cause).Fix(relock, "pipenv")
+	case err == nil:
+		return diag.New(codes.PyPIPyprojectOnly, cause).
+			Fix("lock the project with uv, Poetry or PDM, or use --mode agent")
 	}
 	return diag.New(codes.PyPINoRequirements, cause).Fix("write a requirements.txt, or use --mode agent")
+}
+
+// matcher returns a function that reports whether a pattern matches name.
+func matcher(name string) func(pattern string) bool {
+	return func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	}
 }
 
 func exists(fsys ecosystems.FS, name string) bool {

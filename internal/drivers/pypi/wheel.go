@@ -1,55 +1,33 @@
 package pypi
 
 import (
-	"archive/zip"
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/klauspost/compress/flate"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/archive/tarball"
+	"github.com/socketpatch/socket-patch/internal/archive/zipfile"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
 // Unpack names a wheel's files as they are once installed.
 func (eco) Unpack(_ ecosystems.Package, archive []byte) (ecosystems.Tree, error) {
-	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	members, err := zipfile.Read(archive)
 	if err != nil {
 		return nil, fmt.Errorf("the archive is not a wheel: %w", err)
 	}
-	if len(r.File) > tarball.MaxEntries {
-		return nil, fmt.Errorf("the wheel has more than the limit of %d entries", tarball.MaxEntries)
-	}
-	files, room := ecosystems.Tree{}, uint64(tarball.MaxUnpacked)
-	for _, member := range r.File {
+	files := ecosystems.Tree{}
+	for _, member := range members {
 		name := installedName(member.Name)
-		switch _, twice := files[name]; {
-		case strings.HasSuffix(member.Name, "/"):
-			continue
-		case !patch.IsLocal(member.Name):
-			return nil, fmt.Errorf("the wheel's member %q is not inside its package", member.Name)
-		case twice: // we could check one and the installer keep the other
+		if _, twice := files[name]; twice { // we could check one and the installer keep the other
 			return nil, fmt.Errorf("the wheel holds %q twice", name)
-		case member.UncompressedSize64 > room:
-			return nil, fmt.Errorf("the wheel unpacks to more than the limit of %d MiB", tarball.MaxUnpacked>>20)
 		}
-		room -= member.UncompressedSize64
-		data, err := readMember(member)
-		if err != nil {
-			return nil, fmt.Errorf("the wheel's member %q is damaged: %w", member.Name, err)
-		}
-		files[name] = ecosystems.File{Data: data, Executable: member.Mode()&0o111 != 0}
+		files[name] = ecosystems.File{Data: member.Data, Executable: member.Executable}
 	}
 	return files, nil
 }
@@ -61,15 +39,6 @@ func installedName(member string) string {
 		return parts[2]
 	}
 	return member
-}
-
-func readMember(member *zip.File) ([]byte, error) {
-	r, err := member.Open()
-	if err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(r) // fails past the size that the header gives
-	return data, errors.Join(err, r.Close())
 }
 
 // Pack keeps the patch service's wheel, and otherwise writes one.
@@ -142,27 +111,11 @@ func writeWheel(files ecosystems.Tree, info string) ([]byte, error) {
 	}
 	files[recordName] = ecosystems.File{Data: []byte(rows.String() + recordName + ",,\n")}
 
-	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	// The standard library's compressor may change with the Go release; this one is pinned.
-	deflater, _ := flate.NewWriter(nil, flate.DefaultCompression)
-	w.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
-		deflater.Reset(w)
-		return deflater, nil
-	})
+	var members []zipfile.Member
 	for _, name := range append(names, recordName) {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-		header.SetMode(mode(files[name]))
-		member, err := w.CreateHeader(header)
-		if err == nil {
-			_, err = member.Write(files[name].Data)
-		}
-		if err != nil {
-			return nil, err
-		}
+		members = append(members, zipfile.Member{Name: name, Data: files[name].Data, Executable: files[name].Executable})
 	}
-	err := w.Close()
-	return out.Bytes(), err
+	return zipfile.Write(members)
 }
 
 // Published knows a wheel's address only from the lock, as an index has no

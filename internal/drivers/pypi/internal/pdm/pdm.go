@@ -11,16 +11,30 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const tool, lockfile = "pdm", "pdm.lock"
 
 // Format returns the format.
-func Format() ecosystems.Format {
-	return pinning.Format{Tool: tool, File: lockfile, Relock: "pdm lock --refresh", Load: load}
+func Format() locks.Format {
+	return locks.New(pinning.Format{
+		Tool: tool, File: lockfile, Relock: "pdm lock --refresh", Load: load,
+		Codes: pinning.Codes{
+			Unparseable: codes.PyPIPDMLockParseFailed,
+			Vendored: pinning.Refusals{
+				OwnSource: codes.PyPIPDMSourceAlreadyExists, NotLocked: codes.PyPIPDMLockPackageMissing,
+				BadLocation: codes.PyPIPDMInvalidArtifact, NoDigest: codes.PyPIPDMMissingSHA256,
+			},
+			Hosted: pinning.Refusals{
+				OwnSource: codes.RedirectPDMEntryNotFound, NotLocked: codes.RedirectPDMEntryNotFound,
+				BadLocation: codes.RedirectPDMInvalidURL, NoDigest: codes.RedirectPDMMissingSHA256,
+			},
+		},
+	}, codes.RedirectPDMPlatformLocked)
 }
 
 type lock struct {
@@ -31,7 +45,7 @@ type lock struct {
 
 func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 	l := &lock{strategy: []string{}}
-	doc, err := l.ReadTOML(fsys, lockfile, describe)
+	doc, err := l.ReadTOML(fsys, lockfile, "package", describe)
 	if err != nil {
 		return nil, err
 	}
@@ -50,21 +64,21 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 }
 
 func describe(s *pinning.Site, n *tomledit.Node) {
-	for _, file := range n.Get("files").Items() {
-		s.Accept(file.Str("hash"))
-		if url := file.Str("url"); pep.IsPortable(url) {
-			s.Location = url
+	locks.ReadFiles(s, n)
+	for _, a := range s.Archives {
+		if pep.IsPortable(a.Location) {
+			s.Location = a.Location
 		}
 	}
 	if location := cmp.Or(n.Str("path"), n.Str("url")); location != "" {
-		s.Locate(location)
+		locks.Locate(s, strings.TrimPrefix(location, "file:///${PROJECT_ROOT}/")) // PDM fills that in
 	} else if cmp.Or(n.Get("git"), n.Get("hg"), n.Get("svn"), n.Get("bzr")) != nil {
 		s.Origin = ecosystems.Foreign
 	}
 }
 
 // Pinned is called for each set of extras too: PDM gives each its own entry.
-func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error) {
+func (*lock) Pinned(s pinning.Site, pin pinning.Target) (string, ecosystems.Edit, error) {
 	field, location := "path", "./"+pin.Location
 	if pin.Mode == ecosystems.Hosted {
 		field, location = "url", pin.Location
@@ -74,19 +88,19 @@ func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edi
 		after = "version"
 	}
 	section.Insert(tomledit.Quote(location), after, pinning.At(field)...)
-	section.SetFiles(pin)
+	locks.SetFiles(section, pin.Pin)
 	return section.Edit(tool, s, pin)
 }
 
 func (*lock) Restored(s pinning.Site, original json.RawMessage) (string, error) {
-	return pinning.Open(lockfile, s.Text).Restore(cmp.Or(pinning.Text(original), pinning.NoFiles), "files", "path", "url")
+	return pinning.Open(lockfile, s.Text).Restore(cmp.Or(pinning.Text(original), locks.NoFiles), "files", "path", "url")
 }
 
-func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	project, _ := tomledit.Read(d, pinning.Pyproject)
+func (l *lock) Wire(d *ecosystems.Draft, pins []pinning.Target) error {
+	project, _ := tomledit.Read(d, locks.Pyproject)
 	for _, pin := range pins {
-		pinning.Describe(d, pin, tool, map[string]any{
-			"depClass": pinning.DepClass(project, pin.Package.Name), "lockVersion": l.version, "strategy": l.strategy,
+		pinning.Describe(d, pin.Pin, tool, map[string]any{
+			"depClass": locks.DepClass(project, pin.Package.Name), "lockVersion": l.version, "strategy": l.strategy,
 		})
 	}
 	return nil

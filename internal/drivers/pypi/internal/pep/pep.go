@@ -26,26 +26,6 @@ func Package(name, version string) ecosystems.Package {
 // Name normalises the name of a project or an extra.
 func Name(name string) string { return Package(name, "").Name }
 
-// Same reports whether two packages are one release, as 1.0 and 1.0.0 are.
-func Same(a, b ecosystems.Package) bool {
-	return a.Name == b.Name && shortVersion(a.Version) == shortVersion(b.Version)
-}
-
-// Canonical returns the spelling that all spellings of a release share.
-func Canonical(pkg ecosystems.Package) ecosystems.Package {
-	return Package(pkg.Name, shortVersion(pkg.Version))
-}
-
-func shortVersion(v string) string {
-	v = strings.TrimPrefix(strings.ToLower(v), "v")
-	release := strings.TrimSuffix(v[:len(v)-len(strings.TrimLeft(v, digits+".!"))], ".")
-	rest := v[len(release):]
-	for strings.HasSuffix(release, ".0") {
-		release = strings.TrimSuffix(release, ".0")
-	}
-	return release + rest
-}
-
 // A Requirement is a dependency as PEP 508 writes it.
 type Requirement struct {
 	// Name keeps its spelling.
@@ -86,14 +66,6 @@ func CutMarker(s string) (location, marker string) {
 		location, marker, _ = strings.Cut(s, " ;")
 	}
 	return strings.TrimSpace(location), strings.TrimSpace(marker)
-}
-
-// Exact returns the one version that a specifier allows, or "".
-func Exact(specifier string) string {
-	if !strings.HasPrefix(specifier, "==") || strings.ContainsAny(specifier, ",*$") {
-		return ""
-	}
-	return strings.TrimLeft(specifier, "=")
 }
 
 // Brackets writes extras as they follow a name.

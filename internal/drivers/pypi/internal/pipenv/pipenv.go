@@ -14,16 +14,30 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 const tool, lockfile = "pipenv", "Pipfile.lock"
 
 // Format returns the format.
-func Format() ecosystems.Format {
-	return pinning.Format{Tool: tool, File: lockfile, Relock: "pipenv lock", Load: load}
+func Format() locks.Format {
+	return locks.New(pinning.Format{
+		Tool: tool, File: lockfile, Relock: "pipenv lock", Load: load,
+		Codes: pinning.Codes{
+			Unparseable: codes.PyPIPipenvLockParseFailed,
+			Vendored: pinning.Refusals{
+				OwnSource: codes.PyPIPipenvSourceAlreadyExists, NotLocked: codes.PyPIPipenvLockPackageMissing,
+				BadLocation: codes.PyPIPipenvInvalidArtifact, NoDigest: codes.PyPIPipenvMissingSHA256,
+			},
+			Hosted: pinning.Refusals{
+				OwnSource: codes.RedirectPipenvEntryNotFound, NotLocked: codes.RedirectPipenvEntryNotFound,
+				BadLocation: codes.RedirectPipenvInvalidURL, NoDigest: codes.RedirectPipenvMissingSHA256,
+			},
+		},
+	}, codes.RedirectPipenvPlatformLocked)
 }
 
 type lock struct{ pinning.Lock }
@@ -55,22 +69,22 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 func describe(s *pinning.Site, name string, entry map[string]gjson.Result) {
 	s.Package = pep.Package(name, pep.Exact(entry["version"].Str))
 	for _, hash := range entry["hashes"].Array() {
-		s.Accept(hash.Str)
+		locks.List(s, pinning.Archive{Digest: hash.Str})
 	}
 	if location := cmp.Or(entry["file"].Str, entry["path"].Str); location != "" {
-		s.Locate(location)
+		locks.Locate(s, location)
 	} else if cmp.Or(entry["git"].Str, entry["hg"].Str, entry["svn"].Str, entry["bzr"].Str) != "" {
 		s.Origin = ecosystems.Foreign
 	}
 }
 
-func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error) {
+func (*lock) Pinned(s pinning.Site, pin pinning.Target) (string, ecosystems.Edit, error) {
 	kind, location := "pipenv_lock_entry", "./"+pin.Location
 	if pin.Mode == ecosystems.Hosted {
 		// Pipenv may leave a file's hashes out, but pip checks one in its URL.
 		kind, location = "redirect_"+kind, pin.Location+"#sha256="+pin.Digests.SHA256
 	}
-	text := withSource(s.Text, `{"file":`+jsonedit.Quote(location)+`,"hashes":[`+jsonedit.Quote(pinning.Digest(pin))+`]}`)
+	text := withSource(s.Text, `{"file":`+jsonedit.Quote(location)+`,"hashes":[`+jsonedit.Quote(locks.Digest(pin.Pin))+`]}`)
 	return text, ecosystems.Edit{Kind: kind, Action: "rewritten", Key: s.Key, Original: json.RawMessage(s.Text), New: json.RawMessage(text)}, nil
 }
 
@@ -124,16 +138,16 @@ func blank(entry string) string {
 	return ""
 }
 
-func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+func (l *lock) Wire(d *ecosystems.Draft, pins []pinning.Target) error {
 	for _, pin := range pins {
 		pin.Warn(diag.New(codes.VendorIntegrityUnverified, "Pipenv does not check the hash of the vendored wheel of %s", pin.Package).
 			Fix("run `socket-patch vendor --check` in CI"))
 		sections := []string{}
-		for _, e := range *d.Ledger.Edits(pin) {
+		for _, e := range *d.Ledger.Edits(pin.Pin) {
 			category, _, _ := strings.Cut(e.Key, ":")
 			sections = append(sections, category)
 		}
-		pinning.Describe(d, pin, tool, map[string][]string{"sections": sections})
+		pinning.Describe(d, pin.Pin, tool, map[string][]string{"sections": sections})
 	}
 	return nil
 }

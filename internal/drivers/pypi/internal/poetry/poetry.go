@@ -8,15 +8,29 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const tool, lockfile = "poetry", "poetry.lock"
 
 // Format returns the format.
-func Format() ecosystems.Format {
-	return pinning.Format{Tool: tool, File: lockfile, Relock: "poetry update --lock NAME", Load: load}
+func Format() locks.Format {
+	return locks.New(pinning.Format{
+		Tool: tool, File: lockfile, Relock: "poetry update --lock NAME", Load: load,
+		Codes: pinning.Codes{
+			Unparseable: codes.PyPIPoetryLockParseFailed,
+			Vendored: pinning.Refusals{
+				OwnSource: codes.PyPIPoetrySourceAlreadyExists, NotLocked: codes.PyPIPoetryLockPackageMissing,
+				BadLocation: codes.PyPIPoetryInvalidArtifact, NoDigest: codes.PyPIPoetryMissingSHA256,
+			},
+			Hosted: pinning.Refusals{
+				OwnSource: codes.RedirectPoetryEntryNotFound, NotLocked: codes.RedirectPoetryEntryNotFound,
+				BadLocation: codes.RedirectPoetryInvalidURL, NoDigest: codes.RedirectPoetryMissingSHA256,
+			},
+		},
+	}, codes.RedirectPoetryPlatformLocked)
 }
 
 type lock struct {
@@ -26,38 +40,37 @@ type lock struct {
 
 func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 	l := &lock{}
-	doc, err := l.ReadTOML(fsys, lockfile, describe)
+	doc, err := l.ReadTOML(fsys, lockfile, "package", describe)
 	if err != nil {
 		return nil, err
 	}
-	if l.version = doc.Str("metadata", "lock-version"); l.version != "2.0" && l.version != "2.1" {
+	l.version = doc.Str("metadata", "lock-version")
+	if l.version != "2.0" && l.version != "2.1" {
 		l.Unsupported = pinning.Unsupported(codes.PyPIPoetryLockVersionUnsupported, lockfile, l.version, "2.0 and 2.1")
 	}
 	return l, nil
 }
 
 func describe(s *pinning.Site, n *tomledit.Node) {
-	for _, file := range n.Get("files").Items() {
-		s.Accept(file.Str("hash"))
-	}
+	locks.ReadFiles(s, n)
 	switch n.Str("source", "type") {
 	case "", "legacy": // legacy is any index but the default
 	case "directory":
 		s.Origin, s.Location = ecosystems.Local, n.Str("source", "url")
 	case "file", "url":
-		s.Locate(n.Str("source", "url"))
+		locks.Locate(s, n.Str("source", "url"))
 	default:
 		s.Origin = ecosystems.Foreign
 	}
 }
 
-func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error) {
+func (*lock) Pinned(s pinning.Site, pin pinning.Target) (string, ecosystems.Edit, error) {
 	kind := "file"
 	if pin.Mode == ecosystems.Hosted {
 		kind = "url"
 	}
 	section := pinning.Open(lockfile, s.Text)
-	section.SetFiles(pin)
+	locks.SetFiles(section, pin.Pin)
 	section.Delete(pinning.At("source")...)
 	section.Set(tomledit.Quote(kind), pinning.At("source", "type")...)
 	section.Set(tomledit.Quote(pin.Location), pinning.At("source", "url")...)
@@ -65,13 +78,15 @@ func (*lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edi
 }
 
 func (*lock) Restored(s pinning.Site, original json.RawMessage) (string, error) {
-	return pinning.Open(lockfile, s.Text).Restore(cmp.Or(pinning.Text(original), pinning.NoFiles), "files", "source")
+	return pinning.Open(lockfile, s.Text).Restore(cmp.Or(pinning.Text(original), locks.NoFiles), "files", "source")
 }
 
-func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	project, _ := tomledit.Read(d, pinning.Pyproject)
+func (l *lock) Wire(d *ecosystems.Draft, pins []pinning.Target) error {
+	project, _ := tomledit.Read(d, locks.Pyproject)
 	for _, pin := range pins {
-		pinning.Describe(d, pin, tool, map[string]any{"depClass": pinning.DepClass(project, pin.Package.Name), "lockVersion": l.version})
+		pinning.Describe(d, pin.Pin, tool, map[string]any{
+			"depClass": locks.DepClass(project, pin.Package.Name), "lockVersion": l.version,
+		})
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ func parseLine(text string) (l line) {
 	options, late, _ := strings.Cut(options, " ; ") // the reference client puts the marker last
 	l.readOptions(strings.Fields(options))
 	var ok bool
-	if l.Requirement, ok = pep.ParseRequirement(requirement); !ok || pep.IsWheel(l.Name) {
+	l.Requirement, ok = pep.ParseRequirement(requirement)
+	if !ok || pep.IsWheel(l.Name) {
 		l.Requirement = parseLocation(requirement)
 	}
 	if l.Marker == "" {
@@ -102,15 +103,28 @@ func parseLocation(s string) (r pep.Requirement) {
 	return r
 }
 
-// option returns the value of the line's option, if it has that short or long name.
-func (l line) option(short, long string) (string, bool) {
-	text := strings.Join(l.options, " ")
-	for _, prefix := range []string{long + "=", long + " ", short} {
-		if value, ok := strings.CutPrefix(text, prefix); ok {
-			return strings.Trim(value, ` "'`), true
+// values returns those of the line's options with that short or long name.
+func (l line) values(short, long string) (values []string) {
+	for i, word := range l.options {
+		value, joined := strings.CutPrefix(word, long+"=")
+		if !joined && short != "" && word != short {
+			value, joined = strings.CutPrefix(word, short)
 		}
+		var words []string
+		if joined {
+			words = append(words, value)
+		} else if word != long && word != short {
+			continue
+		}
+		for _, next := range l.options[i+1:] { // a name may have blanks in it
+			if strings.HasPrefix(next, "-") {
+				break
+			}
+			words = append(words, next)
+		}
+		values = append(values, strings.Trim(strings.Join(words, " "), `"'`))
 	}
-	return "", false
+	return values
 }
 
 // String writes the line. pip ignores a marker that follows an option.

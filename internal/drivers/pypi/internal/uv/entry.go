@@ -9,45 +9,61 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const header = "[[package]]\n"
 
-func (l *lock) Pinned(s pinning.Site, pin *ecosystems.Pin) (string, ecosystems.Edit, error) {
+func (l *lock) Pinned(s pinning.Site, t pinning.Target) (string, ecosystems.Edit, error) {
 	section := pinning.Open(lockfile, s.Text)
-	if pin.Mode == ecosystems.Vendored {
-		l.vendor(section, pin)
-		return section.Edit(tool, s, pin)
+	switch {
+	case t.Mode == ecosystems.Vendored && l.needsLinks(t):
+		linkSection(section, t)
+		return section.Edit(tool, s, t)
+	case t.Mode == ecosystems.Vendored:
+		l.vendor(section, t.Pin)
+		return section.Edit(tool, s, t)
 	}
 	// The ledger has the text from the source up to the next package.
 	from := section.Get(pinning.At("source")...).KeyStart
 	rest := s.In.Text[s.Start+len(s.Text):]
 	gap := rest[:len(rest)-len(strings.TrimLeft(rest, "\r\n"))]
-	host(section, pin)
-	edit := pinning.TextEdit("redirect_uv_lock_wheel", s.Key+"@"+s.Package.Version, s.Text[from:]+gap, section.Text[min(from, len(section.Text)):]+gap)
+	host(section, t)
+	changed := section.Text[min(from, len(section.Text)):]
+	edit := pinning.TextEdit("redirect_uv_lock_wheel", s.Key+"@"+s.Package.Version, s.Text[from:]+gap, changed+gap)
 	return section.Text, edit, section.Err
 }
 
 // host points every archive at the patch, since uv takes whichever fits best.
-func host(section pinning.Section, pin *ecosystems.Pin) {
-	archive := "{ url = " + tomledit.Quote(pin.Location) + ", hash = " + tomledit.Quote(pinning.Digest(pin)) + " }"
-	wheel := pep.IsWheel(pin.Location)
-	if !wheel || section.Get(pinning.At("sdist")...) != nil {
-		section.Set(archive, pinning.At("sdist")...)
+func host(section pinning.Section, t pinning.Target) {
+	var wheels []string
+	for _, pin := range t.All {
+		wheels = append(wheels, archive("url", pin.Location, pin))
 	}
-	if wheel {
-		section.Set(list(archive), pinning.At("wheels")...)
+	isWheel := pep.IsWheel(t.Location)
+	switch {
+	case len(wheels) > 1:
+		section.Delete(pinning.At("sdist")...)
+	case !isWheel || section.Get(pinning.At("sdist")...) != nil:
+		section.Set(wheels[0], pinning.At("sdist")...)
+	}
+	if isWheel {
+		section.Set(list(wheels...), pinning.At("wheels")...)
 	} else {
 		section.Delete(pinning.At("wheels")...)
 	}
 }
 
+func archive(field, value string, pin *ecosystems.Pin) string {
+	return "{ " + field + " = " + tomledit.Quote(value) + ", hash = " + tomledit.Quote(locks.Digest(pin)) + " }"
+}
+
 func (l *lock) vendor(section pinning.Section, pin *ecosystems.Pin) {
 	section.Set("{ path = "+tomledit.Quote(pin.Location)+" }", pinning.At("source")...)
-	section.Set(list("{ filename = "+tomledit.Quote(path.Base(pin.Location))+", hash = "+tomledit.Quote(pinning.Digest(pin))+" }"), pinning.At("wheels")...)
+	section.Set(list(archive("filename", path.Base(pin.Location), pin)), pinning.At("wheels")...)
 	section.Delete(pinning.At("sdist")...)
 
 	// uv holds the lock of a local wheel against the wheel's own metadata.
@@ -121,7 +137,7 @@ func (l *lock) Restored(s pinning.Site, original json.RawMessage) (string, error
 // finds the lock out of date.
 func (l *lock) someIndex() string {
 	for _, n := range l.doc.Get("package").Items() {
-		if index := n.Str("source", "registry"); index != "" {
+		if index := n.Str("source", "registry"); index != "" && vendoredDir(index) == "" {
 			return index
 		}
 	}

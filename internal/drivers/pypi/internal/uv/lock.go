@@ -2,7 +2,8 @@
 //
 // A hosted pin changes only the addresses of a package's archives, and lasts
 // until uv next resolves. A vendored pin changes the package's source, which uv
-// keeps as long as pyproject.toml says the same.
+// keeps as long as pyproject.toml says the same: under [tool.uv.sources] or, for
+// what a source cannot express, under find-links.
 package uv
 
 import (
@@ -11,19 +12,35 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
-	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const tool, lockfile = "uv", "uv.lock"
 
 // Format returns the format.
-func Format() ecosystems.Format {
-	return pinning.Format{Tool: tool, File: lockfile, Relock: "uv lock --upgrade-package NAME", Load: load}
+func Format() locks.Format {
+	return locks.New(pinning.Format{
+		Tool: tool, File: lockfile, Relock: "uv lock --upgrade-package NAME", Load: load, SeveralArchives: true,
+		Codes: pinning.Codes{
+			Unparseable: codes.PyPIUVLockParseFailed,
+			Vendored: pinning.Refusals{
+				OwnSource: codes.PyPIUVSourceAlreadyExists, NotLocked: codes.PyPIUVLockPackageMissing,
+				BadLocation: codes.PyPIUVInvalidArtifact, NoDigest: codes.PyPIUVMissingSHA256,
+			},
+			Hosted: pinning.Refusals{
+				OwnSource: codes.RedirectUVEntryNotFound, NotLocked: codes.RedirectUVEntryNotFound,
+				BadLocation: codes.RedirectUVInvalidURL, NoDigest: codes.RedirectUVMissingSHA256,
+			},
+		},
+	}, codes.RedirectUVPlatformLocked)
 }
 
 type lock struct {
@@ -31,15 +48,19 @@ type lock struct {
 	doc *tomledit.Doc
 	// project is nil if there is no pyproject.toml.
 	project *tomledit.Doc
+	// ownSettings is set if uv.toml takes the place of the settings under [tool.uv].
+	ownSettings bool
 }
 
 func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
-	l := &lock{}
-	var err error
-	if l.project, err = tomledit.Read(fsys, pinning.Pyproject); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	_, err := fsys.Stat("uv.toml")
+	l := &lock{ownSettings: err == nil}
+	l.project, err = tomledit.Read(fsys, locks.Pyproject)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if l.doc, err = l.ReadTOML(fsys, lockfile, l.describe); err != nil {
+	l.doc, err = l.ReadTOML(fsys, lockfile, "package", l.describe)
+	if err != nil {
 		return nil, err
 	}
 	if version := l.doc.Str("version"); version != "1" {
@@ -49,39 +70,27 @@ func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
 }
 
 func (l *lock) describe(s *pinning.Site, n *tomledit.Node) {
+	s.Package = pep.Package(n.Str("name"), n.Str("version"))
 	for _, a := range archives(n) {
-		s.Accept(a.Str("hash"))
+		name := cmp.Or(a.Str("filename"), a.Str("path"))
+		locks.List(s, pinning.Archive{Name: name, Location: a.Str("url"), Digest: a.Str("hash")})
 	}
 	switch source := n.Get("source"); {
+	case vendoredDir(source.Str("registry")) != "":
+		l.describeLinked(s, source.Str("registry"))
 	case source.Get("registry") != nil:
-		describeRegistry(s, n)
+		locks.LocateArchives(s)
 	case directory(n) != "":
-		s.Origin, s.Location = ecosystems.Local, path.Clean(directory(n))
+		s.Origin = ecosystems.Local
+		s.Location = path.Clean(directory(n))
 	case source.Get("path") != nil:
-		s.Locate(source.Str("path"))
+		locks.Locate(s, source.Str("path"))
 		if s.Ours() && path.Clean(l.source(s.Package.Name).Str("path")) != s.Location {
-			s.Stale = pinning.Pyproject + " does not name this wheel under [tool.uv.sources], so uv would lock the package again"
+			s.Stale = locks.Pyproject + " does not name this wheel under [tool.uv.sources]," +
+				" so uv would lock the package again"
 		}
 	default:
 		s.Origin = ecosystems.Foreign
-	}
-}
-
-func describeRegistry(s *pinning.Site, n *tomledit.Node) {
-	upstream := false
-	for _, a := range archives(n) {
-		switch url := a.Str("url"); {
-		case patch.HostedUUID(url) != "":
-			s.Locate(url)
-		case pep.IsPortable(url) && !s.Ours():
-			s.Location = url
-			fallthrough
-		default:
-			upstream = true
-		}
-	}
-	if s.Ours() && upstream {
-		s.Stale = "uv may prefer the index's archive, which is still listed"
 	}
 }
 
@@ -114,7 +123,26 @@ func (l *lock) source(name string) *tomledit.Node {
 
 func sources(key ...string) []string { return append([]string{"tool", "uv", "sources"}, key...) }
 
+func constraints() []string { return []string{"tool", "uv", "constraint-dependencies"} }
+
 func overrides() []string { return []string{"tool", "uv", "override-dependencies"} }
 
 // isVendored reports whether a source or a requirement names a vendored wheel.
-func isVendored(n *tomledit.Node) bool { return patch.VendoredUUID(path.Clean(n.Str("path"))) != "" }
+func isVendored(n *tomledit.Node) bool {
+	name, _ := locks.Vendored(n.Str("path"))
+	return name != ""
+}
+
+// Members returns the directories of the workspace's members.
+func Members(fsys fs.FS) (dirs []string) {
+	patterns := driver.MembersInTOML(fsys, locks.Pyproject, "tool", "uv", "workspace")
+	for _, pattern := range patterns {
+		found, _ := doublestar.Glob(fsys, path.Join(pattern, locks.Pyproject)) // a bad pattern has no members
+		for _, name := range found {
+			if patterns.Match(path.Dir(name)) {
+				dirs = append(dirs, path.Dir(name))
+			}
+		}
+	}
+	return dirs
+}

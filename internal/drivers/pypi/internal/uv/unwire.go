@@ -5,13 +5,15 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if l.project == nil {
-		l.project = pinning.Open(pinning.Pyproject, "").Doc
+		l.project = pinning.Open(locks.Pyproject, "").Doc
 	}
 	w := l.open(d)
 	for _, pin := range pins {
@@ -30,14 +32,9 @@ func (w *wiring) anotherVersion(pin *ecosystems.Pin) bool {
 }
 
 func (w *wiring) unwireLock(pin *ecosystems.Pin) {
-	head, edits := w.parts[0], slices.Clone(*w.d.Ledger.Edits(pin))
-	if w.ourOverride(pin) != nil || slices.ContainsFunc(edits, func(e ecosystems.Edit) bool { return e.Kind == kindManifest }) {
-		for _, n := range slices.Backward(requirements(head.Get("manifest", "overrides"), pin.Package.Name)) {
-			head.Delete(n.Path()...)
-			head.Prune("manifest", "overrides")
-			head.Prune("manifest")
-		}
-	}
+	edits := slices.Clone(*w.d.Ledger.Edits(pin))
+	w.unwireManifest(pin, "overrides", overrides())
+	w.unwireManifest(pin, "constraints", constraints())
 	for _, p := range w.parts {
 		for _, n := range p.requirements(pin.Package.Name) {
 			i := slices.IndexFunc(edits, func(e ecosystems.Edit) bool { return e.Kind == kindRequirement && pinning.Text(e.New) == n.Raw() })
@@ -47,7 +44,7 @@ func (w *wiring) unwireLock(pin *ecosystems.Pin) {
 			} else if isVendored(n) {
 				p.Delete(n.Path("path")...) // uv fills in the specifier when it next locks
 				if n.Path()[1] == "overrides" {
-					pin.Warn(diag.New(ecosystems.OriginalUnknown, "no ledger says who added %s to override-dependencies in %s, so it stays", pin.Package.Name, pinning.Pyproject).
+					pin.Warn(diag.New(ecosystems.OriginalUnknown, "no ledger says who added %s to override-dependencies in %s, so it stays", pin.Package.Name, locks.Pyproject).
 						Fix("remove it if it is not yours"))
 				}
 			}
@@ -57,8 +54,11 @@ func (w *wiring) unwireLock(pin *ecosystems.Pin) {
 
 func (w *wiring) unwireProject(pin *ecosystems.Pin) {
 	before := w.project.Text
-	if n := w.ourOverride(pin); n != nil {
-		w.project.Delete(n.Path()...)
+	w.removeLinks(pin)
+	for _, array := range [][]string{overrides(), constraints()} {
+		if n := w.ourElement(pin, array); n != nil {
+			w.project.Delete(n.Path()...)
+		}
 	}
 	if n := w.source(pin.Package.Name); isVendored(n) {
 		w.project.Delete(n.Path()...)
@@ -66,6 +66,26 @@ func (w *wiring) unwireProject(pin *ecosystems.Pin) {
 	for _, path := range containers() {
 		if w.project.Text != before && !slices.Contains(recall(w.d.Ledger.Vendored[pin.Package]).Keep, path[len(path)-1]) {
 			w.project.Prune(path...)
+		}
+	}
+}
+
+// unwireManifest takes out what the lock repeats of an array in pyproject.toml,
+// unless the user has put the package there.
+func (w *wiring) unwireManifest(pin *ecosystems.Pin, list string, array []string) {
+	listed := slices.ContainsFunc(w.project.Get(array...).Items(), func(n *tomledit.Node) bool {
+		r, _ := pep.ParseRequirement(n.Str())
+		return pep.Name(r.Name) == pin.Package.Name
+	})
+	if listed && w.ourElement(pin, array) == nil {
+		return
+	}
+	head := w.parts[0]
+	for _, n := range slices.Backward(requirements(head.Get("manifest", list), pin.Package.Name)) {
+		if isVendored(n) {
+			head.Delete(n.Path()...)
+			head.Prune("manifest", list)
+			head.Prune("manifest")
 		}
 	}
 }

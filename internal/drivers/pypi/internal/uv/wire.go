@@ -11,7 +11,8 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
-	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
@@ -20,7 +21,7 @@ import (
 // The ledger's names for the edits beside a package's own section.
 const (
 	kindSource      = "uv_sources_entry"
-	kindOverride    = "uv_override"
+	kindListed      = "uv_override" // a constraint too, so that the reference client can revert it
 	kindRequirement = "uv_lock_requires_dist"
 	kindManifest    = "uv_lock_manifest_overrides"
 )
@@ -43,20 +44,24 @@ func recall(w *ecosystems.Wiring) (m memo) {
 }
 
 // containers are what vendoring may add to pyproject.toml, inner ones first.
-func containers() [][]string { return [][]string{sources(), overrides(), {"tool", "uv"}} }
+func containers() [][]string {
+	return [][]string{sources(), overrides(), constraints(), findLinks(), {"tool", "uv"}}
+}
 
-// Choose refuses what one source for the whole workspace cannot express.
-func (l *lock) Choose(pin *ecosystems.Pin, sites []pinning.Site) ([]pinning.Site, *ecosystems.Problem) {
-	name := pin.Package.Name
+// Choose refuses a vendored pin that uv would not keep.
+func (l *lock) Choose(_ *ecosystems.Draft, t pinning.Target, sites []pinning.Site) ([]pinning.Site, *diag.Error) {
+	name := t.Package.Name
 	switch source := l.source(name); {
-	case pin.Mode == ecosystems.Hosted || len(sites) == 0:
+	case t.Mode == ecosystems.Hosted || len(sites) == 0:
 	case l.project == nil:
-		return nil, diag.New(codes.PyPIUVLockRootMissing, "%s has no %s beside it", lockfile, pinning.Pyproject).Fix("run this in the workspace's root")
-	case len(l.Named(name)) > 1:
-		return nil, diag.New(codes.PyPIUVLockForkedPackage, "%s has several entries for %s, and one wheel would replace them all", lockfile, name).
-			Fix("use --mode hosted or --mode agent")
-	case source != nil && !isVendored(source):
+		return nil, diag.New(codes.PyPIUVLockRootMissing, "%s has no %s beside it", lockfile, locks.Pyproject).
+			Fix("run this in the workspace's root")
+	case source != nil && !isVendored(source), len(sites) > 1:
 		return nil, ownSource(name)
+	case l.needsLinks(t) && l.ownSettings:
+		return nil, diag.New(codes.PyPIUVLockForkedPackage,
+			"%s can be pinned only by find-links in %s, which uv.toml hides", name, locks.Pyproject).
+			Fix("move the settings of uv.toml under [tool.uv], or use --mode hosted or --mode agent")
 	}
 	return sites, nil
 }
@@ -114,7 +119,8 @@ func (w *wiring) close(phase txn.Phase) error {
 	if err != nil || w.project.Text == w.before {
 		return err
 	}
-	return w.d.WriteFile(pinning.Pyproject, []byte(w.project.Text), append(pinning.Secrecy(w.before), txn.InPhase(phase))...)
+	opts := append(pinning.Secrecy(w.before), txn.InPhase(phase))
+	return w.d.WriteFile(locks.Pyproject, []byte(w.project.Text), opts...)
 }
 
 // requirements returns the tables below n that require a package. uv applies
@@ -143,24 +149,33 @@ func (w *wiring) record(pin *ecosystems.Pin, file, kind, original, changed strin
 	*edits = append(*edits, edit)
 }
 
-func (l *lock) Wire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
+func (l *lock) Wire(d *ecosystems.Draft, targets []pinning.Target) error {
 	w := l.open(d)
 	keep := w.empties()
 	var indirect []*ecosystems.Pin
-	for _, pin := range pins {
+	for _, t := range targets {
 		m := memo{DepClass: "direct", Keep: keep}
 		m.LockRevision, _ = strconv.Atoi(l.doc.Str("revision"))
-		direct := w.repoint(pin, &m)
-		if !direct {
-			m.DepClass, indirect = "override", append(indirect, pin)
+		if l.needsLinks(t) {
+			w.addLink(t)
+			pinning.Describe(d, t.Pin, tool, m)
+			continue
 		}
-		if w.setSource(pin) || !direct || recall(d.Ledger.Vendored[pin.Package]).DepClass == "" {
-			users := func(n *tomledit.Node) bool { return !isVendored(n) }
-			m.CreatedSourcesTable = !slices.Contains(keep, "sources") && !slices.ContainsFunc(l.project.Get(sources()...).Items(), users)
-			pinning.Describe(d, pin, tool, m)
+		named := w.repoint(t.Pin, &m)
+		if !named {
+			m.DepClass = "override"
+			indirect = append(indirect, t.Pin)
+		}
+		changed := w.setSource(t.Pin)
+		if changed || !named || recall(d.Ledger.Vendored[t.Package]).DepClass == "" {
+			users := slices.ContainsFunc(l.project.Get(sources()...).Items(), func(n *tomledit.Node) bool {
+				return !isVendored(n)
+			})
+			m.CreatedSourcesTable = !slices.Contains(keep, "sources") && !users
+			pinning.Describe(d, t.Pin, tool, m)
 		}
 	}
-	w.override(indirect)
+	w.constrain(indirect)
 	return w.close(ecosystems.Before)
 }
 
@@ -171,7 +186,8 @@ func (w *wiring) empties() (keep []string) {
 	}
 	for _, path := range containers() {
 		trial := *w.project
-		if trial.Prune(path...); trial.Text != w.before {
+		trial.Prune(path...)
+		if trial.Text != w.before {
 			keep = append(keep, path[len(path)-1])
 		}
 	}
@@ -180,11 +196,11 @@ func (w *wiring) empties() (keep []string) {
 }
 
 // repoint gives the workspace's requirements the wheel's path. It reports
-// whether one of them, and not just a constraint, brings the package in.
-func (w *wiring) repoint(pin *ecosystems.Pin, m *memo) (direct bool) {
+// whether there is one, since uv applies a source only to what the project names.
+func (w *wiring) repoint(pin *ecosystems.Pin, m *memo) (named bool) {
 	for _, p := range w.parts {
 		for _, n := range p.requirements(pin.Package.Name) {
-			direct = direct || n.Path()[1] != "constraints"
+			named = true
 			if cmp.Or(n.Get("index"), n.Get("url"), n.Get("git")) != nil {
 				pin.Err = ownSource(pin.Package.Name) // a member's own
 			}
@@ -197,7 +213,7 @@ func (w *wiring) repoint(pin *ecosystems.Pin, m *memo) (direct bool) {
 			w.record(pin, lockfile, kindRequirement, n.Raw(), p.Get(n.Path()...).Raw())
 		}
 	}
-	return direct
+	return named
 }
 
 func (w *wiring) setSource(pin *ecosystems.Pin) (changed bool) {
@@ -209,6 +225,6 @@ func (w *wiring) setSource(pin *ecosystems.Pin) (changed bool) {
 	}
 	value := "{ path = " + tomledit.Quote(pin.Location) + " }"
 	w.project.Set(value, sources(key)...)
-	w.record(pin, pinning.Pyproject, kindSource, "", tomledit.Key(key)+" = "+value)
+	w.record(pin, locks.Pyproject, kindSource, "", tomledit.Key(key)+" = "+value)
 	return true
 }
