@@ -6,16 +6,19 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctim.Nano() }
 
 // ExpectOpen grows the table of descriptors in the background. It starts with
 // 64, and each doubling makes the call that needs it sleep for milliseconds.
-func (system) ExpectOpen(n int) {
+func (system) ExpectOpen(n int) int {
+	n = max(1, min(n, spareDescriptors()))
 	const inUse, initial = 24, 64
 	if n+inUse < initial {
-		return
+		return n
 	}
 	go func() {
 		if root, err := open("/"); err == nil {
@@ -25,14 +28,15 @@ func (system) ExpectOpen(n int) {
 			}
 		}
 	}()
+	return n
 }
 
-// Domain describes a directory's mount, and the group and default ACL that it
-// hands to new files.
-func (system) Domain(dir string) (string, error) {
+// Domain describes a directory's mount, and the owner, group and default ACL
+// that it hands to new files.
+func (system) Domain(dir string) (disk.Domain, error) {
 	var st unix.Stat_t
 	if err := unix.Stat(dir, &st); err != nil {
-		return "", &fs.PathError{Op: "stat", Path: dir, Err: err}
+		return disk.Domain{}, &fs.PathError{Op: "stat", Path: dir, Err: err}
 	}
 	group := int64(-1)
 	if st.Mode&unix.S_ISGID != 0 {
@@ -44,5 +48,8 @@ func (system) Domain(dir string) (string, error) {
 	_ = unix.Statx(unix.AT_FDCWD, dir, 0, unix.STATX_MNT_ID, &stx)
 	var acl [1024]byte
 	n, _ := unix.Getxattr(dir, "system.posix_acl_default", acl[:])
-	return fmt.Sprintf("%d %d %d %x", st.Dev, stx.Mnt_id, group, acl[:max(n, 0)]), nil
+	return disk.Domain{
+		Mount:     fmt.Sprint(st.Dev, stx.Mnt_id),
+		HandsDown: fmt.Sprintf("%v %d %x", heirOf(st.Uid, st.Gid), group, acl[:max(n, 0)]),
+	}, nil
 }

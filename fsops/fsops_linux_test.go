@@ -65,7 +65,7 @@ func TestScratchHasNoName(t *testing.T) {
 }
 
 func TestReadFileDoesNotTrustTheSize(t *testing.T) {
-	got, err := system{}.ReadFile("/proc/self/cmdline") // whose size is 0
+	got, err := system{}.ReadFile("/proc/self/cmdline", disk.NoLimit) // whose size is 0
 	if want := strings.Join(os.Args, "\x00") + "\x00"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -73,7 +73,7 @@ func TestReadFileDoesNotTrustTheSize(t *testing.T) {
 
 func TestFailedReadIsNoEmptyFile(t *testing.T) {
 	const name = "/proc/self/mem" // a regular file whose first page cannot be read
-	_, whole := system{}.ReadFile(name)
+	_, whole := system{}.ReadFile(name, disk.NoLimit)
 	for _, err := range []error{whole, system{}.ReadChunks(name, nil)} {
 		if !errors.Is(err, syscall.EIO) || !strings.Contains(err.Error(), name) {
 			t.Errorf("got %v", err)
@@ -127,9 +127,9 @@ func TestErrorsNameTheFile(t *testing.T) {
 	second := func(_ any, err error) error { return err }
 	d := system{}
 	for i, err := range []error{
-		second(d.Open(missing)), second(d.Open(dir)), second(d.ReadFile(missing)), second(d.ReadFile(dir)),
+		second(d.Open(missing)), second(d.Open(dir)), second(d.ReadFile(missing, disk.NoLimit)), second(d.ReadFile(dir, disk.NoLimit)),
 		second(d.Domain(missing)), second(d.Stage(missing, "x", disk.Attrs{})), second(System().Scratch()),
-		d.Rename(missing, missing), d.SyncDir(missing), d.Symlink("x", dir, disk.Owner{}),
+		d.Rename(missing, missing), d.SyncDir(missing), d.Symlink("x", dir, disk.Owner{}, nil),
 		d.SetAttrs(missing, disk.Attrs{Owner: disk.Owner{Known: true}}), WriteFile(missing+"/file", nil, 0o644),
 	} {
 		if err == nil || !strings.Contains(err.Error(), dir) {

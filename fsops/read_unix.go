@@ -6,15 +6,16 @@ import (
 	"cmp"
 	"io/fs"
 	"slices"
-	"sync"
 	"syscall"
+
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // Most commands read thousands of small files. These calls take three or four
 // system calls for one, half of what package os makes.
 
 // ReadFile reads a regular file.
-func (system) ReadFile(name string) ([]byte, error) {
+func (system) ReadFile(name string, limit int64) ([]byte, error) {
 	fd, err := open(name)
 	if err != nil {
 		return nil, err
@@ -24,19 +25,24 @@ func (system) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if size > limit {
+		return nil, disk.TooLarge(name, limit)
+	}
 	// The spare byte shows that the file has not grown, without a second read.
 	for data := make([]byte, 0, size+1); ; data = slices.Grow(data, 1) {
 		n, err := readAt(fd, name, data[len(data):cap(data)], int64(len(data)))
 		if err != nil {
 			return nil, err
 		}
-		if data = data[:len(data)+n]; n == 0 || int64(len(data)) == size {
+		data = data[:len(data)+n]
+		if int64(len(data)) > limit {
+			return nil, disk.TooLarge(name, limit)
+		}
+		if n == 0 || int64(len(data)) == size {
 			return data, nil
 		}
 	}
 }
-
-var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // ReadChunks reads a regular file through a buffer that is used again.
 func (system) ReadChunks(name string, fn func(chunk []byte) bool) error {

@@ -100,7 +100,9 @@ func TestRecoveryNeverLosesForeignBytes(t *testing.T) {
 				t.Fatalf("policy %d: the result was not durable:%s", policy, after.diff(got))
 			}
 			for _, name := range tr.changed() {
-				if want, ok := tr.new[name]; r != nil && r.Outcome == txn.Replayed && ok && got[name].Data != want.Data {
+				// A file that only moves or changes mode takes an edit along.
+				want, ok := tr.new[name]
+				if r != nil && r.Outcome == txn.Replayed && ok && got[name].Data != want.Data && got[name].Data != foreign {
 					t.Fatalf("policy %d: replayed, but %s is %v", policy, name, got[name])
 				}
 			}

@@ -19,6 +19,7 @@ type move struct {
 	needed   bool   // false if the path is there already, though maybe not durably
 	stageDir string // where to make the new file
 	staged   string
+	chmod    bool // the file is not a new one, and gets its mode in place
 }
 
 // each calls fn for 0 to n-1, many at a time, and stops at the first error.
@@ -76,12 +77,45 @@ func (s *Store) applyPhase(all []*move) error {
 			dirs = append(dirs, m.path)
 		}
 	}
-	for _, step := range []func([]*move) error{s.clearWay, s.makeDirs, s.renameFiles, s.setDirModes} {
-		if err := step(moves); err != nil {
+	early, late := putOffRemovals(moves)
+	for _, step := range []func([]*move) error{s.clearWay, s.makeDirs, s.renameFiles, s.setFileModes} {
+		if err := step(early); err != nil {
 			return err
 		}
 	}
+	if len(late) > 0 {
+		if err := s.syncDirs(slices.Clone(dirs)); err != nil {
+			return err
+		}
+		if err := s.clearWay(late); err != nil {
+			return err
+		}
+	}
+	if err := s.setDirModes(moves); err != nil {
+		return err
+	}
 	return s.syncDirs(dirs)
+}
+
+// putOffRemovals picks the removals that wait until the rest of their phase is
+// durable, so that a file which is being renamed is never without a name in the
+// tree. Only those that make way for a file cannot wait.
+func putOffRemovals(moves []*move) (early, late []*move) {
+	if !slices.ContainsFunc(moves, func(m *move) bool { return m.movesAway(&m.old) || m.movesAway(&m.new) }) {
+		return moves, nil
+	}
+	inTheWay := map[string]bool{}
+	for _, m := range moves { // parents come first
+		if m.at.kind == directory && (m.to.hasContent() || inTheWay[filepath.Dir(m.path)]) {
+			inTheWay[m.path] = true
+		}
+		if m.to.kind == absent && !inTheWay[filepath.Dir(m.path)] {
+			late = append(late, m)
+		} else {
+			early = append(early, m)
+		}
+	}
+	return early, late
 }
 
 // clearWay removes what is to go and what a rename cannot replace.
@@ -133,6 +167,17 @@ func (s *Store) renameFiles(moves []*move) error {
 		}
 	}
 	return s.each(len(moves), func(i int) error { return s.fsys.Rename(moves[i].staged, moves[i].path) })
+}
+
+func (s *Store) setFileModes(moves []*move) error {
+	tree := s.view.survey()
+	moves = slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return !m.chmod })
+	return s.each(len(moves), func(i int) error {
+		if err := tree.mustReach(moves[i].path); err != nil {
+			return err
+		}
+		return s.fsys.Chmod(moves[i].path, moves[i].to.Mode)
+	})
 }
 
 // setDirModes comes last, as a mode may forbid filling the directory.

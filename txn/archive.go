@@ -18,6 +18,8 @@ import (
 //	p <path> NUL <number> nothing
 type archive struct{ db *pebble.DB }
 
+const archiveVersion = 1
+
 func numbered(prefix string, n uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(prefix), n)
 }
@@ -47,6 +49,18 @@ func (a archive) scan(prefix string, fn func(key, value []byte) bool) error {
 		ok = iter.Prev()
 	}
 	return iter.Close()
+}
+
+// verify reads every block, so that Pebble checks every checksum.
+func (a archive) verify() error {
+	iter, err := a.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	for ok := iter.First(); ok && err == nil; ok = iter.Next() {
+		_, err = iter.ValueAndErr()
+	}
+	return errors.Join(err, iter.Close())
 }
 
 // run returns the records of transaction n.
@@ -157,7 +171,7 @@ func (a archive) add(runs [][][]byte) error {
 			return err
 		}
 	}
-	if err := batch.Set([]byte("v"), []byte{formatVersion}, nil); err != nil {
+	if err := batch.Set([]byte("v"), []byte{archiveVersion}, nil); err != nil {
 		return err
 	}
 	return batch.Commit(pebble.Sync)

@@ -63,11 +63,11 @@ func (tx *Tx) Savepoint(fn func() error) error {
 }
 
 // A mark is a point that a transaction can go back to.
-type mark struct{ steps, notes int }
+type mark struct{ steps, notes, writers int }
 
 func (tx *Tx) mark() mark {
 	tx.depth++
-	return mark{len(tx.trail), len(tx.notes)}
+	return mark{steps: len(tx.trail), notes: len(tx.notes), writers: len(tx.writers)}
 }
 
 func (tx *Tx) release(m mark, keep bool) {
@@ -75,7 +75,12 @@ func (tx *Tx) release(m mark, keep bool) {
 		for _, s := range slices.Backward(tx.trail[m.steps:]) {
 			tx.set(s.path, s.before)
 		}
-		tx.trail, tx.notes = tx.trail[:m.steps], tx.notes[:m.notes]
+		for _, w := range tx.writers[m.writers:] {
+			w.takenBack = true
+		}
+		tx.trail = tx.trail[:m.steps]
+		tx.notes = tx.notes[:m.notes]
+		tx.writers = tx.writers[:m.writers]
 	}
 	if tx.depth--; tx.depth == 0 {
 		tx.trail = tx.trail[:0]
@@ -97,12 +102,15 @@ type Change struct {
 	Old, New Version
 	Phase    Phase
 	Secret   bool
+	// From is the name that the new file had before, if it was renamed and not
+	// written.
+	From string
 }
 
 // A Version is one side of a [Change].
 type Version struct {
 	Exists bool
-	Mode   fs.FileMode // with its type bits; for a new file, before the umask
+	Mode   fs.FileMode // with its type bits; for a new file, as [Tx.Stat] says
 	Size   int64
 
 	read func() ([]byte, error)
@@ -125,7 +133,11 @@ func (c *change) describe(read func(side *state) ([]byte, error)) Change {
 		}
 		return v
 	}
-	return Change{Path: c.name, Old: version(&c.old), New: version(&c.new), Phase: c.phase, Secret: c.secret}
+	described := Change{Path: c.name, Old: version(&c.old), New: version(&c.new), Phase: c.phase, Secret: c.secret}
+	if c.movesAway(&c.new) {
+		described.From = c.new.carry.twin
+	}
+	return described
 }
 
 // Changes returns the net changes so far, directories included, sorted by

@@ -5,6 +5,7 @@ import "encoding/binary"
 // A codec reads or writes fields, so that one walk defines both directions.
 type codec struct {
 	data    []byte
+	version byte // of the record
 	reading bool
 	failed  bool
 }

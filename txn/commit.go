@@ -8,12 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/wal"
 )
 
@@ -42,15 +41,14 @@ func (s *Store) commit(ctx context.Context, label string, tx *Tx) (backlog, erro
 	c := committer{Store: s, tx: tx, t: &transaction{id: newID(), label: label, time: time.Now().UnixNano(), notes: tx.notes}}
 	s.fsys.ExpectOpen(min(len(tx.edits), maxOpen))
 	if err := c.setUp(); err != nil {
-		return backlog{}, s.explain(err)
+		return backlog{}, c.blame(err)
 	}
+	s.lockIfAble(ctx, gateFile)()
+	defer s.lockIfAble(ctx, busyFile)()
 	s.unsettled = true
 	if err := c.prepare(ctx); err != nil {
 		c.abandon()
-		if noDir(err) { // most likely someone took away a target's directory
-			err = cmp.Or(c.check(), err)
-		}
-		return backlog{}, s.explain(err)
+		return backlog{}, c.blame(err)
 	}
 	err := c.decide()
 	if err == nil {
@@ -64,14 +62,24 @@ func (s *Store) commit(ctx context.Context, label string, tx *Tx) (backlog, erro
 	return c.backlog, nil
 }
 
+// blame explains an error from before the commit record. A file that is missing
+// or wrong is most likely someone else's doing.
+func (c *committer) blame(err error) error {
+	switch {
+	case errors.Is(err, errMismatch):
+		return cmp.Or(c.check(), changed("a file"))
+	case noDir(err) || errors.Is(err, syscall.EISDIR):
+		return cmp.Or(c.check(), c.explain(err))
+	}
+	return c.explain(err)
+}
+
 // setUp makes the state directory and opens the log.
 func (c *committer) setUp() error {
+	if err := c.tx.checkSpellings(); err != nil {
+		return err
+	}
 	for _, ch := range c.tx.changes() {
-		if ch.secret {
-			if err := c.view.findSplices(ch); err != nil {
-				return err
-			}
-		}
 		// The parents of the state directory are about to exist in any case.
 		if within(ch.path, c.dir) && (ch.old.kind != directory || ch.new.kind != directory) {
 			if ch.old.kind != absent || ch.new.kind != directory {
@@ -81,6 +89,16 @@ func (c *committer) setUp() error {
 		}
 		c.t.changes = append(c.t.changes, ch)
 		c.moves = append(c.moves, &move{change: ch, at: &ch.old, to: &ch.new, needed: true})
+	}
+	if err := c.pair(); err != nil {
+		return err
+	}
+	for _, ch := range c.t.changes {
+		if ch.secret {
+			if err := c.view.findSplices(ch); err != nil {
+				return err
+			}
+		}
 	}
 	if _, err := c.mkdirAll(c.dir); err != nil {
 		return err
@@ -119,8 +137,16 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 	if err := c.fsys.Mkdir(c.own(pendingDir), 0o700); err != nil {
 		return err
 	}
+	if err := c.announce(c.t); err != nil {
+		return err
+	}
 	if c.beside, err = c.place(c.t, c.moves); err != nil {
 		return err
+	}
+	if c.t.movesFiles() {
+		if err := c.hold(); err != nil {
+			return err
+		}
 	}
 	if err := c.logPlan(); err != nil {
 		return err
@@ -192,47 +218,7 @@ func (c *committer) syncStateDir() error {
 }
 
 // check fails if the disk is no longer as the transaction found it.
-func (c *committer) check() error {
-	tree, seen := c.view.survey(), slices.Sorted(maps.Keys(c.tx.seen))
-	changes := c.t.changes
-	return parallel.Try(len(changes)+len(seen), min(parallel.Cores(), c.fsys.Workers()), func(i int) (err error) {
-		var path string
-		var same bool
-		if i < len(changes) {
-			path = changes[i].path
-			same, err = c.stillOld(tree, changes[i])
-		} else {
-			path = seen[i-len(changes)]
-			same, err = c.stillAsSeen(tree, path)
-		}
-		if err == nil && !same {
-			return changed(c.view.name(path))
-		}
-		return err
-	})
-}
-
-func (c *committer) stillOld(tree survey, ch *change) (bool, error) {
-	found, err := tree.observe(ch.path)
-	same := found.is(ch.old)
-	if same && err == nil && ch.reshapes() && found.kind == directory {
-		return tree.emptied(ch.path, func(path string) bool { return c.tx.edits[path] != nil })
-	}
-	return same, err
-}
-
-func (c *committer) stillAsSeen(tree survey, path string) (bool, error) {
-	seen := c.tx.seen[path]
-	if edit := c.tx.edits[path]; edit != nil {
-		return edit.old.kind == seen.kind && edit.old.hash == seen.hash, nil
-	}
-	if seen.kind == directory {
-		k, err := tree.dirKind(path)
-		return k == directory, err
-	}
-	found, err := tree.observe(path)
-	return found.kind == seen.kind && found.hash == seen.hash, err
-}
+func (c *committer) check() error { return c.tx.check("." + c.t.stagePrefix()) }
 
 // decide makes the commit record durable.
 func (c *committer) decide() error {
@@ -253,7 +239,11 @@ func (c *committer) decide() error {
 
 func (c *committer) retire() error {
 	// A rename is durable at its target by now, but the staged name could return.
-	if err := c.syncDirs(c.beside); err != nil {
+	err := c.syncDirs(c.beside)
+	if err == nil && len(c.beside) > 0 && c.t.movesFiles() {
+		err = c.sweep(c.t) // a rename onto another name of the same file leaves both
+	}
+	if err != nil {
 		return errors.Join(err, c.log.Close())
 	}
 	c.t.outcome = Committed

@@ -1,11 +1,9 @@
 package txn
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -14,31 +12,14 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
-// memoryBudget bounds the content that one transaction holds in memory.
-const memoryBudget = 8 << 20
-
 var errSpecial = errors.New("not a regular file, directory or link")
 
-// WriteFile creates or replaces a file, and makes missing parents in the same
-// phase. A replaced file keeps its mode and owner. Writing the bytes that are
-// there already is no change. A symbolic link is written at its target.
-func (tx *Tx) WriteFile(name string, data []byte, opts ...Option) error {
-	return tx.WriteFrom(name, bytes.NewReader(data), opts...)
-}
-
-// WriteFrom is WriteFile for contents of any size, in bounded memory.
-func (tx *Tx) WriteFrom(name string, r io.Reader, opts ...Option) error {
-	data, err := tx.keep(r)
-	if err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
-	}
-	return tx.edit("write", name, true, opts, func(path string, o editOptions) error {
-		return tx.put(path, o, func(c change) (state, error) {
-			if c.new.kind == directory {
-				return state{}, syscall.EISDIR
-			}
-			return state{regular, c.attrsFor(regular, o, 0o644), data}, nil
-		})
+func (tx *Tx) putFile(path string, o editOptions, data content) error {
+	return tx.put(path, o, func(c change) (state, error) {
+		if c.new.kind == directory {
+			return state{}, syscall.EISDIR
+		}
+		return state{kind: regular, Attrs: c.attrsFor(regular, o, filePerm), content: data}, nil
 	})
 }
 
@@ -53,14 +34,15 @@ func (tx *Tx) Symlink(target, name string, opts ...Option) error {
 			if c.new.kind == directory {
 				return state{}, syscall.EISDIR
 			}
-			return state{symlink, disk.Attrs{Owner: c.old.Owner}, contentOf([]byte(filepath.FromSlash(target)))}, nil
+			text := contentOf([]byte(filepath.FromSlash(target)))
+			return state{kind: symlink, Attrs: disk.Attrs{Owner: c.old.Owner}, content: text}, nil
 		})
 	})
 }
 
 // MkdirAll makes a directory and its missing parents.
 func (tx *Tx) MkdirAll(name string, opts ...Option) error {
-	if info, err := tx.Stat(name); err == nil && info.IsDir() {
+	if info, err := tx.Stat(name); err == nil && info.IsDir() && !optionsOf(opts).exclusive {
 		return nil
 	}
 	return tx.edit("mkdir", name, true, opts, tx.mkdir)
@@ -71,25 +53,26 @@ func (tx *Tx) mkdir(path string, o editOptions) error {
 		if c.new.kind != absent {
 			return state{}, syscall.EEXIST
 		}
-		return state{kind: directory, Attrs: c.attrsFor(directory, o, 0o755)}, nil
+		return state{kind: directory, Attrs: c.attrsFor(directory, o, dirPerm)}, nil
 	})
 }
 
-// Chmod gives a file or directory exactly the given mode. A file is replaced
-// by a copy, so that its other hard links keep theirs.
+// Chmod gives a file or directory exactly the given mode. It copies nothing,
+// unless the file has other hard links, which keep their mode, or belongs to
+// another user.
 func (tx *Tx) Chmod(name string, mode fs.FileMode, opts ...Option) error {
 	return tx.edit("chmod", name, true, opts, func(path string, o editOptions) error {
-		return tx.put(path, o, func(c change) (s state, err error) {
-			if s = c.new; s.kind == absent {
+		return tx.put(path, o, func(c change) (state, error) {
+			s := c.carried()
+			switch s.kind {
+			case absent:
 				return s, syscall.ENOENT
-			} else if s.kind == symlink {
+			case symlink:
 				return s, syscall.EINVAL
 			}
-			s.Mode, s.Fresh = mode&modeBits, false
-			if s.kind == regular {
-				s.content, err = tx.own(path, s)
-			}
-			return s, err
+			s.Mode = tx.view.fsys.Storable(s.fileMode().Type()|mode&modeBits) & modeBits
+			s.Fresh = false
+			return s, nil
 		})
 	})
 }
@@ -107,12 +90,19 @@ func (tx *Tx) remove(path string, o editOptions) error {
 		if c.new.kind != directory {
 			return state{}, nil
 		}
-		entries, err := tx.list(path)
-		if len(entries) > 0 {
-			err = syscall.ENOTEMPTY
-		}
-		return state{}, err
+		return state{}, tx.mustBeEmpty(path)
 	})
+}
+
+func (tx *Tx) mustBeEmpty(dir string) error {
+	entries, err := tx.list(dir)
+	switch {
+	case len(entries) > 0:
+		return syscall.ENOTEMPTY
+	case tx.view.holdsOwn(dir) && !tx.madeHere(dir):
+		return fmt.Errorf("%s holds the journal's own files: %w: %w", tx.view.name(dir), syscall.ENOTEMPTY, fs.ErrPermission)
+	}
+	return err
 }
 
 // RemoveAll removes name and all that it contains, without following links. A
@@ -143,10 +133,7 @@ func (tx *Tx) removeAll(path string, o editOptions) error {
 
 // edit resolves name for writing and runs fn, all or nothing.
 func (tx *Tx) edit(op, name string, follow bool, opts []Option, fn func(path string, o editOptions) error) error {
-	var o editOptions
-	for _, opt := range opts {
-		opt(&o)
-	}
+	o := optionsOf(opts)
 	if !validName(name) {
 		return pathError(op, name, fs.ErrInvalid)
 	}
@@ -155,10 +142,9 @@ func (tx *Tx) edit(op, name string, follow bool, opts []Option, fn func(path str
 	if tx.finished {
 		return pathError(op, name, errFinished)
 	}
-	given := tx.view.path(name)
-	path, _, err := tx.view.resolve(tx.look, given, follow && !o.replaceLink)
-	if root := tx.view.root; err == nil && within(root, given) && !within(root, path) {
-		err = fmt.Errorf("a link leads out of the project, to %s; replace the link with a copy", path)
+	path, k, err := tx.target(name, follow && !o.replaceLink && !o.exclusive)
+	if err == nil && o.exclusive && k != absent {
+		err = syscall.EEXIST
 	}
 	if err == nil {
 		mark := tx.mark()
@@ -168,8 +154,23 @@ func (tx *Tx) edit(op, name string, follow bool, opts []Option, fn func(path str
 	return pathError(op, name, err)
 }
 
+// target resolves a name that is to be changed.
+func (tx *Tx) target(name string, follow bool) (string, kind, error) {
+	given := tx.view.path(name)
+	path, k, err := tx.view.resolve(tx.look, given, follow)
+	if root := tx.view.root; err == nil && within(root, given) && !within(root, path) {
+		err = fmt.Errorf("a link leads out of the project, to %s; replace the link with a copy", path)
+	}
+	return path, k, err
+}
+
 // put gives path the state that next derives from the change so far.
 func (tx *Tx) put(path string, o editOptions, next func(change) (state, error)) error {
+	if o.secret && tx.edits[path] == nil {
+		if info, err := tx.view.fsys.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() > maxSecret {
+			return errLargeSecret
+		}
+	}
 	c, err := tx.changeAt(path)
 	if err != nil {
 		return err
@@ -198,9 +199,9 @@ func (tx *Tx) put(path string, o editOptions, next func(change) (state, error)) 
 	c.new, c.phase, c.secret = s, min(c.phase, o.phase), c.secret || o.secret
 	c.group = cmp.Or(o.group, c.group)
 	if c.secret && max(c.old.size, s.size) > maxSecret {
-		return fmt.Errorf("a file with credentials may have at most %d MiB", maxSecret>>20)
+		return errLargeSecret
 	}
-	if s.holds(c.old) && s.Mode == c.old.Mode && !s.Fresh {
+	if s.holds(c.old) && s.Mode == c.old.Mode && s.Xattrs == c.old.Xattrs && !s.Fresh {
 		tx.record(path, nil)
 	} else {
 		tx.record(path, &c)
@@ -226,10 +227,31 @@ func (tx *Tx) changeAt(path string) (change, error) {
 	if _, k, err := tx.view.resolve(tx.look, path, false); err != nil || k == absent {
 		return c, err
 	}
-	// If the file has changed since it was seen, the commit finds that out.
-	old, err := tx.view.stateAt(path, tx.sighting(path))
-	c.old, c.new = old, old
-	return c, err
+	// If the file has changed since it was read, the commit finds that out.
+	seen, _ := tx.sighting(path)
+	old, err := tx.view.stateAt(path, seen)
+	if err != nil {
+		return c, tx.missed(path, err)
+	}
+	c.old = old
+	c.new = old
+	return c, tx.saw(path, old.sighting())
+}
+
+// sighting returns what an edit that replaces s has learned.
+func (s state) sighting() sighting {
+	found := sighting{kind: s.kind}
+	switch s.kind {
+	case symlink:
+		found.target, _ = s.linkTarget() // it is in memory
+	case regular:
+		found = fileSighting(s.content)
+		fallthrough
+	case directory:
+		found.facets |= modeSeen
+		found.mode = s.Mode
+	}
+	return found
 }
 
 // attrsFor returns the attributes for a file or directory put in c's place.
@@ -243,50 +265,4 @@ func (c change) attrsFor(k kind, o editOptions, perm fs.FileMode) disk.Attrs {
 		return c.old.Attrs
 	}
 	return disk.Attrs{Mode: perm, Fresh: true}
-}
-
-// reserve reports whether size more bytes may be held in memory.
-func (tx *Tx) reserve(size int64) bool {
-	if tx.inMemory.Add(size) > memoryBudget {
-		tx.inMemory.Add(-size)
-		return false
-	}
-	return true
-}
-
-// keep stores what r yields until the transaction is over.
-func (tx *Tx) keep(r io.Reader) (content, error) {
-	if sealed, ok := r.(disk.Sealed); ok {
-		return content{size: sealed.Size(), hash: sealed.Sum, source: sealed.Reader}, nil
-	}
-	if known, ok := r.(*bytes.Reader); ok && tx.reserve(int64(known.Len())) {
-		data := make([]byte, known.Len())
-		_, err := io.ReadFull(known, data)
-		return contentOf(data), err
-	}
-	tx.spoolMu.Lock()
-	defer tx.spoolMu.Unlock()
-	if tx.spool == nil {
-		spool, err := tx.view.fsys.Scratch()
-		if err != nil {
-			return content{}, err
-		}
-		tx.spool = spool
-	}
-	size, sum, err := pour(tx.spool, r)
-	tx.spoolSize += size
-	return content{size, sum, tx.spool, tx.spoolSize - size}, err
-}
-
-// own returns the content of the file s, which may be only on disk at path.
-func (tx *Tx) own(path string, s state) (content, error) {
-	if s.source != nil {
-		return s.content, nil
-	}
-	f, err := tx.view.fsys.Open(path)
-	if err != nil {
-		return content{}, err
-	}
-	c, err := tx.keep(f)
-	return c, errors.Join(err, f.Close())
 }

@@ -13,8 +13,8 @@ import (
 var (
 	// ErrLocked means that another process held a lock for all of LockTimeout.
 	ErrLocked = errors.New("another process is changing this project")
-	// ErrChanged means that a file was changed between the transaction reading
-	// it and committing. Nothing was written.
+	// ErrChanged means that something that the transaction had seen or was to
+	// replace changed before it could commit. Nothing was written.
 	ErrChanged = errors.New("changed by another process")
 	// ErrCorrupt means that a pending transaction cannot be read back.
 	ErrCorrupt = errors.New("the journal is damaged")
@@ -22,17 +22,20 @@ var (
 	ErrUntrusted = errors.New("the journal is not trusted")
 	// ErrNewerFormat means that a later release wrote the journal or history.
 	ErrNewerFormat = errors.New("the journal was written by a newer release")
-	// ErrPending means that a commit failed and could not be undone. The next
-	// Open finishes or undoes it.
+	// ErrPending means that a commit failed and could not be undone or, from
+	// Snapshot, that it was interrupted. The next Open finishes or undoes it.
 	ErrPending = errors.New("the transaction is still pending")
 	// ErrHistoryDamaged means that finished transactions cannot be read back.
 	// It never stops a commit or a recovery; see [Store.SetHistoryAside].
 	ErrHistoryDamaged = errors.New("the history is damaged")
+	// ErrTooLarge means that a file is past Options.MaxFileSize.
+	ErrTooLarge = disk.ErrTooLarge
 )
 
 var (
 	errReadOnly = errors.New("the store was opened read-only")
 	errFinished = errors.New("the transaction is over")
+	errNested   = errors.New("an update cannot run inside another on the same store; use Tx.Savepoint")
 )
 
 // A ConflictError names files that hold someone else's changes. Nothing was

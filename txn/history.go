@@ -1,14 +1,18 @@
 package txn
 
 import (
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/wal"
 )
 
@@ -27,7 +31,8 @@ type Entry struct {
 	Outcome     Outcome
 	// Changes leaves out groups that recovery dropped. The bytes of a Secret
 	// change are only those that were removed or added, a line for each place.
-	// An aborted transaction has no bytes.
+	// An aborted transaction has no bytes. Those of a file that was only renamed
+	// or given another mode can be read for as long as it stays as it is.
 	Changes []Change
 }
 
@@ -54,14 +59,39 @@ func (s *Store) entry(t *transaction) Entry {
 			} else if c.secret {
 				return c.excerpt(side == &c.new), nil
 			}
+			if side.carry != nil {
+				return s.carriedBytes(c, side)
+			}
 			data, err := side.bytes()
 			if err != nil {
-				return nil, s.historyDamaged(err)
+				return nil, s.unreadable(t, err)
 			}
 			return data, nil
 		}))
 	}
 	return e
+}
+
+// carriedBytes reads a file that was carried from where the transaction left it.
+func (s *Store) carriedBytes(c *change, side *state) ([]byte, error) {
+	name := c.name
+	if side == &c.old {
+		name = side.carry.twin
+	}
+	data, err := s.view.ReadFile(name)
+	if disk.Gone(err) || err == nil && sha256.Sum256(data) != side.hash {
+		return nil, fmt.Errorf("%s has changed since, and %w: %w", name, errOnlyMoved, fs.ErrNotExist)
+	}
+	return data, err
+}
+
+// unreadable classes an error from reading the images of t. Retention deletes
+// them first, and may then be stopped before it drops the records.
+func (s *Store) unreadable(t *transaction, err error) error {
+	if errors.Is(err, errNoImage) {
+		return fmt.Errorf("the contents of transaction %s are no longer stored: %w", t.id, fs.ErrNotExist)
+	}
+	return s.historyDamaged(err)
 }
 
 // ending returns the outcome of a transaction that is not pending. One without
@@ -163,9 +193,18 @@ func (s *searcher) consider(run [][]byte) error {
 	return err
 }
 
-// historyDamaged classes an error from reading or writing the history.
+// isNoDamage reports whether err is about this machine, this user or this
+// release rather than about what is stored.
+func isNoDamage(err error) bool {
+	return slices.ContainsFunc([]error{
+		fs.ErrPermission, ErrNewerFormat, wal.ErrNewerFormat,
+		syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM,
+	}, func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// historyDamaged classes an error from reading the history.
 func (s *Store) historyDamaged(err error) error {
-	if err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrNewerFormat) || errors.Is(err, wal.ErrNewerFormat) {
+	if err == nil || isNoDamage(err) {
 		return s.explain(err)
 	}
 	return fmt.Errorf("%w in %s: %v", ErrHistoryDamaged, s.view.name(s.dir), err) //nolint:errorlint // a missing file inside it is not ErrNotExist
@@ -184,19 +223,29 @@ func (s *Store) HistoryErr() error {
 func (s *Store) SetHistoryAside() (moved []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.historyMu.Lock()
-	defer s.historyMu.Unlock()
 	if err := s.readyToTidy(); err != nil {
 		return nil, err
 	}
-	all := func() *searcher { return &searcher{s, Query{Limit: math.MaxInt32}, nil, map[string]bool{}} }
+	if moved, err = s.setDamagedAside(); err == nil {
+		s.historyErr = nil
+	}
+	return moved, err
+}
+
+func (s *Store) setDamagedAside() (moved []string, err error) {
+	s.historyMu.Lock()
+	defer s.historyMu.Unlock()
+	all := func() *searcher {
+		return &searcher{Store: s, Query: Query{Limit: math.MaxInt32}, seen: map[string]bool{}}
+	}
 	for _, part := range []string{logDir, historyDir} {
 		if part == logDir {
 			err = all().inLog()
 		} else {
-			err = s.readArchive(all().inArchive)
+			err = s.readArchive(func(a archive) error { return errors.Join(a.verify(), all().inArchive(a)) })
 		}
-		if err = s.historyDamaged(err); errors.Is(err, ErrHistoryDamaged) {
+		err = s.historyDamaged(err)
+		if errors.Is(err, ErrHistoryDamaged) {
 			var name string
 			if name, err = s.setAside(part); err == nil {
 				moved = append(moved, name)
@@ -206,15 +255,11 @@ func (s *Store) SetHistoryAside() (moved []string, err error) {
 			return moved, err
 		}
 	}
-	s.historyErr = nil
 	return moved, nil
 }
 
 func (s *Store) readyToTidy() error {
-	if s.cantWrite != nil {
-		return s.cantWrite
-	}
-	if err := s.settle(); err != nil {
+	if err := s.readyToWrite(context.Background()); err != nil {
 		return err
 	}
 	return s.explain(s.checkLayout())

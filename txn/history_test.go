@@ -84,7 +84,7 @@ func TestHistoryShowsOutcomes(t *testing.T) {
 		t.Fatalf("a pending transaction is listed: %+v", entries)
 	}
 	aborted := wantRecovery(t, root, txn.Aborted, abort)
-	interrupt(t, root, 0, eject)
+	interrupt(t, root, 1, eject)
 	store := open(t, root)
 	commit(t, store, "", "file", "")
 	entries := history(t, reader, txn.Query{})

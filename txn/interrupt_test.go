@@ -33,9 +33,9 @@ func (s *stalling) Rename(from, to string) error {
 	return s.FS.Rename(from, to)
 }
 
-func (s *stalling) Domain(dir string) (string, error) {
+func (s *stalling) Domain(dir string) (disk.Domain, error) {
 	if s.renames.Load() < 0 {
-		return "", syscall.EIO
+		return disk.Domain{}, syscall.EIO
 	}
 	return s.FS.Domain(dir)
 }

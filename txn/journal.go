@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/wal"
@@ -18,10 +20,13 @@ const (
 	imagesDir  = "images"  // a file per transaction, with every old and new content
 	pendingDir = "pending" // exists only while a transaction is in flight
 	historyDir = "history"
-	savedDir   = "saved" // what Force displaced
+	savedDir   = "saved"       // what Force displaced
+	draftDir   = "history.new" // an archive that is being made or deleted
+	ignoreFile = ".gitignore"
 
 	secretsFile   = "secrets"    // in pendingDir: the images of secret files
 	witnessPrefix = "committed-" // in pendingDir: proof that the log had a Commit
+	heldPrefix    = "held-"      // in pendingDir: a second name of a file that moves
 )
 
 func (s *Store) own(parts ...string) string { return filepath.Join(s.dir, filepath.Join(parts...)) }
@@ -34,25 +39,35 @@ func (s *Store) checkLayout() error {
 		return nil
 	}
 	for _, entry := range entries {
-		if k := kindOf(entry.Type()); k != regular && k != directory {
+		if k := kindOf(entry.Type()); k != regular && k != directory && isPart(entry.Name()) {
 			return fmt.Errorf("%w: %s is a link or special file; delete it", ErrUntrusted, s.view.name(s.own(entry.Name())))
 		}
 	}
 	return err
 }
 
+// isPart reports whether the store uses a name in its state directory.
+func isPart(name string) bool {
+	parts := []string{
+		logDir, imagesDir, pendingDir, historyDir, draftDir, savedDir, ignoreFile, lastFile, busyFile, gateFile,
+	}
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, name) })
+}
+
 // ignoreInGit keeps the state directory out of the repository.
 func (s *Store) ignoreInGit() error {
 	const rule = "*\n"
-	path := s.own(".gitignore")
-	if data, err := s.fsys.ReadFile(path); err == nil && string(data) == rule {
+	path := s.own(ignoreFile)
+	data, err := s.fsys.ReadFile(path, int64(len(rule)))
+	if err == nil && string(data) == rule {
 		return nil
-	} else if err == nil {
+	}
+	if err == nil || errors.Is(err, ErrTooLarge) {
 		if err := s.fsys.Remove(path); err != nil {
 			return err
 		}
 	}
-	f, err := s.fsys.Create(path, 0o644)
+	f, err := s.fsys.Create(path, filePerm)
 	if err != nil {
 		return err
 	}
@@ -84,7 +99,7 @@ func fill(f disk.Writer, write func(io.Writer) error) error {
 func (t *transaction) images(secret bool, fn func(c *change, side *state)) {
 	for _, c := range t.changes {
 		for _, side := range []*state{&c.old, &c.new} {
-			if c.secret == secret && side.hasContent() {
+			if c.secret == secret && side.hasContent() && side.carry == nil {
 				fn(c, side)
 			}
 		}
@@ -118,16 +133,18 @@ func (s *Store) writeImages(t *transaction, secret bool) error {
 	})
 }
 
-// An imageFile reads a file of the journal, which it does not hold open.
+// An imageFile reads a file without holding it open.
 type imageFile struct {
 	fsys disk.FS
 	path string
 }
 
+var errNoImage = fmt.Errorf("%w: their file is missing", errMismatch)
+
 func (i imageFile) ReadAt(p []byte, offset int64) (int, error) {
 	f, err := i.fsys.Open(i.path)
 	if disk.Gone(err) {
-		return 0, errMismatch
+		return 0, errNoImage
 	} else if err != nil {
 		return 0, err
 	}
@@ -156,6 +173,10 @@ func (s *Store) vet(t *transaction) error {
 		if !trusted && (filepath.IsAbs(c.name) || c.old.setsID() || c.new.setsID()) {
 			return fmt.Errorf("%w: it writes %q, outside the project or set-id, and nothing shows that you wrote it here", ErrUntrusted, c.name)
 		}
+		if !trusted {
+			c.old.Xattrs = c.old.Xattrs.Unprivileged()
+			c.new.Xattrs = c.new.Xattrs.Unprivileged()
+		}
 	}
 	return nil
 }
@@ -177,6 +198,9 @@ func (s *Store) load(run [][]byte) (*transaction, error) {
 			side.source, side.offset = file, offset
 			offset += side.size
 		})
+	}
+	if t.committed {
+		s.locateCarried(t)
 	}
 	return t, nil
 }
@@ -206,22 +230,28 @@ func (s *Store) explain(err error) error {
 func (s *Store) clearPending() error {
 	_, noSecrets := s.fsys.Lstat(s.own(pendingDir, secretsFile))
 	// If a power cut brings the directory back, the log says that it is over.
-	if err := s.removeFlat(s.own(pendingDir)); err != nil || disk.Gone(noSecrets) {
+	if err := s.removeTree(s.own(pendingDir)); err != nil || disk.Gone(noSecrets) {
 		return err
 	}
 	return s.fsys.SyncDir(s.dir)
 }
 
-// removeFlat removes a directory of files.
-func (s *Store) removeFlat(dir string) error {
+// removeTree removes a directory of the state directory, and whatever another
+// program has put there.
+func (s *Store) removeTree(dir string) error {
 	entries, err := s.fsys.ReadDir(dir)
-	for _, entry := range entries {
-		if err == nil {
-			err = s.fsys.Remove(child(dir, entry.Name()))
-		}
-	}
 	if err != nil {
 		return err
+	}
+	for _, entry := range entries {
+		remove := s.fsys.Remove
+		if entry.IsDir() {
+			remove = s.removeTree
+		}
+		// On macOS, the companion ._NAME goes with its file.
+		if err := remove(child(dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return s.fsys.Remove(dir)
 }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"io/fs"
 	"path/filepath"
 	"runtime"
@@ -24,7 +25,7 @@ func validName(name string) bool {
 		return true
 	}
 	if filepath.IsAbs(name) {
-		name = name[len(filepath.VolumeName(name))+1:]
+		name = name[min(len(name), len(filepath.VolumeName(name))+1):]
 	}
 	if strings.ContainsRune(name, 0) || runtime.GOOS == "windows" && strings.ContainsAny(name, `\:`) {
 		return false
@@ -49,10 +50,21 @@ func inGit(name string) bool {
 
 // below returns the part of path that follows dir, if path is or lies in dir.
 func below(dir, path string) (string, bool) {
-	if path == dir {
-		return "", true
+	dir = strings.TrimSuffix(dir, separator)
+	if len(path) < len(dir) || !samePath(path[:len(dir)], dir) {
+		return "", false
 	}
-	return strings.CutPrefix(path, strings.TrimSuffix(dir, separator)+separator)
+	rest := path[len(dir):]
+	if rest != "" && rest[0] != filepath.Separator {
+		return "", false
+	}
+	return strings.TrimPrefix(rest, separator), true
+}
+
+// samePath compares as the system does. On Windows, even the letter of a drive
+// comes in either case.
+func samePath(a, b string) bool {
+	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
 }
 
 func within(dir, path string) bool {
@@ -75,11 +87,8 @@ func (v *View) path(name string) string {
 
 // name is the inverse of path.
 func (v *View) name(path string) string {
-	if path == v.root {
-		return "."
-	}
 	if rest, ok := below(v.root, path); ok {
-		path = rest
+		path = cmp.Or(rest, ".")
 	}
 	return filepath.ToSlash(path)
 }

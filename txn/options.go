@@ -28,13 +28,21 @@ type editOptions struct {
 	group       string
 	replaceLink bool
 	secret      bool
+	exclusive   bool
+}
+
+func optionsOf(opts []Option) (o editOptions) {
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
 }
 
 // InPhase puts the edit in a phase other than [Switch].
 func InPhase(p Phase) Option { return func(o *editOptions) { o.phase = p } }
 
 // Perm sets the permissions, before the umask, of a file or directory that the
-// edit creates. The defaults are 0644 and 0755. As with [os.WriteFile], an
+// edit creates. The defaults are 0666 and 0777. As with [os.WriteFile], an
 // existing file keeps its mode; [Tx.Chmod] changes that.
 func Perm(perm fs.FileMode) Option {
 	return func(o *editOptions) { o.perm, o.hasPerm = perm.Perm(), true }
@@ -48,6 +56,10 @@ func Reinstallable(group string) Option { return func(o *editOptions) { o.group 
 // ReplaceLink makes a write to a symbolic link replace the link, rather than
 // the file that it points at.
 func ReplaceLink() Option { return func(o *editOptions) { o.replaceLink = true } }
+
+// Exclusive makes an edit that would create or replace a name fail with
+// [fs.ErrExist] if anything has that name, even a link that leads nowhere.
+func Exclusive() Option { return func(o *editOptions) { o.exclusive = true } }
 
 // Secret marks a file that may hold credentials, of at most 1 MiB. Once the
 // transaction is over, the state directory has only its hashes and the bytes

@@ -6,7 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/vfs"
@@ -36,20 +36,44 @@ func (s *Store) writeArchive(fn func(archive) error) error {
 // makeArchive makes an empty archive unless there is one. It does so under
 // another name, since Pebble cannot open a store that it was killed making.
 func (s *Store) makeArchive() error {
-	const draft = historyDir + ".new"
 	if _, err := s.fsys.Lstat(s.own(historyDir)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := s.removeFlat(s.own(draft)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := s.removeDraft(); err != nil {
 		return err
 	}
-	if err := s.mkPrivate(draft); err != nil {
+	if err := s.mkPrivate(draftDir); err != nil {
 		return err
 	}
-	if err := s.withPebble(s.own(draft), &pebble.Options{}, func(archive) error { return nil }); err != nil {
+	if err := s.withPebble(s.own(draftDir), &pebble.Options{}, func(archive) error { return nil }); err != nil {
 		return err
 	}
-	return s.fsys.Rename(s.own(draft), s.own(historyDir))
+	return s.fsys.Rename(s.own(draftDir), s.own(historyDir))
+}
+
+func (s *Store) removeDraft() error {
+	if err := s.removeTree(s.own(draftDir)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// checkArchiveFiles refuses what would send Pebble's writes elsewhere, and what
+// it would read into memory whatever the size.
+func checkArchiveFiles(entries []fs.DirEntry) error {
+	const maxOptions = 1 << 20
+	for _, entry := range entries {
+		if k := kindOf(entry.Type()); k != regular && k != directory {
+			return errors.New("it holds a link or special file")
+		}
+		if !strings.HasPrefix(entry.Name(), "OPTIONS-") && entry.Name() != "CURRENT" {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.Size() > maxOptions {
+			return disk.TooLarge(entry.Name(), maxOptions)
+		}
+	}
+	return nil
 }
 
 // withPebble opens a store for the length of fn.
@@ -58,8 +82,8 @@ func (s *Store) withPebble(dir string, opts *pebble.Options, fn func(archive) er
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() }) {
-		return errors.New("it holds a link or special file")
+	if err := checkArchiveFiles(entries); err != nil {
+		return err
 	}
 	files := pebbleFS{vfs.Default, s.fsys}
 	if host, ok := s.fsys.(interface{ PebbleFS() vfs.FS }); ok {
@@ -71,11 +95,12 @@ func (s *Store) withPebble(dir string, opts *pebble.Options, fn func(archive) er
 	opts.FS, opts.Logger = files, result
 	opts.EventListener = &pebble.EventListener{BackgroundError: result.halt}
 	opts.FormatMajorVersion = pebble.FormatVirtualSSTables
-	opts.MaxOpenFiles, opts.MemTableSize = 100, 1<<20
+	opts.MaxOpenFiles = 100
+	opts.MemTableSize = 1 << 20
 	go func() {
 		defer func() {
 			if r := recover(); r != nil {
-				result.raise(fmt.Errorf("%v", r))
+				result.raise(complaint("%v", r))
 			}
 		}()
 		result.raise(runPebble(dir, opts, fn))
@@ -90,7 +115,7 @@ func runPebble(dir string, opts *pebble.Options, fn func(archive) error) error {
 	}
 	a := archive{db}
 	version, err := a.get([]byte("v"))
-	if len(version) > 0 && version[0] > formatVersion {
+	if len(version) > 0 && version[0] > archiveVersion {
 		err = fmt.Errorf("%w (format %d); upgrade to use it", ErrNewerFormat, version[0])
 	}
 	if err == nil {
@@ -115,7 +140,19 @@ func (a alarm) halt(err error) {
 }
 
 func (a alarm) Infof(string, ...any)              {}
-func (a alarm) Fatalf(format string, args ...any) { a.halt(fmt.Errorf(format, args...)) }
+func (a alarm) Fatalf(format string, args ...any) { a.halt(complaint(format, args...)) }
+
+// complaint makes an error of what Pebble would print, and keeps its cause, so
+// that callers can tell a full disk.
+func complaint(format string, args ...any) error {
+	text := fmt.Sprintf(format, args...)
+	for _, arg := range args {
+		if cause, ok := arg.(error); ok {
+			return fmt.Errorf("%s%w", strings.TrimSuffix(text, cause.Error()), cause)
+		}
+	}
+	return errors.New(text)
+}
 
 type pebbleFS struct {
 	vfs.FS
@@ -134,7 +171,11 @@ func (p pebbleFS) Create(name string) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.disk.SyncDir(filepath.Dir(name)); err != nil {
+	err = p.disk.Adopt(name)
+	if err == nil {
+		err = p.disk.SyncDir(filepath.Dir(name))
+	}
+	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil

@@ -10,9 +10,13 @@ import (
 )
 
 const (
-	formatVersion = 1
-	idLength      = 12   // hexadecimal digits
-	maxName       = 4096 // bytes in a name or a link's target
+	// A record has the lowest version that can express it, so that an earlier
+	// release can still read the log of a project that needs nothing newer.
+	firstVersion  = 1
+	formatVersion = 2 // a Change may carry a file, or have extended attributes
+
+	idLength = 12   // hexadecimal digits
+	maxName  = 4096 // bytes in a name or a link's target
 )
 
 // Each record starts with the format version and one of these.
@@ -59,6 +63,10 @@ func (t *transaction) fields(k *codec, typ byte, c *change) {
 		c.old.fields(k)
 		c.new.fields(k)
 		list(k, &c.splices, func(s *splice) { number(k, &s.at); k.text(&s.old); k.text(&s.new) })
+		if k.version > firstVersion {
+			c.old.laterFields(k)
+			c.new.laterFields(k)
+		}
 	case recCommit:
 		k.fixed(t.digest[:])
 		k.text(&t.stamp)
@@ -83,8 +91,27 @@ func (s *state) fields(k *codec) {
 	}
 }
 
+// laterFields walks what version 2 added to a state.
+func (s *state) laterFields(k *codec) {
+	var twin string
+	if s.carry != nil {
+		twin = s.carry.twin
+	}
+	k.text(&twin)
+	k.text((*string)(&s.Xattrs))
+	if k.reading && twin != "" {
+		s.carry = &carry{twin: twin}
+	}
+}
+
+func (s state) fitsFirstVersion() bool { return s.carry == nil && s.Xattrs == "" }
+
 func (t *transaction) record(typ byte, c *change) []byte {
-	k := codec{data: append(make([]byte, 0, 160), formatVersion, typ)}
+	k := codec{version: firstVersion}
+	if c != nil && (!c.old.fitsFirstVersion() || !c.new.fitsFirstVersion()) {
+		k.version = formatVersion
+	}
+	k.data = append(make([]byte, 0, 160), k.version, typ)
 	t.fields(&k, typ, c)
 	return k.data
 }
@@ -139,7 +166,7 @@ func decode(run [][]byte) (*transaction, error) {
 			t.changes = append(t.changes, c)
 		}
 		expected := t.outcome == 0 && t.expects(typ)
-		k := codec{data: record[2:], reading: true}
+		k := codec{data: record[2:], version: record[0], reading: true}
 		t.fields(&k, typ, c)
 		if !expected || k.failed || len(k.data) > 0 {
 			return nil, errMalformed
@@ -185,7 +212,8 @@ func (t *transaction) wellFormed() bool {
 			return false
 		}
 	}
-	return validID(t.id)
+	// Without a Commit, a crash may have cut off the other end of a carry.
+	return validID(t.id) && (!t.committed || t.carriesPair())
 }
 
 func (s state) wellFormed() bool {

@@ -19,7 +19,7 @@ import (
 const shippedID = "0123456789ab"
 
 func creation(name string, k kind, mode fs.FileMode) *change {
-	return &change{name: name, new: state{k, disk.Attrs{Mode: mode}, contentOf([]byte("/etc"))}}
+	return &change{name: name, new: state{kind: k, Attrs: disk.Attrs{Mode: mode}, content: contentOf([]byte("/etc"))}}
 }
 
 func committedRun(changes ...*change) [][]byte {
@@ -69,10 +69,11 @@ func TestShippedJournalStaysInTheProject(t *testing.T) {
 		{creation("link", symlink, 0), creation("link/new", regular, 0o644)},
 		{creation("link", symlink, 0), creation("link/dir/new", regular, 0o644)},
 	} {
-		for _, policy := range []Policy{Finish, Force} {
-			if err := recoverShipped(t, committedRun(changes...), policy); err == nil {
-				t.Errorf("%s was replayed", changes[len(changes)-1].name)
-			}
+		if err := recoverShipped(t, committedRun(changes...), Finish); err != nil {
+			t.Errorf("%s, of which there is no trace, was not aborted: %v", changes[len(changes)-1].name, err)
+		}
+		if err := recoverShipped(t, committedRun(changes...), Force); err == nil {
+			t.Errorf("%s was replayed", changes[len(changes)-1].name)
 		}
 	}
 }

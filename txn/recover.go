@@ -3,7 +3,6 @@ package txn
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -19,7 +18,9 @@ type Policy int
 
 const (
 	// Finish completes it, or fails with a [*ConflictError] and writes nothing
-	// if someone else has changed one of its files.
+	// if someone else has changed one of its files. If no file shows a trace of
+	// it, it is undone instead: someone may have thrown the work away. Files in
+	// Reinstallable groups count as traces only if it has no others.
 	Finish Policy = iota
 	// Abort undoes it. Files that someone else has changed stay, and so does
 	// what they may point at: whatever came before both their phase and Switch.
@@ -60,7 +61,8 @@ type Recovery struct {
 	Files     int      // files and links in the transaction
 	Dropped   []string // reinstallable groups that were left alone
 	Conflicts []string // files that someone else had changed
-	Saved     []string // where Force put their contents
+	Saved     []string // where Force put their contents, and any moved file that had no place left
+	Changed   []string // files and links that recovery wrote or removed
 }
 
 // isPending takes one system call, and needs no access to the journal.
@@ -70,6 +72,13 @@ func (s *Store) isPending() (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// stillPending is false if a writer of an earlier release, which does not tell
+// readers that it is alive, has finished meanwhile.
+func (s *Store) stillPending() bool {
+	pending, err := s.isPending()
+	return pending || err != nil
 }
 
 // pending returns the last transaction in the log, if there is one.
@@ -91,7 +100,7 @@ func (s *Store) pending() (*transaction, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if id, ok := strings.CutPrefix(entry.Name(), witnessPrefix); ok && !hasCommit(runs, id) {
+		if id, ok := strings.CutPrefix(entry.Name(), witnessPrefix); ok && validID(id) && !hasCommit(runs, id) {
 			return nil, fmt.Errorf("%w: its commit record is missing", wal.ErrCorrupt)
 		}
 	}
@@ -116,23 +125,37 @@ func hasCommit(runs [][][]byte, id string) bool {
 
 // preview returns what recover would do.
 func (s *Store) preview() (*Recovery, error) {
+	var found *Recovery
+	_, err := s.ifInterrupted(func() error {
+		t, err := s.pending()
+		if errors.Is(err, fs.ErrPermission) {
+			found = &Recovery{}
+			return nil
+		}
+		if err != nil || t == nil || t.outcome != 0 {
+			return s.explain(err)
+		}
+		r, err := s.inspect(t, s.opts.Recovery)
+		if err == nil {
+			found = &r.Recovery
+		}
+		return err
+	})
+	if found != nil && !s.stillPending() {
+		return nil, nil
+	}
+	return found, err
+}
+
+// recoverAlone is recover outside a commit. Snapshots wait for it, too.
+func (s *Store) recoverAlone(policy Policy) (*Recovery, error) {
 	if pending, err := s.isPending(); !pending {
 		return nil, s.explain(err)
 	}
-	t, err := s.pending()
-	switch still, _ := s.isPending(); {
-	case !still: // its writer was at work, and has just finished
-		return nil, nil
-	case errors.Is(err, fs.ErrPermission):
-		return &Recovery{}, nil
-	case err != nil || t == nil || t.outcome != 0:
-		return nil, s.explain(err)
+	if s.cantWrite == nil {
+		defer s.lockIfAble(s.base, busyFile)()
 	}
-	r, err := s.inspect(t, s.opts.Recovery)
-	if err != nil {
-		return nil, err
-	}
-	return &r.Recovery, nil
+	return s.recover(policy)
 }
 
 // recover ends the pending transaction, if there is one.
@@ -226,17 +249,17 @@ func (s *Store) replay(t *transaction, r *remedy, log *wal.Log) error {
 	return s.apply(r.moves, undo)
 }
 
-// saveForeign durably copies the files that Force is about to replace, and
-// makes the directories that someone removed.
+// saveForeign durably copies the files that would otherwise be lost, and makes
+// the directories that someone removed.
 func (s *Store) saveForeign(t *transaction, r *remedy) error {
 	var dirs []string
-	for _, m := range r.foreign {
+	for _, m := range r.toSave {
 		if err := s.mkPrivate(savedDir); err != nil {
 			return err
 		}
 		// The hash in the name keeps a rerun from replacing an earlier copy.
-		base := filepath.Base(m.path)
-		path := s.own(savedDir, fmt.Sprintf("%s-%x-%s", t.id, m.at.hash[:6], base[max(0, len(base)-100):]))
+		base := filepath.Base(m.name)
+		path := s.own(savedDir, fmt.Sprintf("%s-%x-%s", t.id, m.hash[:6], base[max(0, len(base)-100):]))
 		if err := s.saveCopy(t, m, path); err != nil {
 			return err
 		}
@@ -256,19 +279,21 @@ func (s *Store) saveForeign(t *transaction, r *remedy) error {
 }
 
 // saveCopy saves a file's contents, or a link's target, at path.
-func (s *Store) saveCopy(t *transaction, m *move, path string) error {
-	found, err := s.view.stateAt(m.path, sighting{})
-	if err != nil {
-		return err
-	} else if !found.holds(*m.at) {
-		return changed(m.name)
-	}
-	f, err := s.fsys.Stage(s.own(pendingDir), t.stagePrefix(), disk.Attrs{Mode: 0o600})
+func (s *Store) saveCopy(t *transaction, file endangered, path string) error {
+	found, err := s.view.stateAt(file.path, sighting{})
 	if err != nil {
 		return err
 	}
-	if err := fill(f, func(w io.Writer) error { return s.view.copyOld(w, m.path, found) }); err != nil {
-		return err
+	if !found.hasContent() || found.hash != file.hash {
+		return changed(file.name)
 	}
-	return s.fsys.Rename(f.Name(), path)
+	if found.source == nil {
+		found.source = imageFile{fsys: s.fsys, path: file.path}
+	}
+	found.Attrs = disk.Attrs{Mode: 0o600}
+	err = s.putCopy(t, path, found)
+	if errors.Is(err, errMismatch) {
+		return changed(file.name)
+	}
+	return err
 }

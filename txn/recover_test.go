@@ -63,8 +63,8 @@ func wantNoToken(t *testing.T, root string) {
 
 func TestRecoveryFinishesOrUndoes(t *testing.T) {
 	root := halfEjected(t)
-	if r := wantRecovery(t, root, txn.Replayed); r.Files != 4 {
-		t.Errorf("%d files", r.Files)
+	if r := wantRecovery(t, root, txn.Replayed); r.Files != 4 || !slices.Equal(r.Changed, []string{".npmrc"}) {
+		t.Errorf("got %+v", r)
 	}
 	wantTree(t, root, vendored())
 	wantNoToken(t, root)
@@ -131,9 +131,11 @@ func TestGitCheckoutAfterTheCrash(t *testing.T) {
 	}
 	git(t, root, "checkout", ".")
 	git(t, root, "clean", "-fd")
-	wantRecovery(t, root, txn.Replayed)
+	if r := wantRecovery(t, root, txn.Aborted); r.Changed != nil {
+		t.Errorf("recovery changed %q", r.Changed)
+	}
 	must(t, os.RemoveAll(filepath.Join(root, ".git")))
-	wantTree(t, root, vendored())
+	wantTree(t, root, hosted())
 }
 
 func TestPackagesChangedAfterTheCrash(t *testing.T) {
@@ -182,12 +184,14 @@ func TestPackagesChangedAfterTheCrash(t *testing.T) {
 
 func TestDirectoryDeletedAfterTheCrash(t *testing.T) {
 	root := project(t, files{"deep/dir/old": ""})
-	interrupt(t, root, 0, func(tx *txn.Tx) error { return write(tx, "deep/dir/new", "n") })
+	interrupt(t, root, 1, func(tx *txn.Tx) error {
+		return errors.Join(write(tx, "a", "a"), write(tx, "deep/dir/new", "n"))
+	})
 	must(t, os.RemoveAll(filepath.Join(root, "deep")))
 	_, err := reopen(t, root)
 	wantConflict(t, err, "deep/dir/new")
 	wantRecovery(t, root, txn.Replayed, force)
-	wantTree(t, root, files{"deep/dir/new": "n"})
+	wantTree(t, root, files{"a": "a", "deep/dir/new": "n"})
 }
 
 func TestProjectMovedOrCopiedAfterTheCrash(t *testing.T) {
@@ -234,7 +238,7 @@ func TestTargetsOutsideTheRootNeedProof(t *testing.T) {
 	wantErr(t, err, txn.ErrUntrusted)
 	wantTree(t, global, files{"index.js": "old"})
 
-	r := wantRecovery(t, clone, txn.Replayed, trust)
+	r := wantRecovery(t, clone, txn.Replayed, trust, force)
 	wantTree(t, global, files{"index.js": "new"})
 	wantErr(t, undo(t, open(t, clone), r.ID), txn.ErrUntrusted)
 

@@ -2,12 +2,15 @@ package txn
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 const maxSecret = 1 << 20
+
+var errLargeSecret = errors.New("a file with credentials may have at most 1 MiB")
 
 // A splice replaces the bytes old, at an offset in the old file, with new.
 type splice struct {
@@ -58,6 +61,10 @@ func (s *splice) trim() {
 
 // findSplices fills in what history keeps of a secret change.
 func (v *View) findSplices(c *change) error {
+	// A file that is carried can be had back without them.
+	if c.old.carry != nil || c.new.carry != nil && !c.old.hasContent() {
+		return nil
+	}
 	var texts [2]bytes.Buffer
 	for i, side := range []state{c.old, c.new} {
 		if side.hasContent() {

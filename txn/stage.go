@@ -9,12 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
-// maxOpen is how many staged files are open at once.
-const maxOpen = 256
+const (
+	maxOpen   = 256    // staged files at once, if the process may open that many
+	stageWord = "txn-" // follows the dot in their names
+)
 
 // anchors returns a function that finds the nearest directory above a path
 // that t neither makes nor removes.
@@ -43,39 +46,52 @@ func (s *Store) place(t *transaction, moves []*move) (beside []string, err error
 	if err != nil {
 		return nil, err
 	}
-	anchor, chosen := t.anchors(), map[string]string{}
+	anchor, domains, used := t.anchors(), map[string]disk.Domain{}, map[string]bool{}
 	for _, m := range moves {
 		if !m.needed || !m.to.hasContent() {
 			continue
 		}
+		if m.chmod, err = s.onlyChmod(m); err != nil {
+			return nil, err
+		}
+		if m.chmod {
+			continue
+		}
 		dir := anchor(m.path)
-		if chosen[dir] == "" {
-			domain, err := s.fsys.Domain(dir)
-			if err != nil && !disk.Gone(err) {
+		domain, known := domains[dir]
+		if !known {
+			if domain, err = s.fsys.Domain(dir); disk.Gone(err) {
+				domain = home
+			} else if err != nil {
 				return nil, err
 			}
-			if chosen[dir] = pending; domain != home && err == nil {
-				chosen[dir], beside = dir, append(beside, dir)
-			}
+			domains[dir] = domain
 		}
-		m.stageDir = chosen[dir]
+		// A crash must not leave a token where git would pick it up.
+		hide := m.secret && domain.Mount == home.Mount && (!m.to.Fresh || within(s.view.root, dir))
+		m.stageDir = pending
+		if domain != home && !hide {
+			m.stageDir = dir
+			used[dir] = true
+		}
 	}
-	return beside, nil
+	return slices.Sorted(maps.Keys(used)), nil
 }
 
 // stagePrefix follows the dot in the names of t's staged files.
-func (t *transaction) stagePrefix() string { return "txn-" + t.id + "-" }
+func (t *transaction) stagePrefix() string { return stageWord + t.id + "-" }
 
 // stage makes each new file, durable and under a temporary name.
 func (s *Store) stage(ctx context.Context, t *transaction, moves []*move) error {
-	for batch := range slices.Chunk(moves, maxOpen) {
+	toDir := s.leadsToDir(moves)
+	for batch := range slices.Chunk(moves, s.fsys.ExpectOpen(min(len(moves), maxOpen))) {
 		// A sync locks the directory's blocks, which stalls the making of the
 		// next file. Writing the batch first is several times faster.
 		var files []disk.Writer
 		var err error
 		for i := 0; i < len(batch) && err == nil; i++ {
 			var f disk.Writer
-			if f, err = s.stageOne(t, batch[i]); f != nil {
+			if f, err = s.stageOne(t, batch[i], toDir); f != nil {
 				files = append(files, f)
 			}
 			err = cmp.Or(err, context.Cause(ctx))
@@ -94,8 +110,8 @@ func (s *Store) stage(ctx context.Context, t *transaction, moves []*move) error 
 }
 
 // stageOne returns the file that it has left open, if any, even with an error.
-func (s *Store) stageOne(t *transaction, m *move) (disk.Writer, error) {
-	if m.stageDir == "" {
+func (s *Store) stageOne(t *transaction, m *move, toDir func(path string) bool) (disk.Writer, error) {
+	if m.stageDir == "" || s.stageLink(t, m) {
 		return nil, nil
 	}
 	if m.to.kind == symlink {
@@ -104,7 +120,7 @@ func (s *Store) stageOne(t *transaction, m *move) (disk.Writer, error) {
 			return nil, err
 		}
 		m.staged = child(m.stageDir, "."+t.stagePrefix()+rand.Text())
-		return nil, s.fsys.Symlink(target, m.staged, m.to.Owner)
+		return nil, s.fsys.Symlink(target, m.staged, m.to.Owner, func() bool { return toDir(m.path) })
 	}
 	f, err := s.fsys.Stage(m.stageDir, t.stagePrefix(), m.to.Attrs)
 	if err != nil {
@@ -112,6 +128,32 @@ func (s *Store) stageOne(t *transaction, m *move) (disk.Writer, error) {
 	}
 	m.staged = f.Name()
 	return f, m.to.writeTo(f)
+}
+
+// leadsToDir returns a function that tells whether a path will lead to a
+// directory once the moves are made.
+func (s *Store) leadsToDir(moves []*move) func(path string) bool {
+	result := sync.OnceValue(func() map[string]*state {
+		byPath := map[string]*state{}
+		for _, m := range moves {
+			byPath[m.path] = m.to
+		}
+		return byPath
+	})
+	look := func(dir, path string) (k kind, target string, err error) {
+		to := result()[path]
+		if to == nil {
+			return s.view.look(dir, path)
+		}
+		if to.kind == symlink {
+			target, err = to.linkTarget()
+		}
+		return to.kind, target, err
+	}
+	return func(path string) bool {
+		_, k, _ := s.view.resolve(look, path, true) // a link that leads nowhere leads to no directory
+		return k == directory
+	}
 }
 
 // sweep durably removes the files that t staged beside their targets.

@@ -29,7 +29,7 @@ func kindOf(mode fs.FileMode) kind {
 		return regular
 	case fs.ModeDir:
 		return directory
-	case fs.ModeSymlink, fs.ModeIrregular: // a Windows junction is irregular
+	case fs.ModeSymlink:
 		return symlink
 	}
 	return special
@@ -42,6 +42,7 @@ type state struct {
 	kind kind
 	disk.Attrs
 	content
+	carry *carry // nil unless a rename or chmod leaves the file what it is
 }
 
 // content is the bytes of a file, or the target of a link.
@@ -65,7 +66,18 @@ func (s state) holds(t state) bool { return s.kind == t.kind && s.hash == t.hash
 // is reports whether s and t are alike, as far as their modes are known.
 func (s state) is(t state) bool { return s.holds(t) && (s.Mode == t.Mode || s.Fresh || t.Fresh) }
 
+// The modes of new files and directories, before the umask.
+const (
+	filePerm = 0o666
+	dirPerm  = 0o777
+)
+
+// fileMode gives the defaults as the usual umask leaves them. A caller who
+// copies one to Chmod does not mean to let everybody write.
 func (s state) fileMode() fs.FileMode {
+	if s.Fresh && (s.kind == regular && s.Mode == filePerm || s.kind == directory && s.Mode == dirPerm) {
+		s.Mode &^= 0o022
+	}
 	switch s.kind {
 	case directory:
 		return s.Mode | fs.ModeDir
@@ -104,13 +116,18 @@ func (c content) bytes() ([]byte, error) {
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-// pour copies r to w, and returns the size and the hash.
-func pour(w io.Writer, r io.Reader) (size int64, sum [sha256.Size]byte, err error) {
+// copyThrough is [io.Copy] with a buffer that is used again.
+func copyThrough(w io.Writer, r io.Reader) (int64, error) {
 	buf := buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buf)
+	// The wrappers hide ReadFrom and WriteTo, which would allocate their own.
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buf[:])
+}
+
+// pour copies r to w, and returns the size and the hash.
+func pour(w io.Writer, r io.Reader) (size int64, sum [sha256.Size]byte, err error) {
 	h := sha256.New()
-	// The wrapper hides ReadFrom, which would allocate a buffer.
-	size, err = io.CopyBuffer(struct{ io.Writer }{w}, io.TeeReader(r, h), buf[:])
+	size, err = copyThrough(w, io.TeeReader(r, h))
 	h.Sum(sum[:0])
 	return size, sum, err
 }
@@ -124,18 +141,30 @@ func (v *View) stateAt(path string, seen sighting) (state, error) {
 	} else if err != nil {
 		return state{}, err
 	}
-	s := state{kind: kindOf(info.Mode()), Attrs: disk.Attrs{Mode: info.Mode() & modeBits, Owner: v.fsys.Owner(info)}}
+	s := state{kind: kindOf(info.Mode())}
+	if s.Attrs, err = v.attrsOf(path, info); err != nil {
+		return state{}, err
+	}
 	switch {
 	case s.kind == symlink:
 		var target string
 		target, err = v.fsys.ReadLink(path)
-		s.Mode, s.content = 0, contentOf([]byte(target))
-	case s.kind == regular && seen.kind == regular && seen.size == info.Size():
-		s.size, s.hash = seen.size, seen.hash
+		s.content = contentOf([]byte(target))
+	case s.kind == regular && seen.kind == regular && seen.facets&contentsSeen != 0 && seen.size == info.Size():
+		s.content = content{size: seen.size, hash: seen.hash}
 	case s.kind == regular:
 		s.content, err = v.stream(io.Discard, path)
 	}
 	return s, err
+}
+
+func (v *View) attrsOf(path string, info fs.FileInfo) (attrs disk.Attrs, err error) {
+	attrs.Owner = v.fsys.Owner(info)
+	if k := kindOf(info.Mode()); k == regular || k == directory {
+		attrs.Mode = info.Mode() & modeBits
+		attrs.Xattrs, err = v.fsys.Xattrs(path)
+	}
+	return attrs, err
 }
 
 // stream copies the file at path to w and describes what it copied.
@@ -151,9 +180,12 @@ func (v *View) stream(w io.Writer, path string) (c content, err error) {
 	return c, cmp.Or(readErr, err)
 }
 
-// copyOld writes a content, which is read from path unless it is at hand.
+// copyOld writes a content. Unless it is at hand, it is read from path, or from
+// where a rename is to take it.
 func (v *View) copyOld(w io.Writer, path string, old state) error {
-	if old.source != nil {
+	if old.carry != nil {
+		path = v.path(old.carry.twin)
+	} else if old.source != nil {
 		return old.writeTo(w)
 	}
 	got, err := v.stream(w, path)

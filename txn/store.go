@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -35,10 +34,14 @@ type Options struct {
 	ReadOnly bool
 	// Retention bounds the history.
 	Retention Retention
+	// MaxFileSize, if positive, makes ReadFile refuse a larger file unread, with
+	// [ErrTooLarge]. Open and ReadChunks, which hold no file in memory, ignore it.
+	MaxFileSize int64
 }
 
 // A Store is a directory tree that is changed in transactions. It is safe for
-// concurrent use; updates run one at a time.
+// concurrent use; updates run one at a time. The function of an update may call
+// any method of the store but Update itself, which fails.
 type Store struct {
 	opts Options
 	view *View
@@ -49,8 +52,10 @@ type Store struct {
 	lockPaths []string
 	recovered *Recovery
 
-	mu        sync.Mutex
-	locks     []io.Closer
+	turn turn // held for the whole of an update
+
+	mu        sync.Mutex // held to change the disk, never while a caller's function runs
+	locks     []disk.Lock
 	cantWrite error    // why no update can commit
 	madeDirs  []string // made to hold the locks, and not yet synced
 	unsettled bool     // a transaction of ours may be pending
@@ -64,7 +69,16 @@ type Store struct {
 // an update that changes something fails.
 func Open(ctx context.Context, root string, opts Options) (*Store, error) {
 	fsys := disk.From(ctx, fsops.System())
-	s := &Store{opts: opts, fsys: fsys, view: &View{fsys: fsys}, base: disk.With(context.Background(), fsys)}
+	s := &Store{
+		opts: opts,
+		fsys: fsys,
+		view: &View{fsys: fsys, maxFileSize: disk.NoLimit},
+		base: disk.With(context.Background(), fsys),
+		turn: turn{taken: make(chan struct{}, 1)},
+	}
+	if opts.MaxFileSize > 0 {
+		s.view.maxFileSize = opts.MaxFileSize
+	}
 	if err := s.locate(root); err != nil {
 		return nil, err
 	}
@@ -74,7 +88,7 @@ func Open(ctx context.Context, root string, opts Options) (*Store, error) {
 		s.cantWrite = errReadOnly
 		s.recovered, err = s.preview()
 	} else if err = s.lock(ctx); err == nil {
-		s.recovered, err = s.recover(opts.Recovery)
+		s.recovered, err = s.recoverAlone(opts.Recovery)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -118,6 +132,7 @@ func (s *Store) locate(root string) error {
 	// In one order, so that two processes cannot each hold half.
 	slices.Sort(s.lockPaths)
 	s.lockPaths = slices.Compact(s.lockPaths)
+	s.view.ownPaths = append([]string{s.dir}, s.lockPaths...)
 	return nil
 }
 
@@ -144,80 +159,109 @@ func (s *Store) checkTarget(name string) error {
 		return fmt.Errorf("%s is git's own: %w", name, fs.ErrPermission)
 	}
 	path := s.view.path(name)
-	if within(s.dir, path) || slices.Contains(s.lockPaths, path) || s.view.name(path) != name {
+	if s.view.isOwn(path) || s.view.name(path) != name {
 		return fmt.Errorf("%s is the journal's own: %w", name, fs.ErrPermission)
 	}
 	return nil
 }
 
-// Close releases the locks.
+// Close releases the locks. It waits for a commit that is under way; an update
+// whose function is still running will fail with [fs.ErrClosed].
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var err error
-	for _, lock := range s.locks {
-		err = errors.Join(err, lock.Close())
-	}
-	s.locks, s.cantWrite = nil, fs.ErrClosed
-	return err
+	s.cantWrite = fs.ErrClosed
+	return s.unlock()
 }
 
 // Recovered returns what Open finished or undid, or nil if nothing was pending.
-// For a read-only store it returns what recovery would do.
+// For a read-only store it returns what recovery would do, which is nothing if
+// the writer is still at work.
 func (s *Store) Recovered() *Recovery { return s.recovered }
 
 // Disk returns the tree as it is, without the edits of any transaction.
 func (s *Store) Disk() *View { return s.view }
 
-// Plan runs fn and discards its edits.
+// Plan runs fn and discards its edits. It fails with [ErrChanged] if two of fn's
+// reads contradicted each other.
 func (s *Store) Plan(fn func(*Tx) error) error {
 	tx := s.begin()
 	defer tx.end()
-	return fn(tx)
+	return tx.run(fn)
 }
 
 // Update runs fn and, if it returns nil, commits its edits under a label for
-// the history. Without a net change it writes and syncs nothing.
+// the history. Without a net change it writes and syncs nothing. It fails with
+// [ErrChanged] unless all that fn learned from tx still holds.
 //
 // A nil error means that the tree is new and durable. Any other but
-// [ErrPending] means that it is as it was. Cancelling ctx aborts the update
-// until the commit record is written, and is ignored from then on.
+// [ErrPending] means that it is as it was. Cancelling ctx ends the wait for
+// another update, aborts this one until the commit record is written, and is
+// ignored from then on.
 func (s *Store) Update(ctx context.Context, label string, fn func(*Tx) error) error {
 	if s.opts.ReadOnly {
 		return errReadOnly
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.settle(); err != nil {
+	if err := s.turn.take(ctx); err != nil {
 		return err
 	}
-	var logged backlog
-	err := s.Plan(func(tx *Tx) (err error) {
-		if err := fn(tx); err != nil {
-			return err
-		}
-		if err := context.Cause(ctx); err != nil || len(tx.edits) == 0 {
-			return err
-		}
-		if s.cantWrite != nil {
-			return s.cantWrite
-		}
-		logged, err = s.commit(ctx, label, tx)
+	defer s.turn.release()
+	s.mu.Lock()
+	err := s.settle()
+	s.mu.Unlock()
+	if err != nil {
 		return err
-	})
+	}
+	logged, err := s.update(ctx, label, fn)
 	// By now the transaction's memory is free for the checkpoint.
-	if logged.due() && !s.unsettled {
+	if logged.due() {
 		s.checkpointAfterCommit(logged)
 	}
 	return err
 }
 
+func (s *Store) update(ctx context.Context, label string, fn func(*Tx) error) (backlog, error) {
+	tx := s.begin()
+	defer tx.end()
+	if err := tx.run(fn); err != nil {
+		return backlog{}, err
+	}
+	if err := cmp.Or(context.Cause(ctx), tx.writersErr()); err != nil {
+		return backlog{}, err
+	}
+	if len(tx.edits) == 0 {
+		return backlog{}, tx.check("")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.readyToWrite(ctx); err != nil {
+		return backlog{}, err
+	}
+	return s.commit(ctx, label, tx)
+}
+
+// readyToWrite makes sure that the locks are ours and that nothing is pending.
+func (s *Store) readyToWrite(ctx context.Context) error {
+	if s.cantWrite == nil && !s.stillLocked() {
+		// Someone deleted a lock file, as git clean does, so another writer may
+		// have come and even died since.
+		s.unsettled = true
+		if err := cmp.Or(s.unlock(), s.lock(ctx)); err != nil {
+			return err
+		}
+	}
+	if s.cantWrite != nil {
+		return s.cantWrite
+	}
+	return s.settle()
+}
+
 // settle recovers from an earlier update on this store that did not end well.
 func (s *Store) settle() error {
-	if !s.unsettled {
+	if !s.unsettled || !s.stillLocked() {
 		return nil
 	}
-	_, err := s.recover(Finish)
+	_, err := s.recoverAlone(Finish)
 	s.unsettled = err != nil
 	return err
 }

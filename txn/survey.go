@@ -2,8 +2,11 @@ package txn
 
 import (
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"sync"
+
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // A survey looks at the disk without following any link, so that a link put in
@@ -51,6 +54,21 @@ func (s survey) observe(path string) (state, error) {
 		return state{}, err
 	}
 	return s.stateAt(path, sighting{})
+}
+
+// lstat returns nil if nothing is at path.
+func (s survey) lstat(path string) (fs.FileInfo, error) {
+	if k, err := s.dirKind(filepath.Dir(path)); err != nil || k != directory {
+		return nil, err
+	}
+	info, err := s.fsys.Lstat(path)
+	if err == nil {
+		return info, nil
+	}
+	if disk.Gone(err) {
+		err = nil
+	}
+	return nil, err
 }
 
 // emptied reports whether removes is true of everything in dir.

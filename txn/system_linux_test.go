@@ -92,7 +92,8 @@ func TestNewFilesInheritFromTheirDirectory(t *testing.T) {
 	store := open(t, root)
 	for _, dir := range []string{"shared", "acl"} {
 		commit(t, store, "", dir+"/ours/file", "")
-		put(t, root, files{dir + "/plain/file": ""})
+		plainDir := filepath.Join(root, dir, "plain")
+		must(t, os.Mkdir(plainDir, 0o777), os.WriteFile(plainDir+"/file", nil, 0o666))
 		mode, st := stat(t, filepath.Join(root, dir, "ours/file"))
 		if want, plain := stat(t, filepath.Join(root, dir, "plain/file")); mode != want || st.Gid != plain.Gid {
 			t.Errorf("%s: got %v and group %d, want %v and %d", dir, mode, st.Gid, want, plain.Gid)
@@ -133,7 +134,7 @@ func TestPipesAreNeitherReadNorReplaced(t *testing.T) {
 func TestNamesInAnyEncoding(t *testing.T) {
 	root, name := project(t, nil), "caf\xe9/new\nline \\"
 	interrupt(t, root, 0, func(tx *txn.Tx) error { return write(tx, name, "data") })
-	wantRecovery(t, root, txn.Replayed)
+	wantRecovery(t, root, txn.Replayed, force)
 	if data, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(data) != "data" {
 		t.Errorf("got %q, %v", data, err)
 	}

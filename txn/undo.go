@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"path/filepath"
@@ -42,7 +41,7 @@ func (tx *Tx) Undo(id string) error {
 	err = tx.invert(t.kept())
 	tx.release(mark, err == nil)
 	if errors.Is(err, errMismatch) {
-		return tx.store.historyDamaged(err)
+		return tx.store.unreadable(t, err)
 	}
 	return err
 }
@@ -109,8 +108,7 @@ func (tx *Tx) inverse(c *change) (s state, ok bool, err error) {
 		if c.new.kind != absent {
 			return s, false, nil
 		}
-		s, err = tx.oldState(c, state{})
-		return s, true, err
+		return tx.oldState(c, state{})
 	}
 	now, err := tx.changeAt(c.path)
 	if err != nil {
@@ -121,26 +119,53 @@ func (tx *Tx) inverse(c *change) (s state, ok bool, err error) {
 	if !backAlready && (!now.new.holds(c.new) || chmodded && !now.new.is(c.new)) {
 		return s, false, nil
 	}
-	if s, err = tx.oldState(c, now.new); now.new.kind == s.kind && !chmodded {
+	s, ok, err = tx.oldState(c, now.new)
+	// What the user has given the file since stays, unless it is another file.
+	sameFile := c.old.carry == nil && c.new.carry == nil && c.old.Xattrs == c.new.Xattrs
+	if now.new.kind == s.kind && !chmodded && sameFile {
 		s.Attrs = now.new.Attrs
 	}
-	return s, true, err
+	return s, ok, err
 }
 
-// oldState returns c's old state with its content checked and at hand.
-func (tx *Tx) oldState(c *change, now state) (s state, err error) {
-	if s = c.old; !s.hasContent() {
-		return s, nil
+// carriedBack returns the file that c moved or gave another mode, if it is still
+// where that left it.
+func (tx *Tx) carriedBack(c *change) (s state, ok bool, err error) {
+	there := tx.view.path(c.old.carry.twin)
+	path, _, err := tx.view.resolve(tx.look, there, false)
+	if noDir(err) || err == nil && path != there {
+		return s, false, nil
+	} else if err != nil {
+		return s, false, err
 	}
-	if !c.secret {
-		return s, s.writeTo(io.Discard)
+	now, err := tx.changeAt(there)
+	s = now.carried()
+	if c.old.carry.chmodded {
+		s.Mode = c.old.Mode
+	}
+	return s, s.holds(c.old), err
+}
+
+// oldState returns c's old state with its content checked and at hand, and
+// whether that can be had.
+func (tx *Tx) oldState(c *change, now state) (s state, ok bool, err error) {
+	s = c.old
+	switch {
+	case !s.hasContent():
+		return s, true, nil
+	case s.carry != nil:
+		return tx.carriedBack(c)
+	case !c.secret:
+		// A copy, since Prune may drop the images before the commit.
+		s.content, err = tx.keepCopy(s.content)
+		return s, true, err
 	}
 	var after bytes.Buffer
 	if now.hasContent() {
 		if err := tx.view.copyOld(&after, c.path, now); err != nil {
-			return s, err
+			return s, false, err
 		}
 	}
 	s.content, err = c.unsplice(after.Bytes())
-	return s, err
+	return s, true, err
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -12,12 +13,16 @@ import (
 )
 
 // A View reads the tree as it is on disk. It caches and tracks nothing, and is
-// safe for concurrent use.
+// safe for concurrent use. Its listings leave out the state directory, the lock
+// files and the files that a commit has staged.
 type View struct {
 	fsys disk.FS
 	root string // with links resolved
 	// inRoot lets a read spare the kernel the walk from the top to the root.
 	inRoot bool
+
+	ownPaths    []string
+	maxFileSize int64
 }
 
 // direct hands a name to the disk, which follows the links.
@@ -44,7 +49,9 @@ func (v *View) Open(name string) (fs.File, error) {
 }
 
 // ReadFile implements [fs.ReadFileFS].
-func (v *View) ReadFile(name string) ([]byte, error) { return quick(v, "open", name, v.fsys.ReadFile) }
+func (v *View) ReadFile(name string) ([]byte, error) { return quick(v, "open", name, v.readFile) }
+
+func (v *View) readFile(path string) ([]byte, error) { return v.fsys.ReadFile(path, v.maxFileSize) }
 
 // ReadChunks reads a file without allocating room for it. It calls fn with each
 // part in turn, until the file ends or fn returns false. fn must not keep chunk.
@@ -55,7 +62,15 @@ func (v *View) ReadChunks(name string, fn func(chunk []byte) (more bool)) error 
 
 // ReadDir implements [fs.ReadDirFS].
 func (v *View) ReadDir(name string) ([]fs.DirEntry, error) {
-	return quick(v, "readdir", name, v.fsys.ReadDir)
+	entries, err := quick(v, "readdir", name, v.fsys.ReadDir)
+	if err == nil && slices.ContainsFunc(entries, v.mayBeOwn) {
+		dir, _, err := v.resolve(v.look, v.path(name), true)
+		if err != nil {
+			return nil, pathError("readdir", name, err)
+		}
+		entries = v.withoutOwn(dir, entries)
+	}
+	return slices.DeleteFunc(entries, isStaged), err
 }
 
 // Stat implements [fs.StatFS].

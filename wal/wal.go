@@ -27,6 +27,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"strconv"
 
 	tidwall "github.com/tidwall/wal"
 
@@ -82,8 +83,7 @@ func load(fsys disk.FS, dir string) (c contents, torn bool, err error) {
 	}
 	var data []byte
 	for _, entry := range entries {
-		// tidwall/wal takes any name this long for a segment.
-		if len(entry.Name()) >= len(segmentName) {
+		if looksLikeSegment(entry) {
 			if data, err = readSegment(fsys, dir, entry); err != nil {
 				return c, false, err
 			}
@@ -91,6 +91,21 @@ func load(fsys disk.FS, dir string) (c contents, torn bool, err error) {
 	}
 	c, err = parse(data)
 	return c, c.size < int64(len(data)), err
+}
+
+// looksLikeSegment reports whether tidwall/wal would load or rename a file. Any
+// other, such as what macOS or a backup leaves beside the segment, does no harm.
+func looksLikeSegment(entry fs.DirEntry) bool {
+	name := entry.Name()
+	if name == segmentName {
+		return true
+	}
+	if entry.IsDir() || len(name) < len(segmentName) {
+		return false
+	}
+	index, err := strconv.ParseUint(name[:len(segmentName)], 10, 64)
+	suffix := name[len(segmentName):]
+	return err == nil && index > 0 && (suffix == "" || suffix == ".START" || suffix == ".END")
 }
 
 func readSegment(fsys disk.FS, dir string, entry fs.DirEntry) ([]byte, error) {
@@ -101,7 +116,7 @@ func readSegment(fsys disk.FS, dir string, entry fs.DirEntry) ([]byte, error) {
 	if entry.Name() != segmentName || !info.Mode().IsRegular() || info.Size() > MaxSize {
 		return nil, fmt.Errorf("%w: %q is not a segment", ErrCorrupt, entry.Name())
 	}
-	return fsys.ReadFile(filepath.Join(dir, segmentName))
+	return fsys.ReadFile(filepath.Join(dir, segmentName), MaxSize)
 }
 
 // Open opens the log in dir, cuts off a torn tail and returns the records. It
@@ -223,7 +238,13 @@ func openSegment(fsys disk.FS, name string) (disk.Appender, error) {
 	log, err := tidwall.Open(filepath.Dir(name), &tidwall.Options{
 		NoSync: true, AllowEmpty: true, SegmentSize: math.MaxInt32, DirPerms: 0o700, FilePerms: 0o600,
 	})
-	return appender{log}, err
+	if err != nil {
+		return nil, err
+	}
+	if err := fsys.Adopt(name); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return appender{log}, nil
 }
 
 type appender struct{ *tidwall.Log }

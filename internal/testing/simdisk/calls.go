@@ -1,9 +1,10 @@
 package simdisk
 
 import (
-	"io"
+	"bytes"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +25,14 @@ type place struct {
 	node *node
 }
 
+// plain lets the disk serve on Windows, where names come with backslashes and
+// a drive. Every drive is this disk.
+func plain(name string) string { return filepath.ToSlash(name[len(filepath.VolumeName(name)):]) }
+
 func (d *Disk) find(name string, follow bool) (place, error) {
 	dirs := append(make([]*node, 0, 8), d.root)
 	at := place{node: d.root}
+	name = plain(name)
 	for links := 0; name != ""; {
 		var part string
 		if part, name, _ = strings.Cut(name, "/"); part == "" {
@@ -53,7 +59,7 @@ func (d *Disk) find(name string, follow bool) (place, error) {
 		if links++; links > 40 {
 			return at, syscall.ELOOP
 		}
-		if name = strings.TrimSuffix(string(at.node.data)+"/"+name, "/"); path.IsAbs(name) || name == "" {
+		if name = strings.TrimSuffix(plain(string(at.node.data))+"/"+name, "/"); path.IsAbs(name) || name == "" {
 			dirs = dirs[:1]
 		}
 		at = place{node: dirs[len(dirs)-1]}
@@ -106,17 +112,20 @@ func (d *Disk) create(op, name string, mode fs.FileMode, data []byte) (n *node, 
 }
 
 // ReadFile implements disk.FS.
-func (d *Disk) ReadFile(name string) ([]byte, error) {
+func (d *Disk) ReadFile(name string, limit int64) ([]byte, error) {
 	f, err := d.open(name)
 	if err != nil {
 		return nil, err
+	}
+	if f.Size() > limit {
+		return nil, disk.TooLarge(name, limit)
 	}
 	return slices.Clone(f.data), nil
 }
 
 // ReadChunks implements disk.FS.
 func (d *Disk) ReadChunks(name string, fn func(chunk []byte) bool) error {
-	data, err := d.ReadFile(name)
+	data, err := d.ReadFile(name, disk.NoLimit)
 	if half := len(data) / 2; err == nil && fn(data[:half]) {
 		fn(data[half:])
 	}
@@ -191,15 +200,44 @@ func (d *Disk) Owner(fs.FileInfo) disk.Owner { return disk.Owner{} }
 func (d *Disk) Stamp(i fs.FileInfo) string { return strconv.FormatUint(i.(info).inode, 10) }
 
 // ExpectOpen implements disk.FS.
-func (d *Disk) ExpectOpen(int) {}
+func (d *Disk) ExpectOpen(n int) int { return max(1, n) }
+
+// Adopt implements disk.FS.
+func (d *Disk) Adopt(string) error { return nil }
+
+// Xattrs implements disk.FS. No file has any.
+func (d *Disk) Xattrs(string) (disk.Xattrs, error) { return "", nil }
+
+// Storable implements disk.FS.
+func (d *Disk) Storable(mode fs.FileMode) fs.FileMode { return mode }
+
+// Private implements disk.FS.
+func (d *Disk) Private(name string) (private bool, err error) {
+	err = d.existing("read", name, false, func(n *node) error {
+		private = d.root.namesOf(n) == 1
+		return nil
+	})
+	return private, err
+}
+
+// namesOf counts the hard links to file below n.
+func (n *node) namesOf(file *node) (count int) {
+	if n == file {
+		return 1
+	}
+	for _, entry := range n.entries {
+		count += entry.namesOf(file)
+	}
+	return count
+}
 
 // Workers implements disk.FS. With one, the steps come in a fixed order.
 func (d *Disk) Workers() int { return 1 }
 
 // Domain implements disk.FS.
-func (d *Disk) Domain(dir string) (domain string, err error) {
+func (d *Disk) Domain(dir string) (domain disk.Domain, err error) {
 	err = d.existing("read", dir, true, func(n *node) error {
-		domain = strconv.FormatUint(n.device, 10)
+		domain.Mount = strconv.FormatUint(n.device, 10)
 		return nil
 	})
 	return domain, err
@@ -217,14 +255,14 @@ func (d *Disk) Stage(dir, prefix string, attrs disk.Attrs) (disk.Writer, error) 
 		attrs.Mode &^= umask
 	}
 	d.mu.Lock()
-	name := dir + "/." + prefix + strconv.FormatUint(d.inodes, 10)
+	name := filepath.Join(dir, "."+prefix+strconv.FormatUint(d.inodes, 10))
 	d.mu.Unlock()
 	n, err := d.create("create", name, attrs.Mode, nil)
 	return &writer{d, n, name}, err
 }
 
 // Symlink implements disk.FS.
-func (d *Disk) Symlink(target, name string, _ disk.Owner) error {
+func (d *Disk) Symlink(target, name string, _ disk.Owner, _ func() bool) error {
 	_, err := d.create("symlink", name, fs.ModeSymlink|fs.ModePerm, []byte(target))
 	return err
 }
@@ -243,6 +281,36 @@ func (d *Disk) SetAttrs(dir string, attrs disk.Attrs) error {
 	})
 }
 
+// Chmod implements disk.FS.
+func (d *Disk) Chmod(name string, mode fs.FileMode) error {
+	if err := d.SetAttrs(name, disk.Attrs{Mode: mode}); err != nil {
+		return err
+	}
+	return d.existing("sync", name, false, func(n *node) error {
+		n.lastMode = n.mode
+		return nil
+	})
+}
+
+// Link implements disk.FS.
+func (d *Disk) Link(from, to string) error {
+	return d.call("link", to, false, func(target place) error {
+		source, err := d.find(from, false)
+		switch {
+		case err != nil:
+			return err
+		case source.node == nil:
+			return syscall.ENOENT
+		case source.dir.device != target.dir.device:
+			return syscall.EXDEV
+		case target.node != nil:
+			return syscall.EEXIST
+		}
+		target.dir.link(target.base, source.node)
+		return nil
+	})
+}
+
 // Rename implements disk.FS.
 func (d *Disk) Rename(from, to string) error {
 	return d.call("rename", to, false, func(target place) error {
@@ -256,6 +324,8 @@ func (d *Disk) Rename(from, to string) error {
 			return syscall.EXDEV
 		case target.node != nil && (target.node.mode.IsDir() || source.node.mode.IsDir()):
 			return syscall.EISDIR
+		case target.node == source.node:
+			return nil // two names of one file both stay
 		}
 		source.dir.link(source.base, nil)
 		target.dir.link(target.base, source.node)
@@ -286,11 +356,24 @@ func (d *Disk) Truncate(name string, size int64) error {
 }
 
 // Rewrite implements disk.FS.
-func (d *Disk) Rewrite(name string, _ []byte, offset int64) error {
+func (d *Disk) Rewrite(name string, data []byte, offset int64) error {
 	return d.existing("write", name, true, func(n *node) error {
+		if at := min(int(offset), len(n.data)); !bytes.HasPrefix(n.data[at:], data) {
+			n.data = slices.Concat(n.data[:at], data, n.data[min(at+len(data), len(n.data)):])
+			n.clean = min(n.clean, at)
+		}
 		if from := max(n.lost[0], int(offset)); from < n.lost[1] {
 			n.clean, n.lost[1] = min(n.clean, from), from
 		}
+		return nil
+	})
+}
+
+// SyncFile implements disk.FS.
+func (d *Disk) SyncFile(name string) error {
+	return d.existing("sync", name, false, func(n *node) error {
+		n.durable = n.stored()
+		n.clean = len(n.data)
 		return nil
 	})
 }
@@ -306,36 +389,6 @@ func (d *Disk) SyncDir(name string) error {
 	})
 }
 
-// TryLock implements disk.FS.
-func (d *Disk) TryLock(name string) (lock io.Closer, err error) {
-	err = d.call("create", name, false, func(at place) error {
-		if at.node == nil {
-			at.node = d.newNode(0o644, at.dir.device)
-			at.dir.link(at.base, at.node)
-		}
-		if d.locks == nil {
-			d.locks = map[*node]bool{}
-		}
-		if !d.locks[at.node] {
-			d.locks[at.node], lock = true, unlocker{d, at.node}
-		}
-		return nil
-	})
-	return lock, err
-}
-
-type unlocker struct {
-	d *Disk
-	n *node
-}
-
-func (u unlocker) Close() error {
-	u.d.mu.Lock()
-	defer u.d.mu.Unlock()
-	delete(u.d.locks, u.n)
-	return nil
-}
-
 type info struct {
 	name  string
 	size  int64
@@ -344,7 +397,7 @@ type info struct {
 }
 
 func (n *node) info(name string) info {
-	return info{path.Base(name), int64(len(n.data)), n.mode, n.inode}
+	return info{filepath.Base(name), int64(len(n.data)), n.mode, n.inode}
 }
 
 func (i info) Name() string       { return i.name }

@@ -33,7 +33,7 @@ type Disk struct {
 	mu     sync.Mutex
 	root   *node
 	inodes uint64
-	locks  map[*node]bool
+	locks  map[*node]int // how many share each; -1 if exclusive
 
 	hookMu sync.Mutex
 	hook   func(Step) error
@@ -73,7 +73,7 @@ func (d *Disk) Context(ctx context.Context) context.Context { return disk.With(c
 
 // A Step is a call that is about to be made.
 type Step struct {
-	Op   string // create, write, sync, mkdir, symlink, chmod, rename, remove, truncate; or read
+	Op   string // create, write, sync, mkdir, symlink, link, chmod, rename, remove, truncate; or read
 	Path string
 }
 
@@ -91,7 +91,7 @@ func (d *Disk) step(op, path string) error {
 	}
 	d.hookMu.Lock()
 	defer d.hookMu.Unlock()
-	return d.hook(Step{op, path})
+	return d.hook(Step{op, plain(path)})
 }
 
 // Crashes calls run once, to its end, and yields the disk as a kill before each

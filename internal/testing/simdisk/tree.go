@@ -93,6 +93,9 @@ func (d *Disk) Tree(dir string, skip ...string) map[string]Entry {
 		for base, n := range dir.entries {
 			if name := prefix + base; !slices.Contains(skip, name) {
 				tree[name] = Entry{n.mode, string(n.data)}
+				if n.mode.Type() == fs.ModeSymlink {
+					tree[name] = Link(plain(string(n.data)))
+				}
 				walk(name+"/", n)
 			}
 		}
