@@ -20,6 +20,8 @@ type change struct {
 	label   string
 	scope   survey.Scope
 	options reconcile.Options
+	// prepare may stage edits that the project needs before it can be observed.
+	prepare func(*txn.Tx) error
 	// choose may run twice, and must not print.
 	choose func(*survey.State) ([]reconcile.Goal, error)
 	// first and then may stage more, before and after the goals are planned.
@@ -54,6 +56,11 @@ func (a *app) reconcile(ctx context.Context, c change) (*outcome, error) {
 	opts, badMode := c.options, a.checkDownloadMode()
 	opts.Strict, opts.DownloadMode, opts.VendorSource, opts.KeepTrustSettings = a.strict, a.downloadMode, a.vendorSource, a.keepTrustSettings
 	out.changed, err = a.transact(ctx, c.label, func(tx *txn.Tx) (err error) {
+		if c.prepare != nil {
+			if err := c.prepare(tx); err != nil {
+				return err
+			}
+		}
 		if out.before, err = a.project.Observe(tx, c.scope); err != nil {
 			return err
 		}

@@ -36,6 +36,7 @@ func (a *app) commands() []*cobra.Command {
 		a.removeCommand(),
 		a.listCommand(),
 		a.statusCommand(),
+		a.fixCommand(),
 		a.vexCommand(),
 		a.setupCommand(),
 		a.repairCommand(),

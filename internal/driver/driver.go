@@ -10,6 +10,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
 // A Driver is everything that the core knows of an ecosystem.
@@ -42,6 +43,9 @@ type Driver struct {
 	// claim, must not run the project's code, and may be given a transaction
 	// for p.Disk, to judge a plan before it is committed.
 	Examine func(p ecosystems.Project, claims []Claim) ([]Doubt, error)
+	// MergeConflicts settles the conflicts of a git merge that hold only our
+	// lines, as when two branches each append a pin. It returns the files it staged.
+	MergeConflicts func(tx *txn.Tx) ([]string, error)
 	// NoLock says how a project that has no lockfile would get one.
 	NoLock func(ecosystems.FS) *ecosystems.Problem
 	// NoLockCode is the code of hosted mode's warning that there is none, if

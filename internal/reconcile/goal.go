@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/receipt"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -25,6 +26,8 @@ type Goal struct {
 	// Anew writes a pin again even if it looks right. If the pin would then
 	// hold an upgrade back, or no lock has the release, it is Lifted instead.
 	Anew bool
+	// After has the purls of other goals. This one fails unless they all succeed.
+	After []string
 }
 
 // A RecordGoal concerns the manifest. A vendored patch that the manifest lacks
@@ -62,6 +65,14 @@ const (
 	Lifted
 )
 
+// PinIn returns the goal that pins a release in a mode other than agent.
+func PinIn(mode driver.Mode) PinGoal {
+	if mode == driver.Hosted {
+		return PinHosted
+	}
+	return PinVendored
+}
+
 // Options tune a plan.
 type Options struct {
 	// Strict refuses to overwrite a file that was edited locally.
@@ -77,6 +88,8 @@ type Options struct {
 	KeepTrustSettings bool
 	// Sweep deletes the stored contents that no record needs.
 	Sweep bool
+	// SweepForgotten is Sweep for only the contents of the records that the plan drops.
+	SweepForgotten bool
 	// SweepOrphans deletes the vendored artifacts that no lock names.
 	SweepOrphans bool
 	// Progress, if set, is called as each package's reads and downloads end.

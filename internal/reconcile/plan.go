@@ -65,6 +65,7 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 func (p *planner) attemptUntilStaged(result *Result) error {
 	for {
 		p.holdBackEject()
+		p.holdBackDependents()
 		jobs := index.Filter(p.jobs, (*job).active)
 		for _, j := range jobs {
 			j.spoiled = false
@@ -94,6 +95,19 @@ func (p *planner) holdBackEject() {
 			j.fail(diag.New(codes.VendorEjectAborted,
 				"%s is left as it is, because %s could not be vendored", j.pkg, p.jobs[i].pkg).
 				Fix("mend that and run this again"))
+		}
+	}
+}
+
+// holdBackDependents fails the jobs that come After one which has been withdrawn.
+func (p *planner) holdBackDependents() {
+	withdrawn := index.Filter(p.jobs, func(j *job) bool { return !j.active() })
+	for _, j := range p.jobs {
+		for _, other := range withdrawn {
+			if slices.Contains(j.After, other.Patch.PURL) {
+				j.fail(diag.New(codes.PatchLeftBehind, "the patch for %s is kept, because %s could not be patched",
+					j.pkg, other.pkg).Fix("mend that and run this again"))
+			}
 		}
 	}
 }

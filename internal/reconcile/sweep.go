@@ -42,25 +42,32 @@ func (p *planner) sweep(records map[string]patch.Record, planned []*survey.Ecosy
 			return err
 		}
 	}
-	if !p.Sweep || p.pinsUnrecorded(records, planned) {
+	if !p.Sweep && !p.SweepForgotten || p.pinsUnrecorded(records, planned) {
 		return nil
 	}
-	needed := map[string]bool{}
-	for _, r := range records {
-		needed[r.UUID+".tar.gz"] = true
-		for _, change := range r.Files {
-			needed[change.Before] = true
-			needed[change.After] = true
-		}
-	}
+	needed, neededBefore := contentsOf(records), contentsOf(p.Manifest.Patches)
+	unused := func(name string) bool { return !needed[name] && (p.Sweep || neededBefore[name]) }
 	swept := &result.Swept
 	counts := map[string]*int{manifest.Blobs: &swept.Blobs, manifest.Diffs: &swept.Diffs, manifest.Packages: &swept.Packages}
 	for dir, count := range counts {
-		if err := p.sweepDir(p.Manifest.Beside(dir), needed, count, &swept.Bytes); err != nil {
+		if err := p.sweepDir(p.Manifest.Beside(dir), unused, count, &swept.Bytes); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// contentsOf returns the names of the stored files that records use.
+func contentsOf(records map[string]patch.Record) map[string]bool {
+	names := map[string]bool{}
+	for _, r := range records {
+		names[r.UUID+".tar.gz"] = true
+		for _, change := range r.Files {
+			names[change.Before] = true
+			names[change.After] = true
+		}
+	}
+	return names
 }
 
 // pinsUnrecorded reports whether a lock will pin a vendored patch that has lost
@@ -90,7 +97,8 @@ func (p *planner) sweepOrphans(eco *survey.Ecosystem, result *Result) error {
 		if o.Outrun {
 			continue
 		}
-		if !p.SweepOrphans || p.Vendored.Has(o.UUID) || p.mentionOf(o.Dir, eco) != "" {
+		hasGoal := slices.ContainsFunc(p.jobs, func(j *job) bool { return j.Patch.UUID == o.UUID && j.Pin != Unpinned })
+		if !p.SweepOrphans || hasGoal || p.Vendored.Has(o.UUID) || p.mentionOf(o.Dir, eco) != "" {
 			result.Orphans = append(result.Orphans, o)
 			continue
 		}
@@ -102,13 +110,13 @@ func (p *planner) sweepOrphans(eco *survey.Ecosystem, result *Result) error {
 	return nil
 }
 
-func (p *planner) sweepDir(dir string, needed map[string]bool, count *int, size *int64) error {
+func (p *planner) sweepDir(dir string, unused func(name string) bool, count *int, size *int64) error {
 	entries, err := p.tx.ReadDir(dir)
 	if err != nil && !absent(err) {
 		return err
 	}
 	for _, entry := range entries {
-		if needed[entry.Name()] || !entry.Type().IsRegular() || !sweepable(dir, entry.Name()) {
+		if !unused(entry.Name()) || !entry.Type().IsRegular() || !sweepable(dir, entry.Name()) {
 			continue
 		}
 		info, err := entry.Info()

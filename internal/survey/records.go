@@ -2,6 +2,7 @@ package survey
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
+	"github.com/socketpatch/socket-patch/internal/text/conflict"
 )
 
 // PURLs are how the stored files spell one release.
@@ -33,15 +35,16 @@ func (s *State) readRecords() (err error) {
 	}
 	s.Manifest, err = manifest.Read(s.FS, s.ManifestPath)
 	if err != nil {
-		return err
+		return orConflict(err, s.ManifestPath, codes.ManifestInvalid)
 	}
 	s.Vendored, err = ledger.ReadVendored(s.FS)
 	if err != nil {
-		return err
+		return orConflict(err, ledger.VendoredPath, codes.VendorStateUnreadable)
 	}
 	s.Hosted, err = ledger.ReadHosted(s.FS)
 	if err != nil {
-		return err
+		// Its usual code would have a hosted scan set the file aside.
+		return orConflict(err, ledger.HostedPath, codes.MergeConflict)
 	}
 	s.purls = map[driver.Key]PURLs{}
 	note := func(purl string, set func(*PURLs)) {
@@ -63,6 +66,14 @@ func (s *State) readRecords() (err error) {
 		note(purl, func(p *PURLs) { p.Hosted = purl })
 	}
 	return nil
+}
+
+// orConflict returns err, unless the file that gave it has conflict markers.
+func orConflict(err error, name, code string) error {
+	if errors.As(err, new(*conflict.Error)) {
+		return diag.New(code, "%s has a merge conflict", name).Fix("run `socket-patch fix`")
+	}
+	return err
 }
 
 // PURLs returns how the stored files spell a release.

@@ -62,6 +62,8 @@ const (
 	FileNotFound = "file_not_found"
 	// The package is your own source, linked or editable, and is left alone.
 	FirstPartySource = "first_party_source"
+	// `fix` could not mend a patch.
+	FixFailed = "fix_failed"
 	// The package manager did not say where its global packages are.
 	GlobalRootUnknown = "global_root_unknown"
 	// `go mod verify` fails while a module is patched in the module cache.
@@ -128,6 +130,8 @@ const (
 	ManifestNotFound = "manifest_not_found"
 	// `.socket/manifest.json` cannot be read.
 	ManifestUnreadable = "manifest_unreadable"
+	// One of our files has git's conflict markers.
+	MergeConflict = "merge_conflict"
 	// Contents that the patch needs are not in `.socket/`.
 	MissingBlob = "missing_blob"
 	// The patch service gave no checksum for the crate.

@@ -10,6 +10,11 @@ type Hunk struct {
 	Base string
 }
 
+// An Error is why a file with conflicts was not read. It has the file's text.
+type Error struct{ Text string }
+
+func (*Error) Error() string { return "merge conflict markers" }
+
 // In reports whether text has a conflict.
 func In(text string) bool {
 	return strings.HasPrefix(text, "<<<<<<<") || strings.Contains(text, "\n<<<<<<<")

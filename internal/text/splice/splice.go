@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/text/conflict"
 )
 
 // BOM is the byte order mark that some editors put before UTF-8.
@@ -38,7 +39,8 @@ func Read(fsys fs.FS, name string) (string, error) {
 	text := unsafe.String(unsafe.SliceData(data), len(data)) // data is ours alone, and may be large
 	at := strings.Index(text, "<<<<<<< ")
 	if at >= 0 && (text[:at] == "" || text[:at] == BOM || text[at-1] == '\n') {
-		return "", diag.New("", "%s has merge conflict markers at line %d", name, Line(text, at)).Fix("resolve the merge, then run this again")
+		return "", diag.New("", "%s has %w at line %d", name, &conflict.Error{Text: text}, Line(text, at)).
+			Fix("resolve the merge, then run this again")
 	}
 	return text, nil
 }
