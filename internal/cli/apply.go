@@ -14,9 +14,10 @@ import (
 )
 
 type applyFlags struct {
-	options      reconcile.Options
-	check, unpin bool
-	vex          vexFlags
+	options         reconcile.Options
+	check, unpin    bool
+	requireManifest bool
+	vex             vexFlags
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -40,6 +41,8 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.options.Unshare, "unshare", false, "give this project its own copy of packages in a shared store")
 	cmd.Flags().BoolVar(&f.unpin, "unpin", false, "move vendored and hosted patches to agent mode")
 	cmd.Flags().BoolVar(&f.check, "check", false, "write nothing, and fail if a patch is not applied")
+	cmd.Flags().BoolVar(&f.requireManifest, "require-manifest", false,
+		"fail if there is no manifest, as when a build has left .socket behind")
 	fromEnv(cmd.Flags(), "force")
 	f.vex.bindAfter(cmd.Flags())
 	return cmd
@@ -61,6 +64,8 @@ func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error
 	case len(out.Outcomes) > 0:
 	case out.before.Manifest.Exists():
 		r.Closing = "There is no patch to apply."
+	case f.requireManifest && len(out.before.Vendored.Entries) == 0:
+		return errPatchesLeftBehind(out.before.Manifest.Path)
 	default:
 		r.Status, r.Closing = "noManifest", "There is no "+out.before.Manifest.Path+", so there is no patch to apply."
 	}

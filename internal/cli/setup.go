@@ -56,7 +56,7 @@ socket-patch-go[hook]. The reference client's hooks count as set up.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&check, "check", false, "write nothing, and fail if a hook is missing or an installed package is unpatched")
 	flags.BoolVar(&remove, "remove", false, "take the hooks out")
-	flags.BoolVar(&replace, "replace", false, "put these hooks in place of the reference client's")
+	flags.BoolVar(&replace, "replace", false, "put these hooks in place of older ones and the reference client's")
 	flags.StringSliceVar(&request.Exclude, "exclude", nil, "workspace members to leave alone, as a comma-separated `list`; the manifest remembers them")
 	cmd.MarkFlagsMutuallyExclusive("check", "remove", "replace")
 	fromEnv(flags, "exclude", "SOCKET_SETUP_EXCLUDE")
@@ -95,6 +95,7 @@ func (a *app) planEachHook(fsys fs.FS, request driver.HookRequest) *driver.HookP
 		plan := d.Hooks.Plan(fsys, request)
 		all.Files = append(all.Files, plan.Files...)
 		all.Warnings = append(all.Warnings, plan.Warnings...)
+		all.NeedsManifest = all.NeedsManifest || plan.NeedsManifest
 		maps.Copy(all.Managers, plan.Managers)
 	}
 	for _, u := range drivers.Unbuilt() {
@@ -129,11 +130,11 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookReq
 			names = append(names, f.Path)
 		}
 	}
-	if len(names) > 0 && !a.consent(ctx, "Change "+strings.Join(names, ", ")+"?") {
+	if len(names) > 0 && !a.consent(ctx, hookQuestion(plan, names)) {
 		r.Status = "success"
 		return nil
 	}
-	if len(names) > 0 || remember != nil {
+	if len(names) > 0 || remember != nil || plan.NeedsManifest && a.project.Lacks(a.project.ManifestPath) {
 		label := map[driver.HookGoal]string{
 			driver.AddHook: "setup", driver.ReplaceHook: "setup --replace", driver.RemoveHook: "setup --remove",
 		}[request.Goal]
@@ -141,7 +142,7 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookReq
 			if plan, remember, err = a.planHooks(tx, request); err != nil {
 				return err
 			}
-			return errors.Join(stageHooks(tx, plan), a.rememberExcluded(tx, remember))
+			return errors.Join(stageHooks(tx, plan), a.rememberExcluded(tx, remember), a.startManifest(tx, plan))
 		})
 	}
 	if err == nil {

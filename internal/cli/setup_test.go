@@ -41,7 +41,7 @@ func TestSetupRemembersExcludedMembers(t *testing.T) {
 	d := bareDesk(t, nil)
 	d.ok("setup --json").has("status=no_files")
 	d.Write(testkit.Files{
-		"package.json":     `{"workspaces": ["p/*"], "dependencies": {"socket-patch-go": "*"}}`,
+		"package.json":     `{"workspaces": ["p/*"], "dependencies": {"socket-patch-go": "file:t"}}`,
 		"p/a/package.json": "{}", "p/b/package.json": "{}", "p/c/package.json": "{",
 	})
 	d.with("SOCKET_SETUP_EXCLUDE=./p/b/").exits(1, "setup --json").has("status=partial_failure", "updated=2", "errors=1", "warnings=")

@@ -10,6 +10,7 @@ const (
 	Agent    Mode = "agent"
 	Vendored Mode = "vendored"
 	Hosted   Mode = "hosted"
+	Native   Mode = "native"
 )
 
 // Origin is what the lock entries of a pin in this mode have.

@@ -44,7 +44,9 @@ type HookPlan struct {
 	Files []HookFile
 	// Managers names the package managers in use, by their members in the JSON of setup.
 	Managers map[string]string
-	Warnings []*ecosystems.Problem
+	// NeedsManifest is set if a hook fails without one, even an empty one.
+	NeedsManifest bool
+	Warnings      []*ecosystems.Problem
 }
 
 // A HookFile is a place for a hook. It needs no change if New equals Old.

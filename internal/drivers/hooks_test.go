@@ -16,7 +16,7 @@ const (
 	requirements = "requirements.txt"
 	pyproject    = "pyproject.toml"
 	apply        = "socket-patch apply"
-	npmHook      = apply + " --silent --ecosystems npm"
+	npmHook      = apply + " --silent --ecosystems npm --require-manifest"
 	pythonHook   = driver.HookPackage + "[hook]"
 	madeList     = "'" + pythonHook + "'"
 )
@@ -101,7 +101,7 @@ func TestAddThenRemoveGivesBackEveryByte(t *testing.T) {
 
 func TestTheReferenceClientsHooks(t *testing.T) {
 	scripts := func(call string) string {
-		hook := call + " --silent --ecosystems npm"
+		hook := map[bool]string{true: npmHook, false: call + " --silent --ecosystems npm"}[call == apply]
 		return `{"scripts": {"postinstall": "` + hook + ` && x", "dependencies": "` + hook + `"}}`
 	}
 	poetry := "[tool.poetry.dependencies]\npython = \"3\"\n"

@@ -76,10 +76,16 @@ const (
 	HashMismatch = "hash_mismatch"
 	// The history cannot be read.
 	HistoryDamaged = "history_damaged"
+	// The project takes the hook's package from a registry by a name that anyone could publish.
+	HookDependencyBare = "hook_dependency_bare"
 	// The hook's package is a dev dependency, so a production install will fail.
 	HookDependencyDevOnly = "hook_dependency_dev_only"
 	// The project does not depend on the package that its hook runs.
 	HookDependencyMissing = "hook_dependency_missing"
+	// A package that looks published gets an install hook, which would run for everyone who installs it.
+	HookInLibrary = "hook_in_library"
+	// The install hook passes when the patches are missing.
+	HookLenient = "hook_lenient"
 	// The lockfile does not have the hook's package yet.
 	HookLockStale = "hook_lock_stale"
 	// The install hook runs the reference client.
@@ -494,6 +500,8 @@ const (
 	SeveralPlatforms = "several_platforms"
 	// The copy is in a store that other projects share, and is left alone.
 	SharedStore = "shared_store"
+	// Publishing the project as a package would publish `.socket/` with it.
+	StatePublished = "state_published"
 	// A stored file was written by a newer socket-patch.
 	StateTooNew = "state_too_new"
 	// The agent-mode copy that vendoring replaced does not come back by itself.

@@ -42,7 +42,7 @@ func collect(fsys fs.FS, dir string, depth int) (files []File) {
 		switch {
 		case entry.IsDir() && depth > 0 && mayHoldOurs(entry.Name()):
 			files = append(files, collect(fsys, name, depth-1)...)
-		case !entry.IsDir() && isDockerfile(entry.Name()):
+		case !entry.IsDir() && IsName(entry.Name()):
 			if text, err := splice.Read(fsys, name); err == nil {
 				files = append(files, File{Path: name, Steps: parse(text)})
 			}
@@ -57,7 +57,8 @@ func mayHoldOurs(dir string) bool {
 	return !installed && (dir[0] != '.' || dir == ".docker" || dir == ".devcontainer")
 }
 
-func isDockerfile(name string) bool {
+// IsName reports whether a base name is a Dockerfile's.
+func IsName(name string) bool {
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '.' || r == '-' || r == '_' })
 	if len(parts) == 0 {
 		return false

@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/hook"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/registry"
 )
 
 // Driver describes the ecosystem to the core.
@@ -34,6 +35,10 @@ func Driver() *driver.Driver {
 		AddDigests: addDigests,
 		Unsharer:   eco{},
 		Hooks:      hook.Scripts{},
+		Deploying:  deploying,
+
+		Credentials:       registry.Credentials,
+		CredentialsRemedy: registry.Remedy,
 	}
 }
 

@@ -66,7 +66,8 @@ func TestRefusedConnection(t *testing.T) {
 	server.Close()
 	var log []string
 	client := api.New(api.Config{Debug: func(line string) { log = append(log, line) }})
-	_, err := client.Fetch(t.Context(), strings.Replace(server.URL, "//", "//me:secret@", 1)+"/a.tgz?key=secret", api.Login{})
+	address := strings.Replace(server.URL, "//", "//me:secret@", 1) + "/a.tgz?key=secret"
+	_, err := client.Fetch(t.Context(), address, api.Login{})
 	wantError(t, err, "network_error", server.URL+"/a.tgz")
 	if len(log) != 4 || strings.Contains(fmt.Sprint(err, log), "secret") {
 		t.Errorf("error %q, attempts %q", err, log)

@@ -13,17 +13,21 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 const (
 	packageJSON = "package.json"
 	apply       = "socket-patch apply"
-	// npmHook runs the project's own dependency, so an install fetches nothing more.
-	npmHook = apply + " --silent --ecosystems npm"
+	requireFlag = "--require-manifest"
+	// lenientHook runs the project's own dependency, so an install fetches
+	// nothing more. It is for a member, whose patches are the root's.
+	lenientHook = apply + " --silent --ecosystems npm"
+	// strictHook also fails an install that has left the patches behind.
+	strictHook = lenientHook + " " + requireFlag
 )
 
 // npm runs the second script when `npm install NAME` changes node_modules.
@@ -67,8 +71,11 @@ func (p *plan) addProject(fsys fs.FS, r driver.HookRequest) {
 	}
 	p.Managers = map[string]string{"packageManager": manager}
 	root := planScripts(fsys, packageJSON, r.Goal)
-	if p.Files = append(p.Files, root); root.Err == nil && r.Goal != driver.RemoveHook {
-		p.checkProgram(root.New)
+	p.add(root, r.Goal)
+	if root.Err == nil && r.Goal != driver.RemoveHook {
+		p.NeedsManifest = strings.Contains(root.New, requireFlag)
+		p.warn(checkProgram(root.New))
+		p.warn(checkStrictness(root.New))
 	}
 	// Under pnpm and Yarn 2 a member's script may not find the root's programs.
 	if r.Goal != driver.RemoveHook && (manager == "pnpm" || exists(fsys, ".yarnrc.yml")) {
@@ -76,34 +83,30 @@ func (p *plan) addProject(fsys fs.FS, r driver.HookRequest) {
 	}
 	dirs, err := members.Dirs(fsys, members.Patterns(fsys))
 	if err != nil {
-		p.Files = append(p.Files, driver.HookFile{Kind: root.Kind, Path: packageJSON, Err: diag.New("", "find the workspace's members: %w", err).Fix("check the permissions")})
+		err = diag.New("", "find the workspace's members: %w", err).Fix("check the permissions")
+		p.Files = append(p.Files, driver.HookFile{Kind: root.Kind, Path: packageJSON, Err: err})
 	}
 	for _, dir := range dirs {
-		excluded := slices.ContainsFunc(r.Exclude, func(e string) bool { return strings.HasPrefix(dir+"/", path.Clean(e)+"/") })
-		if file := planScripts(fsys, path.Join(dir, packageJSON), r.Goal); !excluded && (r.Goal != driver.RemoveHook || manager == "npm" || file.Changes()) {
-			p.Files = append(p.Files, file)
+		excludes := func(above string) bool { return strings.HasPrefix(dir+"/", path.Clean(above)+"/") }
+		file := planScripts(fsys, path.Join(dir, packageJSON), r.Goal)
+		worthListing := r.Goal != driver.RemoveHook || manager == "npm" || file.Changes()
+		if worthListing && !slices.ContainsFunc(r.Exclude, excludes) {
+			p.add(file, r.Goal)
 		}
 	}
 }
 
-// checkProgram warns if the hook will not find this program.
-func (p *plan) checkProgram(text string) {
-	depends := func(group string) bool { return jsonedit.Get(text, group, driver.HookPackage).Exists() }
-	var w *diag.Error
-	switch call := invocation().FindString(jsonedit.Get(text, "scripts", "postinstall").Str); {
-	case call != apply:
-		w = diag.New(codes.HookRunsReferenceClient, "the hook in %s runs `%s`, which is the reference client", packageJSON, call).
-			Fix("switch to this program with `socket-patch setup --replace`")
-	case depends("dependencies") || depends("optionalDependencies"):
-		return
-	case depends("devDependencies"):
-		w = diag.New(codes.HookDependencyDevOnly, "%s is a dev dependency, so the hook will fail a production install", driver.HookPackage).
-			Fix("move it to dependencies")
-	default:
-		w = diag.New(codes.HookDependencyMissing, "the project does not depend on %s, so the hook will fail any install that has no socket-patch on its PATH", driver.HookPackage).
-			Fix("add that package to the dependencies in %s", packageJSON)
+func (p *plan) add(file driver.HookFile, goal driver.HookGoal) {
+	p.Files = append(p.Files, file)
+	if goal != driver.RemoveHook {
+		p.warn(checkLibrary(file))
 	}
-	p.Warnings = append(p.Warnings, w)
+}
+
+func (p *plan) warn(w *diag.Error) {
+	if w != nil {
+		p.Warnings = append(p.Warnings, w)
+	}
 }
 
 func planScripts(fsys fs.FS, name string, goal driver.HookGoal) driver.HookFile {
@@ -113,9 +116,13 @@ func planScripts(fsys fs.FS, name string, goal driver.HookGoal) driver.HookFile 
 	}
 	if goal == driver.RemoveHook {
 		f.New, f.Err = removeScripts(name, f.Old)
-	} else {
-		f.New, f.Err = addScripts(name, f.Old, goal)
+		return f
 	}
+	hook := lenientHook
+	if name == packageJSON || exists(fsys, path.Join(path.Dir(name), manifest.DefaultPath)) {
+		hook = strictHook
+	}
+	f.New, f.Err = addScripts(name, f.Old, hook, goal)
 	return f
 }
 
@@ -131,7 +138,7 @@ func setScript(text, name, raw string) string {
 	return jsonedit.Set(text, `"`+raw+`"`, "scripts", name)
 }
 
-func addScripts(file, text string, goal driver.HookGoal) (string, error) {
+func addScripts(file, text, hook string, goal driver.HookGoal) (string, error) {
 	scripts, names := jsonedit.Get(text, "scripts"), slices.Clone(scriptNames)
 	if scripts.Exists() && !scripts.IsObject() {
 		return "", diag.New("", `"scripts" in %s is not an object`, file).Fix("mend it")
@@ -143,18 +150,29 @@ func addScripts(file, text string, goal driver.HookGoal) (string, error) {
 	for _, name := range names {
 		switch raw, value := rawScript(text, name); {
 		case !value.Exists():
-			text = setScript(text, name, npmHook)
+			text = setScript(text, name, hook)
 		case value.Type != gjson.String:
 			return "", diag.New("", "the script %q in %s is not a string", name, file).Fix("mend it")
 		case strings.TrimSpace(raw) == "":
-			text = setScript(text, name, npmHook+" "+raw)
+			text = setScript(text, name, hook+" "+raw)
 		case !invocation().MatchString(value.Str):
-			text = setScript(text, name, npmHook+" && "+raw)
+			text = setScript(text, name, hook+" && "+raw)
 		case goal == driver.ReplaceHook:
-			text = setScript(text, name, invocation().ReplaceAllString(raw, apply))
+			text = setScript(text, name, replaced(raw, hook))
 		}
 	}
 	return text, nil
+}
+
+// replaced makes a script call this program, and brings the usual hook up to date.
+func replaced(script, hook string) string {
+	commands := strings.Split(invocation().ReplaceAllString(script, apply), " && ")
+	for i, command := range commands {
+		if strings.TrimSpace(command) == lenientHook {
+			commands[i] = strings.Replace(command, lenientHook, hook, 1)
+		}
+	}
+	return strings.Join(commands, " && ")
 }
 
 func removeScripts(file, text string) (string, error) {
@@ -164,7 +182,7 @@ func removeScripts(file, text string) (string, error) {
 		if !invocation().MatchString(value.Str) {
 			continue
 		}
-		blank, wasBlank := strings.CutPrefix(raw, npmHook+" ")
+		blank, wasBlank := strings.CutPrefix(strings.Replace(raw, strictHook, lenientHook, 1), lenientHook+" ")
 		others := slices.DeleteFunc(strings.Split(raw, " && "), isHook)
 		switch rest := strings.Join(others, " && "); {
 		case wasBlank && strings.TrimSpace(blank) == "":

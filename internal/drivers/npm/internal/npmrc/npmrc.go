@@ -5,10 +5,11 @@ package npmrc
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -31,24 +32,47 @@ func Read(fsys fs.FS, name string) (text string, encode func(string) []byte, err
 
 // Value returns a key's last value in a file's text.
 func Value(text, key string) (value string, set bool) {
+	return expandedValue(text, key, func(word string) string { return word })
+}
+
+func expandedValue(text, key string, expand func(string) string) (value string, set bool) {
 	for line := range strings.Lines(strings.TrimPrefix(TopLevel(text), splice.BOM)) {
-		if i := strings.IndexAny(line, ";#"); i >= 0 {
-			line = line[:i]
-		}
 		name, rest, hasValue := strings.Cut(line, "=")
-		if unquoted(name) != key {
+		if expand(unquoted(name)) != key {
 			continue
 		}
 		set = true
 		value = "true"
 		if hasValue {
-			value = unquoted(rest)
+			value = expand(unquoted(rest))
 		}
 	}
 	return value, set
 }
 
-func unquoted(word string) string { return strings.Trim(strings.TrimSpace(word), `"'`) }
+// unquoted also drops a comment, which cannot begin inside quotes.
+func unquoted(word string) string {
+	word = strings.TrimSpace(word)
+	quoted := len(word) > 1 && strings.ContainsAny(word[:1], `"'`) && word[0] == word[len(word)-1]
+	if i := strings.IndexAny(word, ";#"); i >= 0 && !quoted {
+		word = strings.TrimSpace(word[:i])
+	}
+	return strings.Trim(word, `"'`)
+}
+
+// variable also takes pnpm's fallback. A dollar sign with no braces is text.
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(\w+)(?:\?|:?-([^}]*))?\}`) })
+
+// Expand replaces each ${NAME}, as npm, pnpm and Yarn do in their settings.
+func Expand(p ecosystems.Project, text string) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	return variable().ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variable().FindStringSubmatch(reference)
+		return cmp.Or(p.Getenv(parts[1]), parts[2])
+	})
+}
 
 // TopLevel returns the part of a file before its first [section].
 func TopLevel(text string) string {
@@ -94,9 +118,8 @@ func InEnvironment(p ecosystems.Project, prefix, key string) Setting {
 func InFiles(p ecosystems.Project, key string, names ...string) Setting {
 	for _, name := range names {
 		text, _, _ := Read(p.Disk, filepath.ToSlash(name)) // npm too passes over a file that it cannot read
-		if value, _ := Value(text, key); value != "" {
-			expand := func(variable string) string { return p.Getenv(strings.TrimSuffix(variable, "?")) }
-			return Setting{Value: os.Expand(value, expand), Where: name}
+		if value, _ := expandedValue(text, key, func(word string) string { return Expand(p, word) }); value != "" {
+			return Setting{Value: value, Where: name}
 		}
 	}
 	return Setting{}
