@@ -66,6 +66,12 @@ type Driver struct {
 	Satisfies func(archive []byte, integrity string) bool
 	// AddDigests fills in those that a patch server must offer besides the usual ones.
 	AddDigests func(pkg ecosystems.Package, archive []byte, digests *ecosystems.Digests)
+	// Mirror keeps in step a directory into which the project copies what it
+	// builds from. It is called once the releases' pins or files are staged.
+	Mirror func(d *ecosystems.Draft, releases []Supply) error
+	// Omits reports whether a copy holds only part of its package, and a build
+	// has no use for the named file there.
+	Omits func(fsys ecosystems.FS, c ecosystems.Copy, name string) bool
 	// StopOnBadDigest fails a package whose download from the patch service
 	// has the wrong digest. Otherwise its artifact is built here.
 	StopOnBadDigest bool
@@ -76,6 +82,15 @@ type Driver struct {
 	Unsharer   ecosystems.Unsharer
 	Bookkeeper ecosystems.Bookkeeper
 	Hooks      Hooks
+}
+
+// A Supply downloads a release's files, for a Mirror that has them nowhere else.
+type Supply struct {
+	Package ecosystems.Package
+	// Patched serves a release that is being pinned to a patch server.
+	Patched func() (ecosystems.Tree, error)
+	// Published checks the archive against the entry's digest.
+	Published func(ecosystems.Entry) (ecosystems.Tree, error)
 }
 
 // Files names an ecosystem's files, by path.Match patterns for their base names.

@@ -35,6 +35,7 @@ func MergeConflicts(p *survey.Project, tx *txn.Tx) (merged []string, err error) 
 		}
 		merged = append(merged, files...)
 	}
+	p.Merged = slices.Clone(merged)
 	labels, err := fs.Glob(tx, patch.VendorRoot+"/*/*/"+ledger.LabelName)
 	if err != nil {
 		return nil, err

@@ -121,7 +121,8 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 	goal.Patch = v.Patch
 	if v.Mode == driver.Agent {
 		goal.Files = reconcile.Patched
-		return goal, v.Install != nil && v.Result == verdict.NotInEffect
+		mirrorMayLag := v.Lock != nil && v.PatchedCopies > 0 && f.state.Ecosystem(v.Package.Type).Mirror != nil
+		return goal, (v.Install != nil || mirrorMayLag) && v.Result == verdict.NotInEffect
 	}
 	if v.Install != nil {
 		goal.Files = reconcile.CaughtUp

@@ -31,6 +31,8 @@ type job struct {
 	alreadyPinned, alreadyStored bool
 	// lostArtifact is set if the artifact was vendored once and must be made anew.
 	lostArtifact bool
+	// supply has the release's files, for the driver's Mirror.
+	supply driver.Supply
 	// flavor names the lockfile format that the package is vendored into.
 	flavor string
 	// refusedBy has the indexes of further locks that cannot take the pin.

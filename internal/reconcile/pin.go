@@ -93,6 +93,9 @@ func (p *planner) rewire(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job
 			}
 		}
 	}
+	if err := mirror(d, eco, pinning); err != nil {
+		return nil, err
+	}
 	after, err := eco.Through(p.tx)
 	if err != nil {
 		return nil, err

@@ -128,6 +128,10 @@ func (p *planner) attempt(jobs []*job, result *Result) error {
 		for _, j := range groups[eco] {
 			j.fail(p.stageFiles(d, j))
 		}
+		others := index.Filter(groups[eco], func(j *job) bool { return !j.pinning() && (j.Pin != 0 || j.Files != 0) })
+		if err := mirror(d, eco, others); err != nil {
+			return err
+		}
 		planned = append(planned, after)
 		result.Warnings = append(result.Warnings, d.Warnings...)
 	}

@@ -24,6 +24,7 @@ func (p *planner) prepare(ctx context.Context) error {
 	p.askForReferences(ctx)
 	survey.Each(len(p.jobs), func(i int) {
 		j := p.jobs[i]
+		j.supply = p.supply(ctx, j)
 		j.fail(p.prepareJob(ctx, j))
 		if j.pinning() && !j.own() && !j.lostArtifact && j.Files != CaughtUp {
 			j.Patch.Blobs = nil // the archive has the contents

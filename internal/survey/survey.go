@@ -35,6 +35,8 @@ type Project struct {
 	ManifestPath string
 	Service      Service
 	Now          func() time.Time
+	// Merged names the files whose conflicts a driver has settled in the transaction.
+	Merged []string
 
 	// installs maps a purl type to its driver.Installs, so that a second
 	// Observe does not walk again. A plan confirms each copy that it uses.
@@ -88,10 +90,14 @@ func (p *Project) Observe(fsys ecosystems.FS, scope Scope) (*State, error) {
 			recorded[key.Type()] = true
 		}
 	}
+	env, err := p.envThrough(fsys)
+	if err != nil {
+		return nil, err
+	}
 	var group errgroup.Group
 	for _, d := range p.Drivers {
 		if p.Selected(d.Type()) && (scope == Everything || recorded[d.Type()]) {
-			eco := &Ecosystem{Driver: d, Env: p.Env}
+			eco := &Ecosystem{Driver: d, Env: env}
 			s.observed[d.Type()] = eco
 			group.Go(func() error { return s.observe(eco) })
 		}

@@ -56,6 +56,7 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		case err != nil:
 			return v.unknown(diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions"))
 		case hash == f.After:
+		case hash == "" && j.eco.Omits != nil && j.eco.Omits(j.Env.Disk, c, f.Name):
 		case hash == f.Before:
 			return diag.New(codes.NotApplied, "%s is not patched in %s", v.Package, c.Dir).Fix("%s", copyRemedy(v, c))
 		case hash == "":

@@ -1,4 +1,5 @@
-// Package dirtree reads an unpacked package from a directory.
+// Package dirtree reads an unpacked package from a directory, and readies one
+// to be committed.
 package dirtree
 
 import (

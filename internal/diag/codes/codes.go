@@ -30,8 +30,18 @@ const (
 	BadResponse = "bad_response"
 	// Cargo may reuse its build of the unpatched crate until that is cleaned.
 	CargoCleanNeeded = "cargo_clean_needed"
+	// A crate denies warnings, so it is vendored as a directory source, for which cargo caps lints.
+	CargoLintsCapped = "cargo_lints_capped"
+	// A Cargo.toml has dependencies and no Cargo.lock to tell their versions.
+	CargoLockMissing = "cargo_lock_missing"
+	// A Cargo.toml no longer accepts the patched version that Cargo.lock has.
+	CargoLockOutdated = "cargo_lock_outdated"
 	// The patch changes the crate's `Cargo.toml`, so its locked dependencies may be out of date.
 	CargoManifestPatched = "cargo_manifest_patched"
+	// `cargo update` does not move a pinned crate; raising its requirement does.
+	CargoUpdateKeepsPins = "cargo_update_keeps_pins"
+	// The patched crate is in a vendor directory that no cargo setting selects.
+	CargoVendorUnused = "cargo_vendor_unused"
 	// The change is of a kind or a size that a patch cannot hold.
 	ChangeUnsupported = "change_unsupported"
 	// Files that no patch uses could not be deleted.
@@ -66,6 +76,10 @@ const (
 	FixFailed = "fix_failed"
 	// The package manager did not say where its global packages are.
 	GlobalRootUnknown = "global_root_unknown"
+	// GOWORK or -modfile makes the go command pass over the file that has the directive.
+	GoDirectiveIgnored = "go_directive_ignored"
+	// The module cache lacks a go.mod that decides which version the workspace selects.
+	GoGraphIncomplete = "go_graph_incomplete"
 	// `go mod verify` fails while a module is patched in the module cache.
 	GoModVerifyFails = "go_mod_verify_fails"
 	// A Go module's patched copy, or the `replace` that leads to it, is missing or has changed.
@@ -102,10 +116,6 @@ const (
 	InvalidAdvisory = "invalid_advisory"
 	// The arguments or flags are wrong, or do not go together.
 	InvalidArgs = "invalid_args"
-	// The patch service gave a crate checksum that is not a SHA-256.
-	InvalidCksum = "invalid_cksum"
-	// The patch service did not name a sparse index for the crate.
-	InvalidIndexURL = "invalid_index_url"
 	// `vendor` cannot read `.socket/manifest.json`.
 	InvalidManifest = "invalid_manifest"
 	// An address is not an http or https URL of the kind needed.
@@ -122,6 +132,10 @@ const (
 	LocalPatch = "local_patch"
 	// Your own patch stays, in place of the service's patch for the same release.
 	LocalPatchKept = "local_patch_kept"
+	// Cargo.lock has the version to vendor from two sources.
+	LockedMultiSourceConflict = "locked_multi_source_conflict"
+	// Cargo.lock does not have the version that the patch is for.
+	LockedVersionMismatch = "locked_version_mismatch"
 	// Another run holds the project's lock.
 	LockHeld = "lock_held"
 	// `.socket/apply.lock` cannot be opened or locked.
@@ -140,14 +154,6 @@ const (
 	MergeConflict = "merge_conflict"
 	// Contents that the patch needs are not in `.socket/`.
 	MissingBlob = "missing_blob"
-	// The patch service gave no checksum for the crate.
-	MissingCksum = "missing_cksum"
-	// The patch service did not give both `go.sum` hashes for the module.
-	MissingIntegrity = "missing_integrity"
-	// The patch service did not name its module for the patch.
-	MissingModule = "missing_module"
-	// The patch service has no registry for the crate.
-	MissingOverride = "missing_override"
 	// A server could not be reached, or the connection broke.
 	NetworkError = "network_error"
 	// No patch that names a vulnerability is in effect, so there is nothing to attest.
@@ -354,16 +360,46 @@ const (
 	RedirectBunLockbUnsupported = "redirect_bun_lockb_unsupported"
 	// The patch service gave no sha512, which a hosted pin in bun.lock needs.
 	RedirectBunMissingSHA512 = "redirect_bun_missing_sha512"
+	// The patch service gave a crate checksum that is not a SHA-256.
+	RedirectCargoInvalidCksum = "redirect_cargo_invalid_cksum"
+	// The patch service did not name a sparse index for the crate.
+	RedirectCargoInvalidIndexURL = "redirect_cargo_invalid_index_url"
+	// The patch has no uuid to name its registry by.
+	RedirectCargoInvalidUUID = "redirect_cargo_invalid_uuid"
+	// Cargo.lock has the version to host from two registries.
+	RedirectCargoLockPkgAmbiguous = "redirect_cargo_lock_pkg_ambiguous"
+	// Cargo.lock does not have the version to host.
+	RedirectCargoLockPkgNotFound = "redirect_cargo_lock_pkg_not_found"
+	// The patch service gave no checksum for the crate.
+	RedirectCargoMissingCksum = "redirect_cargo_missing_cksum"
+	// The patch service has no registry for the crate.
+	RedirectCargoMissingOverride = "redirect_cargo_missing_override"
 	// There is no Cargo.lock to write a hosted pin in.
 	RedirectCargoNoLockfile = "redirect_cargo_no_lockfile"
+	// The crate comes from a source or an override of your choice, so it is not hosted.
+	RedirectCargoTOMLDepUnrewritable = "redirect_cargo_toml_dep_unrewritable"
 	// A Cargo manifest, lockfile or configuration cannot be parsed.
 	RedirectCargoUnparseable = "redirect_cargo_unparseable"
+	// One of the two go.sum hashes of a hosted module is missing or malformed.
+	RedirectGolangMissingIntegrity = "redirect_golang_missing_integrity"
+	// The patch service did not give the path and the version of its Go module.
+	RedirectGolangMissingModule = "redirect_golang_missing_module"
 	// The project has no `go.mod` to pin in.
 	RedirectGolangNoGoMod = "redirect_golang_no_go_mod"
 	// There is no go.mod to write a hosted pin in.
 	RedirectGolangNoLockfile = "redirect_golang_no_lockfile"
+	// You replace the Go module yourself, so it is not hosted.
+	RedirectGolangReplaceConflict = "redirect_golang_replace_conflict"
 	// `go.mod`, `go.work` or `go.sum` cannot be parsed.
 	RedirectGolangUnparseable = "redirect_golang_unparseable"
+	// The path or the version of the patch service's Go module is malformed.
+	RedirectGolangUnsafeCoords = "redirect_golang_unsafe_coords"
+	// The patch service has no Go module for the patch.
+	RedirectGolangUnsupported = "redirect_golang_unsupported"
+	// The patch service named a Go module that is not this patch's.
+	RedirectGolangUntrustedModulePath = "redirect_golang_untrusted_module_path"
+	// The Go build selects another version, so this one is not hosted.
+	RedirectGolangVersionMismatch = "redirect_golang_version_mismatch"
 	// `.socket/vendor/redirect-state.json` cannot be read.
 	RedirectLedgerCorrupt = "redirect_ledger_corrupt"
 	// There is no lockfile to write a hosted pin in.
@@ -486,7 +522,7 @@ const (
 	ReinstallNeeded = "reinstall_needed"
 	// `repair` could not finish.
 	RepairFailed = "repair_failed"
-	// A `replace` of your own already decides where the Go module comes from.
+	// You replace the Go module yourself, so its patch would be ignored or would shadow yours.
 	ReplaceConflict = "replace_conflict"
 	// A pin could not be taken out.
 	RevertFailed = "revert_failed"
@@ -508,30 +544,20 @@ const (
 	TakeoverNotRestored = "takeover_not_restored"
 	// A server's certificate was not accepted, or the TLS handshake failed.
 	TLSError = "tls_error"
-	// No `Cargo.toml` of the project declares the crate.
-	TOMLDepNotFound = "toml_dep_not_found"
-	// The crate's declaration in `Cargo.toml` cannot be pointed at the patch.
-	TOMLDepUnrewritable = "toml_dep_unrewritable"
-	// Another crate depends on this one, and would still get it unpatched in hosted mode.
-	TransitiveDependents = "transitive_dependents"
 	// Files have changed since the transaction, so nothing is undone.
 	UndoConflict = "undo_conflict"
 	// The transaction was not made in this checkout by this user.
 	UndoUntrusted = "undo_untrusted"
 	// A patch has a package name, version, uuid or file name that is not safe in a path.
 	UnsafeCoordinates = "unsafe_coordinates"
-	// The patch service named something that is not a Go module and a version.
-	UnsafeCoords = "unsafe_coords"
 	// The path leads through a link, so it is not written.
 	UnsafePath = "unsafe_path"
 	// The project could not be given a private copy of a shared package.
 	UnshareFailed = "unshare_failed"
-	// The patch service has no hosted form of this patch.
-	Unsupported = "unsupported"
 	// The ecosystem is not supported, or not by this command.
 	UnsupportedEcosystem = "unsupported_ecosystem"
-	// The patch service named a Go module outside its own namespace.
-	UntrustedModulePath = "untrusted_module_path"
+	// You override the crate yourself, with `[patch]`, `[replace]` or `paths`.
+	UserAuthoredPatchEntry = "user_authored_patch_entry"
 	// A vendored artifact has changed since it was made.
 	VendorArtifactCorrupt = "vendor_artifact_corrupt"
 	// git ignores a vendored artifact, so other checkouts cannot install.
@@ -620,6 +646,8 @@ const (
 	VendorPrebuiltUnavailable = "vendor_prebuilt_unavailable"
 	// A package whose patch has left the manifest is no longer vendored.
 	VendorReconciled = "vendor_reconciled"
+	// You replace the Go module yourself, so it is not vendored.
+	VendorReplaceConflict = "vendor_replace_conflict"
 	// A vendored pin could not be taken out.
 	VendorRevertFailed = "vendor_revert_failed"
 	// A vendored pin was taken out.
@@ -640,6 +668,8 @@ const (
 	VendorUnsupportedEcosystem = "vendor_unsupported_ecosystem"
 	// The package is vendored with another patch than the manifest has.
 	VendorUUIDMismatch = "vendor_uuid_mismatch"
+	// The Go build selects another version, so this one is not vendored.
+	VendorVersionMismatch = "vendor_version_mismatch"
 	// What the lockfile had before the package was vendored is lost.
 	VendorWiringUnknown = "vendor_wiring_unknown"
 	// Each project of the pnpm workspace has its own lockfile, so nothing is vendored.
@@ -652,7 +682,7 @@ const (
 	VendorYarnBerryManifestUnreadable = "vendor_yarn_berry_manifest_unreadable"
 	// A package stays vendored, although the scan ran in another mode.
 	VendoredOwnershipRetained = "vendored_ownership_retained"
-	// The Go build does not use the version that the patch is for.
+	// The Go build does not select the version that the patch is for.
 	VersionMismatch = "version_mismatch"
 	// The OpenVEX document could not be made.
 	VEXFailed = "vex_failed"

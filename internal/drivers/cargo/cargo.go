@@ -2,13 +2,17 @@
 //
 //	agent     in place, in the directory that `cargo vendor` wrote
 //	vendored  a [patch] path in .cargo/config.toml, and a lock entry with no source
-//	hosted    a registry in .cargo/config.toml, named by every declaration in
+//	hosted    a registry in .cargo/config.toml, named by a [patch] entry in
 //	          Cargo.toml, with its checksum in Cargo.lock
 //
+// The reference client names the registry in each declaration instead. Such a
+// pin is read and taken back, but not written: it reaches no other crate's use
+// of the release, and it makes cargo refuse every upgrade.
+//
 // A build without --locked rewrites the lock to suit the other files, so the
-// lock cannot guard a change of mode. The manifests do: cargo stops at one
-// that names a registry which the configuration lacks. Hence they name a
-// registry before anything else changes and stop naming it after everything
+// lock cannot guard a change of mode. The manifest does: cargo stops at one
+// that names a registry which the configuration lacks. Hence it names a
+// registry before anything else changes and stops naming it after everything
 // else has, and in between the project builds patched or not at all.
 package cargo
 

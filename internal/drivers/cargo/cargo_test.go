@@ -52,7 +52,7 @@ func TestRead(t *testing.T) {
 		"vendored":                    {plain, override, "1.0.0", "", "vendored"},
 		"vendored, config lost":       {plain, "", "1.0.0", "", "registry"},
 		"vendored, lock rewritten":    {plain, override, "1.0.0", testSource, "registry"},
-		"vendored, then upgraded":     {plain, override, "1.1.0", testSource, "registry, vendored and stale"},
+		"vendored, then upgraded":     {plain, override, "1.1.0", testSource, "registry, vendored"},
 		"hosted":                      {declared, registry, "1.0.0", testIndex, "hosted"},
 		"hosted on another server":    {declared, strings.Replace(registry, testIndex, "sparse+http://own.example/", 1), "1.0.0", "sparse+http://own.example/", "hosted"},
 		"hosted, config lost":         {declared, "", "1.0.0", testIndex, "hosted and stale"},
@@ -103,16 +103,35 @@ func TestManifestsFollowMembersAndPaths(t *testing.T) {
 	}
 }
 
-func TestMayAdmit(t *testing.T) {
-	versions := []string{"0.0.3", "0.9.1", "0.10.0", "1.2.0-rc.1", "10.0.0"}
+func TestAdmits(t *testing.T) {
+	versions := []string{"0.0.3", "0.9.1", "0.10.0", "1.2.0-rc.1", "1.2.0+build", "10.0.0"}
 	for requirement, want := range map[string][]string{
-		"1": {"1.2.0-rc.1"}, "^1.1": {"1.2.0-rc.1"}, "~ 0.9": {"0.9.1"}, "=0.0.3": {"0.0.3"}, "0.0.2": nil, "0.10.*": {"0.10.0"},
-		"0": versions[:3], "*": versions, "": versions, ">=0.9, <2": versions,
+		"1": {"1.2.0+build"}, "1.2.1": nil, "~0.9": {"0.9.1"}, "=0.0.3": {"0.0.3"}, "0.0.2": nil, "0.10.*": {"0.10.0"},
+		"0": versions[:3], "": versions, ">=0.9, <1": versions[1:3], "1.2.0-rc.1": versions[3:5],
 	} {
-		got := slices.DeleteFunc(slices.Clone(versions), func(v string) bool { return !mayAdmit(requirement, v) })
+		got := slices.DeleteFunc(slices.Clone(versions), func(v string) bool { return !admits(requirement, v) })
 		if !slices.Equal(got, want) {
 			t.Errorf("%q admits %q, want %q", requirement, got, want)
 		}
+	}
+}
+
+func TestDeniesWarnings(t *testing.T) {
+	for text, want := range map[string]bool{
+		"#![deny(warnings)]": true,
+		"#![deny(\n    missing_docs,\n    unused_must_use\n)]": true,
+		"#![cfg_attr(not(test), forbid(dead_code))]":           true,
+		"#![cfg_attr(test, deny(warnings))]":                   false,
+		"#![doc(test(attr(deny(warnings))))]":                  false,
+		"//! #![deny(warnings)]":                               false,
+		"#![forbid(unsafe_code, clippy::unused_self)]":         false,
+	} {
+		if got := deniesWarnings(ecosystems.Tree{"src/lib.rs": {Data: []byte(text)}}); got != want {
+			t.Errorf("%q: got %v", text, got)
+		}
+	}
+	if !deniesWarnings(ecosystems.Tree{manifestName: {Data: []byte("[lints.rust.warnings]\nlevel = 'deny'\n")}}) {
+		t.Error("the manifest's lints were not read")
 	}
 }
 
@@ -129,7 +148,7 @@ func TestHostedOriginIsChecked(t *testing.T) {
 	} {
 		got, override := "", &ecosystems.Override{Kind: c.kind, IndexURL: c.index, Identifiers: map[string]string{"cargoCksumSha256": c.sum}}
 		if _, problem := hostedOrigin(&ecosystems.Pin{UUID: testUUID, Override: override}); problem != nil {
-			got = problem.Code
+			got = strings.TrimPrefix(problem.Code, "redirect_cargo_")
 		}
 		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
@@ -145,38 +164,53 @@ func TestPackRefusesUnsafeCoordinates(t *testing.T) {
 	}
 }
 
-// However a dependency is spelled, it can name a registry and be as it was again.
-func FuzzDeclaration(f *testing.F) {
+// Whatever a manifest holds, it can take a [patch] entry and be as it was again.
+func FuzzOverride(f *testing.F) {
 	for _, text := range []string{
-		"[dependencies]\nleaf = '1' # why\n",
-		"[dependencies]\nleaf={version=\"1\"}\n[dev-dependencies]\nleaf = { version = \"1\" }\n[build-dependencies]\nleaf = \"1\"",
-		"\ufeff[dependencies.leaf] # why\r\nversion = '1'\r\n",
-		"[workspace.dependencies]\nleaf.version = '1'\nother = '2'\nleaf.features = [\n  'a', # why\n]\n",
-		"[target.'cfg(unix)']\ndependencies = { a = { package = 'leaf', version = '1', }, leaf = '1' }\n",
+		"[dependencies]\nleaf = '1' # why",
+		"\ufeff[package] # why\r\nname = 'app'\r\n",
+		"[patch.'crates-io']\n# leaf = { path = '../leaf' }\n\n[profile.dev]\ndebug = 0\n",
+		"[patch]\ncrates-io.leaf = { path = 'a', package = 'other' }\n",
+		"[patch.crates-io.other]\npath = 'a'\n",
 	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := tomledit.Parse(manifestName, text)
-		if err != nil {
+		if err != nil || strings.TrimSpace(text) == "" || strings.Contains(text, "socket-patch") {
 			return
 		}
-		for _, c := range (&workspace{manifests: []*tomledit.Doc{m}}).declarations("leaf") {
-			if c.requirement() == "" || c.node().Get("registry") != nil || c.node().Kind == tomledit.Scalar {
-				continue
-			}
-			before, _ := c.lines(func() { c.setRegistry(testRegistry) })
-			if m.Err != nil {
-				return // a clear refusal
-			}
-			if c.registry() != testRegistry {
-				t.Fatalf("no registry in %q", m.Text)
-			}
-			if c.dropRegistry(func(long, _ string) bool { return long == before }); m.Text != text {
-				t.Fatalf("%q became %q", text, m.Text)
-			}
+		o := override{doc: m, pkg: ecosystems.NewPackage(purlType, "leaf", "1.0.0"), registry: testRegistry}
+		o.set([]*tomledit.Doc{m})
+		if m.Err != nil {
+			return // a clear refusal
+		}
+		if read := overridesIn(m); len(read) != 1 || read[0].pkg != o.pkg || read[0].uuid != testUUID {
+			t.Fatalf("got %+v from %q", read, m.Text)
+		}
+		o.remove()
+		if m.Text != text {
+			t.Fatalf("%q became %q", text, m.Text)
 		}
 	})
+}
+
+func TestDeclaredPinIsTakenBack(t *testing.T) {
+	const registry = "registry = '" + testRegistry + "'"
+	for pinned, want := range map[string]string{
+		"[dependencies]\nleaf = { version = '1', " + registry + " } # why\n": "[dependencies]\nleaf = '1' # why\n",
+		"[dependencies.leaf]\r\n" + registry + "\r\nversion = '1'\r\n":       "[dependencies.leaf]\r\nversion = '1'\r\n",
+	} {
+		m, err := tomledit.Parse(manifestName, pinned)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := editor{workspace: &workspace{manifests: []*tomledit.Doc{m}}}
+		e.undeclare(ecosystems.Package{Name: "leaf"}, map[string]bool{testRegistry: true}, nil)
+		if m.Text != want {
+			t.Errorf("%q became %q", pinned, m.Text)
+		}
+	}
 }
 
 func FuzzRead(f *testing.F) {

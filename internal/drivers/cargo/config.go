@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -74,14 +75,20 @@ func (s settings) get(keys ...string) (value string, in *tomledit.Doc) {
 	return "", nil
 }
 
+// replacements lists the default registry and each source that replaces the one before.
+func (s settings) replacements() (sources []string) {
+	for source := defaultRegistry; source != "" && !slices.Contains(sources, source); {
+		sources = append(sources, source)
+		source, _ = s.get("source", source, "replace-with")
+	}
+	return sources
+}
+
 // vendorDir returns the directory that replaces the default registry, or "".
 func (s settings) vendorDir(root string) string {
-	seen := map[string]bool{}
-	for source := defaultRegistry; source != "" && !seen[source]; source, _ = s.get("source", source, "replace-with") {
-		seen[source] = true
-		if dir, in := s.get("source", source, "directory"); in != nil {
-			return resolve(resolve(root, path.Dir(path.Dir(in.Name))), dir)
-		}
+	sources := s.replacements()
+	if dir, in := s.get("source", sources[len(sources)-1], "directory"); in != nil {
+		return resolve(resolve(root, path.Dir(path.Dir(in.Name))), dir)
 	}
 	return ""
 }
@@ -90,42 +97,13 @@ func (s settings) vendorDir(root string) string {
 func (s settings) namesRegistry(source string) bool {
 	for _, doc := range s {
 		for _, registry := range doc.Get("registries").Items() {
-			if registry.Key != defaultRegistry && "registry+"+registry.Str("index") == source {
+			isUsers := registry.Key != defaultRegistry && !strings.HasPrefix(registry.Key, registryPrefix)
+			if isUsers && "registry+"+registry.Str("index") == source {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// overrides lists the [patch] entries of a manifest or a configuration.
-func overrides(doc *tomledit.Doc) (entries []*tomledit.Node) {
-	for _, source := range doc.Get("patch").Items() {
-		entries = append(entries, source.Items()...)
-	}
-	return entries
-}
-
-// crateName follows the renaming of a dependency or a [patch] entry.
-func crateName(entry *tomledit.Node) string { return cmp.Or(entry.Str("package"), entry.Key) }
-
-// ourPath returns the directory of a [patch] entry that is ours, or "".
-func ourPath(entry *tomledit.Node) string {
-	dir := strings.TrimPrefix(entry.Str("path"), "./")
-	if patch.VendoredUUID(dir) != "" || patch.IsLocal(dir) && strings.HasPrefix(dir, legacyRoot) {
-		return dir
-	}
-	return ""
-}
-
-// ourOverride returns our [patch] entry for pkg, or nil.
-func ourOverride(config *tomledit.Doc, pkg ecosystems.Package) *tomledit.Node {
-	for _, entry := range config.Get("patch", defaultRegistry).Items() {
-		if crateName(entry) == pkg.Name && path.Base(ourPath(entry)) == dirName(pkg) {
-			return entry
-		}
-	}
-	return nil
 }
 
 func registryName(uuid string) string { return registryPrefix + strings.ToLower(uuid) }

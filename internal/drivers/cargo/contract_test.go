@@ -27,7 +27,7 @@ func publish(p *contract.Patch) {
 
 // generate makes a workspace of two packages. Each requirement is a whole version.
 func generate(t *rapid.T) contract.Project {
-	packages := contract.Packages(t, "cargo", []string{"pad", "left-pad", "pad_left"}, []string{"0.1.3", "1.3.0", "11.3.0+build"})
+	packages := contract.Packages(t, "cargo", []string{"pad", "left-pad", "pad_left"}, []string{"0.1.3", "1.3.0", "11.3.0-beta"})
 	files := contract.Files{"Cargo.lock": "# Generated.\nversion = 4\n"}
 	for i, name := range []string{"Cargo.toml", "member/Cargo.toml"} {
 		pairs, tables, references := "", "", ""
@@ -66,6 +66,9 @@ func generate(t *rapid.T) contract.Project {
 type modelConfig struct {
 	Registries map[string]struct{ Index string }
 	Patch      map[string]map[string]struct{ Path string }
+	top        struct {
+		Patch map[string]map[string]struct{ Package, Version, Registry string }
+	}
 }
 
 // install resolves from the manifests and the configuration, as a build without
@@ -77,6 +80,9 @@ func install(files contract.Files, pkg ecosystems.Package) (fetches []contract.F
 	}
 	if err := errors.Join(toml.Unmarshal([]byte(cmp.Or(files[".cargo/config"], files[".cargo/config.toml"])), &config),
 		toml.Unmarshal([]byte(files["Cargo.lock"]), &lock)); err != nil {
+		return nil, err
+	}
+	if err := toml.Unmarshal([]byte(files["Cargo.toml"]), &config.top); err != nil {
 		return nil, err
 	}
 	for _, name := range []string{"Cargo.toml", "member/Cargo.toml"} {
@@ -119,9 +125,13 @@ func (c modelConfig) resolve(text string, pkg ecosystems.Package) (locations []s
 					location = override.Path
 				}
 			}
-			if registry, named := fields["registry"].(string); named {
-				if location = c.Registries[registry].Index; location == "" {
-					return nil, fmt.Errorf("no registry %s in any configuration", registry)
+			for key, override := range c.top.Patch["crates-io"] {
+				index := c.Registries[override.Registry].Index
+				if index == "" {
+					return nil, fmt.Errorf("no registry %s in any configuration", override.Registry)
+				}
+				if cmp.Or(override.Package, key) == pkg.Name && override.Version == "="+canonical(pkg).Version {
+					location = index
 				}
 			}
 			if cmp.Or(fields["package"], any(key)) == pkg.Name && fields["version"] == pkg.Version {

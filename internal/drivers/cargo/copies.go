@@ -3,6 +3,7 @@ package cargo
 import (
 	"cmp"
 	"io/fs"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func crateIn(fsys fs.FS, dir string) ecosystems.Package {
 // findIn returns pkg's place in a directory that `cargo vendor` wrote, or "".
 func findIn(fsys ecosystems.FS, dir string, pkg ecosystems.Package) string {
 	for _, name := range []string{pkg.Name, dirName(pkg)} {
-		if crateIn(fsys, path.Join(dir, name)) == pkg {
+		if same(crateIn(fsys, path.Join(dir, name)), pkg) {
 			return path.Join(dir, name)
 		}
 	}
@@ -127,6 +128,12 @@ func caches(p ecosystems.Project) (list []cache) {
 }
 
 func (c cache) path(part, name string) string { return path.Join(c.root, part, c.name, name) }
+
+// isOf reports whether the cache may be of this index: its name begins with the host.
+func (c cache) isOf(index string) bool {
+	u, err := url.Parse(strings.TrimPrefix(index, "sparse+"))
+	return err == nil && strings.HasPrefix(c.name, u.Hostname()+"-")
+}
 
 func (c cache) servesPatch() bool {
 	return strings.Contains(c.download, "/patch/") || strings.Contains(c.download, "/patch-registry/")

@@ -65,6 +65,7 @@ func edit(d *ecosystems.Draft, manifestPhase txn.Phase, pins []*ecosystems.Pin, 
 
 func (e editor) pin(pin *ecosystems.Pin) {
 	entry, problem := e.target(pin)
+	before := e.lock.Text
 	switch {
 	case problem != nil:
 	case pin.Mode == ecosystems.Hosted:
@@ -74,7 +75,14 @@ func (e editor) pin(pin *ecosystems.Pin) {
 	}
 	if problem != nil {
 		pin.Refuse(problem)
-	} else if slices.Contains(pin.Changed, manifestName) {
+		return
+	}
+	isNotice := func(w *ecosystems.Problem) bool { return w.Code == codes.CargoUpdateKeepsPins }
+	if e.lock.Text != before && !slices.ContainsFunc(e.d.Warnings, isNotice) {
+		e.d.Warn(diag.New(codes.CargoUpdateKeepsPins, "`cargo update` leaves a pinned crate at its version").
+			Fix("to upgrade one, use `cargo add NAME@VERSION` or remove its patch"))
+	}
+	if slices.Contains(pin.Changed, manifestName) {
 		pin.Warn(diag.New(codes.CargoManifestPatched, "the patch changes the %s of %s", manifestName, pin.Package).
 			Fix("run `cargo update --workspace` to lock any new dependency"))
 	}
@@ -90,34 +98,47 @@ func (e editor) unpin(pin *ecosystems.Pin) {
 
 // target returns the one lock entry that a pin replaces.
 func (e editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem) {
-	code := func(hosted, vendored string) string {
+	refuse := func(hosted, vendored, format string, args ...any) *ecosystems.Problem {
 		if pin.Mode == ecosystems.Hosted {
-			return "redirect_cargo_" + hosted
+			return diag.New(hosted, format, args...)
 		}
-		return vendored
+		return diag.New(vendored, format, args...)
 	}
-	notFound := code("lock_pkg_not_found", "locked_version_mismatch")
-	pkg, entries := pin.Package, e.lock.find(pin.Package)
+	pkg := pin.Package
+	entries := e.lock.find(pkg)
+	// A path would collide with the project's own crate of that name and version. A registry does not.
+	if others := slices.DeleteFunc(slices.Clone(entries), e.isUsers); pin.Mode == ecosystems.Hosted && len(others) > 0 {
+		entries = others
+	}
 	switch file := e.userOverride(pkg.Name, e.settings[1:]); {
 	case e.lock.unsupported() != nil:
 		return nil, e.lock.unsupported()
 	case file != "":
-		return nil, diag.New(code(codes.TOMLDepUnrewritable, "user_authored_patch_entry"), "%s already overrides %s", file, pkg.Name).
-			Fix("fix the flaw there, or drop that entry")
+		return nil, refuse(codes.RedirectCargoTOMLDepUnrewritable, codes.UserAuthoredPatchEntry,
+			"%s already overrides %s", file, pkg.Name).Fix("fix the flaw there, or drop that entry")
 	case !e.locked():
-		return nil, diag.New(notFound, "there is no %s to say which %s is built", lockName, pkg.Name).
+		return nil, refuse(codes.RedirectCargoLockPkgNotFound, codes.LockedVersionMismatch,
+			"there is no %s to say which %s is built", lockName, pkg.Name).
 			Fix("run this at the top of the workspace, after `cargo generate-lockfile`")
 	case len(entries) == 0:
-		return nil, diag.New(notFound, "%s does not have %s %s", lockName, pkg.Name, pkg.Version).Fix("remove that patch and scan again")
+		return nil, refuse(codes.RedirectCargoLockPkgNotFound, codes.LockedVersionMismatch,
+			"%s does not have %s %s", lockName, pkg.Name, pkg.Version).Fix("run `socket-patch fix`")
 	case len(entries) > 1:
-		return nil, diag.New(code("lock_pkg_ambiguous", "locked_multi_source_conflict"), "%s has %s from %d sources", lockName, pkg, len(entries)).
-			Fix("depend on one of them only")
-	}
-	if from := e.entry(entries[0]).Origin; from == ecosystems.Local || from == ecosystems.Foreign || e.settings.namesRegistry(entries[0].Str("source")) {
-		return nil, diag.New(code(codes.TOMLDepUnrewritable, codes.VendorLockEntryNotRewritable),
-			"%s comes from a directory, a repository or a registry of your choice", pkg).Fix("fix it there, or depend on the published release")
+		return nil, refuse(codes.RedirectCargoLockPkgAmbiguous, codes.LockedMultiSourceConflict,
+			"%s has %s from %d sources", lockName, pkg, len(entries)).
+			Fix("depend on one of them only; hosted mode can also pin the published one beside your own")
+	case e.isUsers(entries[0]):
+		return nil, refuse(codes.RedirectCargoTOMLDepUnrewritable, codes.VendorLockEntryNotRewritable,
+			"%s comes from a directory, a repository or a registry of your choice", pkg).
+			Fix("fix it there, or depend on the published release")
 	}
 	return entries[0], nil
+}
+
+// isUsers reports whether the user chose where an entry comes from.
+func (e editor) isUsers(entry *tomledit.Node) bool {
+	from := e.entry(entry).Origin
+	return from == ecosystems.Local || from == ecosystems.Foreign || e.settings.namesRegistry(entry.Str("source"))
 }
 
 // restore points a pinned entry back at the registry. With no record of where

@@ -26,7 +26,9 @@ func originOf(entry *tomledit.Node) origin { return origin{entry.Str("source"), 
 
 // isPublic reports whether source may be the default registry, which a lock
 // names by its git index however it was fetched.
-func isPublic(source string) bool { return strings.HasPrefix(source, "registry+") }
+func isPublic(source string) bool {
+	return strings.HasPrefix(source, "registry+") && standInUUID(source) == ""
+}
 
 // unsupported refuses version 1, which repeats each source in every reference
 // and keeps checksums apart, and the versions to come.
@@ -56,7 +58,7 @@ func (l lockfile) named(name string) (entries []*tomledit.Node) {
 
 // find returns pkg's entries, one for each source.
 func (l lockfile) find(pkg ecosystems.Package) []*tomledit.Node {
-	return slices.DeleteFunc(l.named(pkg.Name), func(entry *tomledit.Node) bool { return identify(entry) != pkg })
+	return slices.DeleteFunc(l.named(pkg.Name), func(entry *tomledit.Node) bool { return !same(identify(entry), pkg) })
 }
 
 // uses returns the versions of a crate that entry depends on. A reference is
@@ -94,7 +96,19 @@ func (l lockfile) move(entry *tomledit.Node, to origin) (before, after string) {
 	} else if e := edit(); e.Text != before {
 		l.Splice(e.Start, e.End, e.Text)
 	}
+	l.redirect(identify(entry), entry.Str("source"), to.Source)
 	return before, part.Text
+}
+
+// redirect changes the references that name a source, as they do for a release
+// that the lock has from two.
+func (l lockfile) redirect(pkg ecosystems.Package, from, to string) {
+	reference := func(source string) string {
+		return tomledit.Quote(pkg.Name + " " + pkg.Version + " (" + source + ")")
+	}
+	if from != "" && to != "" && strings.Contains(l.Text, reference(from)) {
+		l.Splice(0, len(l.Text), strings.ReplaceAll(l.Text, reference(from), reference(to)))
+	}
 }
 
 // merge drops a hosted entry in favour of the registry's, which cargo added
@@ -125,7 +139,7 @@ func (l lockfile) merge(hosted *tomledit.Node) {
 // forgetUnused drops the note that cargo makes of a [patch] entry it passed over.
 func (l lockfile) forgetUnused(pkg ecosystems.Package) {
 	for _, unused := range l.Get("patch", "unused").Items() {
-		if identify(unused) == pkg {
+		if same(identify(unused), pkg) {
 			l.Delete(unused.Path()...)
 			return
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"deps.dev/util/semver"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
@@ -88,32 +90,11 @@ func (c declaration) elsewhere() bool {
 	return n.Get("path") != nil || n.Get("git") != nil || c.registry() != "" && !isOurRegistry(c.registry())
 }
 
-// mayAdmit reports whether a requirement can mean version, and not another that
-// the lock holds. Those differ before or at their first number other than 0.
-// Any version may be in a range.
-func mayAdmit(requirement, version string) bool {
-	if strings.ContainsAny(requirement, "<>,") {
-		return true
-	}
-	have := numbers(version)
-	for i, want := range numbers(strings.TrimLeft(requirement, "^~= ")) {
-		switch {
-		case want == "" || strings.ContainsAny(want, "*xX"):
-			return true
-		case i >= len(have) || want != have[i]:
-			return false
-		case want != "0":
-			return true
-		}
-	}
-	return true
-}
-
-func numbers(version string) []string {
-	if i := strings.IndexAny(version, "-+ "); i >= 0 {
-		version = version[:i]
-	}
-	return strings.Split(version, ".")
+// admits reports whether a requirement accepts a version. One that we cannot
+// read is cargo's to refuse.
+func admits(requirement, version string) bool {
+	constraint, err := semver.Cargo.ParseConstraint(requirement)
+	return requirement == "" || err != nil || constraint.Match(version)
 }
 
 // lines returns the whole lines of c, or only its header if it is a section,
@@ -130,21 +111,8 @@ func (c declaration) lines(change func()) (before, after string) {
 	return text[start:end], c.manifest.Text[start : end+len(c.manifest.Text)-len(text)]
 }
 
-func (c declaration) setRegistry(name string) {
-	m, n, value := c.manifest, c.node(), tomledit.Quote(name)
-	switch {
-	case n.Kind == tomledit.String:
-		m.Set("{ version = "+n.Raw()+", registry = "+value+" }", c.keys...)
-	case n.Raw() == "" && m.Text[n.Start] == '[' && c.registry() == "":
-		end := n.Start + strings.IndexAny(m.Text[n.Start:]+"\n", "\r\n")
-		m.Splice(end, end, m.EOL+"registry = "+value)
-	default:
-		m.Set(value, n.Path("registry")...)
-	}
-}
-
-// dropRegistry undoes setRegistry, which spells `x = "1"` and `x = { version
-// = "1" }` alike. So it shows isLong the line in the second form.
+// dropRegistry takes out a declared pin, which spells `x = "1"` and `x = {
+// version = "1" }` alike. So it shows isLong the line in the second form.
 func (c declaration) dropRegistry(isLong func(line, short string) bool) {
 	c.manifest.Delete(c.node().Path("registry")...)
 	long, version := c.node().Raw(), c.node().Get("version").Raw()

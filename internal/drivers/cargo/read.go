@@ -54,14 +54,11 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 	for _, node := range w.lock.packages() {
 		lock.Entries = append(lock.Entries, w.entry(node))
 	}
-	for _, override := range w.config.Get("patch", defaultRegistry).Items() {
-		name, dir := crateName(override), ourPath(override)
-		version, ok := strings.CutPrefix(path.Base(dir), name+"-")
-		pkg := ecosystems.NewPackage(purlType, name, version)
-		if uuid := patch.VendoredUUID(dir); ok && uuid != "" && len(w.lock.find(pkg)) == 0 {
+	// An entry that cargo passes over is still a pin to take back.
+	for _, o := range w.overrides() {
+		if o.uuid != "" && len(w.lock.find(o.pkg)) == 0 {
 			lock.Entries = append(lock.Entries, ecosystems.Entry{
-				Package: pkg, File: w.config.Name, Key: override.Key, Origin: ecosystems.Vendored, UUID: uuid, Location: dir,
-				Stale: lockName + " no longer has " + name + " " + version + "; remove that patch and scan again",
+				Package: o.pkg, File: o.doc.Name, Key: o.key, Origin: o.mode, UUID: o.uuid, Location: o.dir,
 			})
 		}
 	}
@@ -76,9 +73,16 @@ func (w *workspace) entry(node *tomledit.Node) ecosystems.Entry {
 	}
 	switch {
 	case e.UUID != "":
-		e.Origin, e.Location, e.Stale = ecosystems.Hosted, from.Source, w.hostedStale(pkg, from.Source)
+		e.Origin = ecosystems.Hosted
+		e.Location = from.Source
+		e.Stale = w.hostedStale(pkg, from.Source)
+	case standInUUID(from.Source) != "":
+		e.Origin = ecosystems.Vendored
+		e.UUID = standInUUID(from.Source)
+		e.Location = path.Join(patch.VendorDir(purlType, e.UUID), dirName(canonical(pkg)))
+		e.Stale = w.standInStale(pkg, e.UUID)
 	case from.Source == "":
-		w.locate(&e)
+		w.locate(&e, node)
 	case !isPublic(from.Source):
 		e.Origin = ecosystems.Foreign
 	}
@@ -87,37 +91,69 @@ func (w *workspace) entry(node *tomledit.Node) ecosystems.Entry {
 
 func ledgerKey(pkg ecosystems.Package) string { return pkg.Name + "@" + pkg.Version }
 
+// isKeyOf reports whether a key of the ledger names pkg, in any spelling.
+func isKeyOf(key string, pkg ecosystems.Package) bool {
+	name, version, _ := strings.Cut(key, "@")
+	return same(ecosystems.NewPackage(purlType, name, version), pkg)
+}
+
 // locate classes an entry with no source: it is ours, the user's, or a
 // published crate whose source was lost with a ledger.
-func (w *workspace) locate(e *ecosystems.Entry) {
-	if override := ourOverride(w.config, e.Package); override != nil {
-		if e.UUID = patch.VendoredUUID(ourPath(override)); e.UUID != "" {
-			e.Origin, e.Location = ecosystems.Vendored, ourPath(override)
+func (w *workspace) locate(e *ecosystems.Entry, node *tomledit.Node) {
+	if o, ok := w.overrideOf(e.Package, false); ok && o.registry == "" {
+		e.Origin = o.mode
+		e.UUID = o.uuid
+		if o.uuid != "" {
+			e.Location = o.dir
 		}
 		return
 	}
-	if declared, _ := w.declarationsOf(e.Package); len(declared) == 0 || w.isLocal(e.Package) {
+	if len(w.declarationsOf(e.Package)) == 0 || w.isLocal(e.Package) || w.hasManifest(node) {
 		e.Origin = ecosystems.Local
 	}
 }
 
+func (w *workspace) hasManifest(entry *tomledit.Node) bool {
+	return slices.ContainsFunc(w.manifests, func(m *tomledit.Doc) bool {
+		version := m.Str("package", "version") // none if it is the workspace's
+		return m.Str("package", "name") == entry.Str("name") && (version == "" || version == entry.Str("version"))
+	})
+}
+
 // isLocal reports whether the user asks for a crate of their own by pkg's name.
 func (w *workspace) isLocal(pkg ecosystems.Package) bool {
-	declared, _ := w.declarationsOf(pkg)
-	return slices.ContainsFunc(declared, declaration.elsewhere) || w.userOverride(pkg.Name, nil) != ""
+	return slices.ContainsFunc(w.declarationsOf(pkg), declaration.elsewhere) || w.userOverride(pkg.Name, nil) != ""
 }
 
 // hostedStale catches what a build without --locked would settle by going back
-// to the registry.
+// to the registry, or would stop at.
 func (w *workspace) hostedStale(pkg ecosystems.Package, index string) string {
-	declared, _ := w.declarationsOf(pkg)
+	serves := func(registry string) bool { return w.config.Str("registries", registry, "index") == index }
+	if o, ok := w.overrideOf(pkg, true); ok {
+		if serves(o.registry) {
+			return ""
+		}
+		return w.config.Name + " lacks the registry of the patched " + pkg.Name
+	}
+	declared := slices.DeleteFunc(w.declarations(pkg.Name), func(c declaration) bool {
+		return !serves(c.registry()) && !admits(c.requirement(), pkg.Version)
+	})
 	if len(declared) == 0 {
-		return "no " + manifestName + " declares " + pkg.Name + " any more; run `cargo update --workspace`"
+		return "no " + manifestName + " takes " + pkg.Name + " from the patch's registry"
 	}
 	for _, c := range declared {
-		if w.config.Str("registries", c.registry(), "index") != index {
-			return c.manifest.Name + " does not take " + pkg.Name + " from the patch's registry; run `socket-patch scan --mode hosted`"
+		if !serves(c.registry()) && w.mayResolve(c, pkg) {
+			return c.manifest.Name + " does not take " + pkg.Name + " from the patch's registry"
 		}
+	}
+	return ""
+}
+
+func (w *workspace) standInStale(pkg ecosystems.Package, uuid string) string {
+	o, _ := w.overrideOf(pkg, false)
+	lacks := func(setting []string) bool { return w.config.Str(setting[1:]...) != setting[0] }
+	if o.registry != vendoredRegistryPrefix+uuid || slices.ContainsFunc(standIn(uuid), lacks) {
+		return w.config.Name + " does not lead to the vendored " + pkg.Name
 	}
 	return ""
 }
@@ -134,17 +170,19 @@ func (w *workspace) declarations(name string) (list []declaration) {
 	return list
 }
 
-// declarationsOf lists those that the lock may resolve to pkg, and reports
-// whether it may resolve one of them to another version too.
-func (w *workspace) declarationsOf(pkg ecosystems.Package) (list []declaration, ambiguous bool) {
-	for _, c := range w.declarations(pkg.Name) {
-		versions := slices.DeleteFunc(w.candidates(c, pkg.Name), func(v string) bool { return !mayAdmit(c.requirement(), v) })
-		if slices.Contains(versions, pkg.Version) {
-			list = append(list, c)
-			ambiguous = ambiguous || slices.ContainsFunc(versions, func(v string) bool { return v != pkg.Version })
-		}
-	}
-	return list, ambiguous
+// declarationsOf lists those that the lock may resolve to pkg.
+func (w *workspace) declarationsOf(pkg ecosystems.Package) []declaration {
+	return slices.DeleteFunc(w.declarations(pkg.Name), func(c declaration) bool { return !w.mayResolve(c, pkg) })
+}
+
+func (w *workspace) mayResolve(c declaration, pkg ecosystems.Package) bool {
+	return admits(c.requirement(), pkg.Version) && w.isCandidate(c, pkg)
+}
+
+func (w *workspace) isCandidate(c declaration, pkg ecosystems.Package) bool {
+	return slices.ContainsFunc(w.candidates(c, pkg.Name), func(version string) bool {
+		return same(ecosystems.NewPackage(purlType, pkg.Name, version), pkg)
+	})
 }
 
 // candidates returns the versions of a crate that c's package depends on, or
@@ -159,21 +197,4 @@ func (w *workspace) candidates(c declaration, name string) (versions []string) {
 		versions = append(versions, entry.Str("version"))
 	}
 	return versions
-}
-
-// userOverride returns the file in which the user patches a crate, or "".
-func (w *workspace) userOverride(name string, more settings) string {
-	for _, doc := range slices.Concat(w.manifests[:min(1, len(w.manifests))], settings{w.config}, more) {
-		for _, entry := range overrides(doc) {
-			if crateName(entry) == name && (doc.Name == manifestName || ourPath(entry) == "") {
-				return doc.Name
-			}
-		}
-		for _, entry := range doc.Get("replace").Items() {
-			if strings.HasPrefix(entry.Key, name+":") || strings.HasPrefix(entry.Key, name+"@") {
-				return doc.Name
-			}
-		}
-	}
-	return ""
 }

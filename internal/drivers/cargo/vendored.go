@@ -3,7 +3,6 @@ package cargo
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -20,21 +19,46 @@ const (
 
 func (e editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
 	pkg := pin.Package
-	if dir := e.inTree(pkg); dir != "" && ourOverride(e.config, pkg) == nil {
-		return diag.New(codes.AlreadyVendoredInTree, "%s is already committed in %s", pkg, dir).Fix("patch it there with `socket-patch apply`")
+	former, found := e.overrideOf(pkg, false)
+	if dir := e.inTree(pkg); dir != "" && !found {
+		return diag.New(codes.AlreadyVendoredInTree, "%s is already committed in %s", pkg, dir).
+			Fix("patch it there with `socket-patch apply`")
 	}
-	if key, changed := e.override(pkg, pin.Location); changed {
-		e.record(pin, ecosystems.Edit{File: e.config.Name, Kind: kindOverride, Action: "added", Key: key, New: quote(pin.Location)})
+	o := override{doc: e.config, key: former.key, pkg: pkg, dir: pin.Location}
+	var to origin
+	if _, capped := pin.Artifact.Files[checksumName]; capped {
+		o.registry = vendoredRegistryPrefix + pin.UUID
+		to.Source = standInSource(pin.UUID)
+	}
+	if former.dir != o.dir || former.registry != o.registry {
+		o.set(e.patchFiles())
+		e.record(pin, ecosystems.Edit{
+			File: e.config.Name, Kind: kindOverride, Action: "added", Key: o.key, New: quote(pin.Location),
+		})
+		if o.registry != "" {
+			e.addStandIn(pin)
+		}
 	}
 	from := originOf(entry)
-	if from.Source == "" {
+	if from.Source == to.Source {
 		return nil
 	}
 	original, _ := json.Marshal(from) // two strings always encode
-	e.lock.move(entry, origin{})
-	e.record(pin, ecosystems.Edit{File: lockName, Kind: kindDetached, Action: "rewritten", Key: ledgerKey(pkg), Original: original})
+	e.lock.move(entry, to)
+	e.record(pin, ecosystems.Edit{
+		File: lockName, Kind: kindDetached, Action: "rewritten", Key: ledgerKey(pkg), Original: original,
+	})
 	e.d.Ledger.Vendored[pkg].Extra = map[string]json.RawMessage{extraLock: original}
 	return nil
+}
+
+func (e editor) addStandIn(pin *ecosystems.Pin) {
+	for _, setting := range standIn(pin.UUID) {
+		e.config.Set(tomledit.Quote(setting[0]), setting[1:]...)
+	}
+	pin.Warn(diag.New(codes.CargoLintsCapped,
+		"%s denies warnings, so it is vendored as a directory source, where they do not stop the build", pin.Package).
+		Fix("if you run `cargo vendor`, add --respect-source-config"))
 }
 
 // inTree returns pkg's directory if the build takes it from `cargo vendor`.
@@ -45,40 +69,31 @@ func (e editor) inTree(pkg ecosystems.Package) string {
 	return ""
 }
 
-// override makes a [patch] entry point pkg at dir. Entries are keyed by name,
-// so a crate's second version needs another key.
-func (e editor) override(pkg ecosystems.Package, dir string) (key string, changed bool) {
-	if ours := ourOverride(e.config, pkg); ours != nil {
-		if changed = ourPath(ours) != dir; changed {
-			e.config.Set(tomledit.Quote(dir), ours.Path("path")...)
-		}
-		return ours.Key, changed
-	}
-	key, fields := pkg.Name, "path = "+tomledit.Quote(dir)
-	if e.config.Get("patch", defaultRegistry, key) != nil {
-		key = strings.NewReplacer(".", "_", "+", "_").Replace(dirName(pkg))
-		fields += ", package = " + tomledit.Quote(pkg.Name)
-	}
-	e.config.Set("{ "+fields+" }", "patch", defaultRegistry, key)
-	return key, true
-}
-
 func (e editor) unvendor(pin *ecosystems.Pin) {
 	pkg, edits := pin.Package, e.d.Ledger.Edits(pin)
 	wiring := e.d.Ledger.Vendored[pkg]
 	var original origin
 	_ = json.Unmarshal(wiring.Extra[extraLock], &original) // restore warns if there is none
 	for _, entry := range e.lock.find(pkg) {
-		if e.entry(entry).Origin == ecosystems.Vendored || entry.Get("source") == nil && original.Source != "" && !e.isLocal(pkg) {
+		lostItsOverride := entry.Get("source") == nil && original.Source != "" && !e.isLocal(pkg)
+		if e.entry(entry).Origin == ecosystems.Vendored || lostItsOverride {
 			e.restore(pin, entry, original)
 			break
 		}
 	}
-	if ours := ourOverride(e.config, pkg); ours != nil {
-		e.config.Delete(ours.Path()...)
-		e.config.Prune("patch", defaultRegistry)
+	uuids := []string{pin.UUID}
+	if o, ok := e.overrideOf(pkg, false); ok {
+		uuids = append(uuids, o.uuid)
+		o.remove()
 		e.lock.forgetUnused(pkg)
 	}
+	for _, uuid := range uuids {
+		for _, setting := range slices.Backward(standIn(uuid)) {
+			e.config.Delete(setting[1:3]...)
+		}
+	}
 	delete(wiring.Extra, extraLock)
-	*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool { return edit.Kind == kindOverride || edit.Kind == kindDetached })
+	*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool {
+		return edit.Kind == kindOverride || edit.Kind == kindDetached
+	})
 }

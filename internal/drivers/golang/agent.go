@@ -4,10 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
@@ -41,7 +44,7 @@ func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
 	return edit(d, ecosystems.After, func(e editor) error {
 		m := moduleOf(c.Package)
 		removed, err := e.drop(m, ecosystems.Registry)
-		if problem := e.missingSums(m); removed && problem != nil {
+		if problem := e.recoverSums(m, removed); problem != nil {
 			d.Warn(problem)
 		}
 		return err
@@ -49,17 +52,13 @@ func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
 }
 
 // Touched has no file to keep true, only advice.
-func (eco) Touched(d *ecosystems.Draft, c ecosystems.Copy, _ []string, _ ...txn.Option) (ecosystems.Sidecar, error) {
+func (eco) Touched(_ *ecosystems.Draft, c ecosystems.Copy, _ []string, _ ...txn.Option) (ecosystems.Sidecar, error) {
 	if c.Owner == ecosystems.Private {
 		advice := diag.New(codes.GoModVerifyFails, "`go mod verify` fails while %s is patched in the module cache", c.Package).
 			Fix("patch each project without --global to avoid that")
 		return ecosystems.Sidecar{Advice: advice}, nil
 	}
-	b, err := load(d, d.Project.Root)
-	if b == nil || err != nil {
-		return ecosystems.Sidecar{}, err
-	}
-	return ecosystems.Sidecar{Advice: b.vendorAdvice()}, nil
+	return ecosystems.Sidecar{}, nil
 }
 
 // writeCopy replaces whatever an earlier copy left in dir.
@@ -68,6 +67,9 @@ func writeCopy(d *ecosystems.Draft, dir string, files ecosystems.Tree) error {
 		return err
 	}
 	if err := d.RemoveAll(dir, txn.InPhase(txn.Add)); err != nil {
+		return err
+	}
+	if err := dirtree.KeepInGit(d.Tx, agentRoot); err != nil {
 		return err
 	}
 	for name, f := range files {
@@ -82,16 +84,31 @@ func writeCopy(d *ecosystems.Draft, dir string, files ecosystems.Tree) error {
 	return nil
 }
 
-// removeCopy also removes the directories that it leaves empty.
+// removeCopy takes the settings for git away with the last copy.
 func removeCopy(d *ecosystems.Draft, dir string) error {
 	if err := checkUnlinked(d, dir); err != nil {
 		return err
 	}
-	for ; dir != path.Dir(agentRoot); dir = path.Dir(dir) {
-		if err := d.RemoveAll(dir, txn.InPhase(txn.Clean)); err != nil {
+	if err := removeAndPrune(d, dir, path.Dir(agentRoot), txn.Clean); err != nil {
+		return err
+	}
+	rest, _ := d.ReadDir(agentRoot)
+	if slices.ContainsFunc(rest, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".git") }) {
+		return nil
+	}
+	return d.RemoveAll(agentRoot, txn.InPhase(txn.Clean))
+}
+
+// removeAndPrune also removes the directories below top that it leaves empty.
+func removeAndPrune(d *ecosystems.Draft, name, top string, phase txn.Phase) error {
+	if err := checkUnlinked(d, path.Dir(name)); err != nil {
+		return err
+	}
+	for ; name != top; name = path.Dir(name) {
+		if err := d.RemoveAll(name, txn.InPhase(phase)); err != nil {
 			return err
 		}
-		if siblings, _ := d.ReadDir(path.Dir(dir)); len(siblings) > 0 {
+		if siblings, _ := d.ReadDir(path.Dir(name)); len(siblings) > 0 {
 			break
 		}
 	}

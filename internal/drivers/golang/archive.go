@@ -50,7 +50,7 @@ func (eco) Pack(pkg ecosystems.Package, files ecosystems.Tree, _ *ecosystems.Art
 	}
 	whole := ecosystems.Tree{goMod: {Data: []byte("module " + modfile.AutoQuote(pkg.Name) + "\n")}}
 	maps.Copy(whole, files)
-	return ecosystems.Artifact{Name: moduleOf(pkg).String(), Files: whole}, nil
+	return ecosystems.Artifact{Name: moduleOf(pkg).String(), Files: dirtree.Committable(whole)}, nil
 }
 
 // Published uses the first module proxy, if the go command would.
@@ -59,13 +59,10 @@ func (eco) Published(p ecosystems.Project, e ecosystems.Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	proxy := cmp.Or(p.Getenv("SOCKET_GOPROXY"), goEnv(p, "GOPROXY"))
-	if i := strings.IndexAny(proxy, ",|"); i >= 0 {
-		proxy = proxy[:i]
-	}
-	private := cmp.Or(goEnv(p, "GONOPROXY"), p.Getenv("GOPRIVATE"))
+	proxy := withoutUser(firstProxy(p))
+	private := cmp.Or(goSetting(p, "GONOPROXY"), goSetting(p, "GOPRIVATE"))
 	if !strings.HasPrefix(proxy, "http") || module.MatchPrefixPatterns(private, e.Package.Name) {
 		return "", diag.New("", "no module proxy serves %s", e.Package).Fix("run `go mod download %s` first", e.Package.Name)
 	}
-	return strings.TrimSuffix(proxy, "/") + "/" + name + "/@v/" + version + ".zip", nil
+	return proxy + "/" + name + "/@v/" + version + ".zip", nil
 }

@@ -2,12 +2,12 @@ package golang
 
 import (
 	"fmt"
-	"go/version"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
@@ -25,8 +25,9 @@ type build struct {
 	// files is the go.work, if any, and then each main module's go.mod: the
 	// order in which their directives count.
 	files    []*modFile
-	selected map[string]string // version by module path
-	hashes   map[module.Version]string
+	selected map[string]string         // version by module path
+	hashes   map[module.Version]string // of the zips
+	summed   map[module.Version]bool   // with any line in a go.sum
 }
 
 // load returns nil if the project is neither a module nor a workspace. It
@@ -96,6 +97,7 @@ func (b *build) join(work *modFile, root string) error {
 // selectVersions takes the highest version that any main module requires.
 func (b *build) selectVersions() error {
 	b.selected, b.hashes = map[string]string{}, map[module.Version]string{}
+	b.summed = map[module.Version]bool{}
 	required := map[string]bool{}
 	for _, f := range b.files {
 		for _, r := range f.requires {
@@ -108,10 +110,11 @@ func (b *build) selectVersions() error {
 		if err != nil {
 			return err
 		}
-		isWork := path.Base(f.name) == goWork
+		isWork := f.isWork()
 		// Before Go 1.17 a go.mod left out what its dependencies require.
-		partial := !isWork && version.Compare("go"+f.goVersion, "go1.17") < 0
+		partial := !isWork && !atLeast(f.goVersion, "1.17")
 		for _, line := range sums.lines {
+			b.summed[line.mod] = true
 			if line.hash == "" || line.file != "" {
 				continue
 			}
@@ -124,7 +127,7 @@ func (b *build) selectVersions() error {
 		}
 		for _, r := range f.directives { // a replaced module may have no hash
 			if partial && r.isOurs() && !required[r.Old.Path] {
-				b.raise(r.Old)
+				b.raise(r.release())
 			}
 		}
 	}
@@ -154,9 +157,30 @@ func (b *build) find(match func(directive) bool) (directive, bool) {
 	return directive{}, false
 }
 
-// ours returns our directive for a module, at whichever version.
-func (b *build) ours(modulePath string) (directive, bool) {
-	return b.find(func(r directive) bool { return r.Old.Path == modulePath && r.isOurs() })
+func (b *build) isWorkspace() bool { return b.files[0].isWork() }
+
+// requires reports whether a main module asks for exactly m.
+func (b *build) requires(m module.Version) bool {
+	return slices.ContainsFunc(b.files, func(f *modFile) bool {
+		return slices.ContainsFunc(f.requires, func(r *modfile.Require) bool { return r.Mod == m })
+	})
+}
+
+// moduleFor spells a release as the project does.
+func (b *build) moduleFor(pkg ecosystems.Package) module.Version {
+	m := moduleOf(pkg)
+	if selected := (module.Version{Path: m.Path, Version: b.selected[m.Path]}); same(selected, m) {
+		return selected
+	}
+	if r, ok := b.ours(m); ok {
+		return r.release()
+	}
+	return m
+}
+
+// ours returns our directive for m.
+func (b *build) ours(m module.Version) (directive, bool) {
+	return b.find(func(r directive) bool { return r.Old.Path == m.Path && r.isOurs() && same(r.release(), m) })
 }
 
 // theirs returns the user's own directive for m.
@@ -165,30 +189,43 @@ func (b *build) theirs(m module.Version) (directive, bool) {
 }
 
 // obstacle says why a directive of ours for m would be ignored or would shadow
-// the user's. Its code lacks the prefix of a mode.
+// the user's. Its code is the one for agent mode.
 func (b *build) obstacle(m module.Version) *ecosystems.Problem {
 	if r, ok := b.theirs(m); ok {
 		return diag.New(codes.ReplaceConflict, "%s replaces %s with %s", r.file.name, m.Path, spell(r.New)).
 			Fix("fix the flaw there, or drop that directive")
 	}
-	switch selected := b.selected[m.Path]; selected {
-	case m.Version:
+	selected := b.selected[m.Path]
+	if selected == m.Version {
 		return nil
-	case "":
-		return diag.New(codes.VersionMismatch, "%s does not require %s", b.main.name, m.Path).Fix("remove its patch")
-	default:
-		return diag.New(codes.VersionMismatch, "the build uses %s %s, and the patch is for %s", m.Path, selected, m.Version).
-			Fix("remove that patch and scan again")
 	}
+	if selected == "" {
+		return diag.New(codes.VersionMismatch, "%s does not require %s", b.main.name, m.Path).Fix("remove its patch")
+	}
+	problem := diag.New(codes.VersionMismatch, "the build uses %s %s, and the patch is for %s",
+		m.Path, selected, m.Version)
+	switch {
+	case !b.requires(m):
+		return problem.Fix("run `socket-patch fix`")
+	case b.isWorkspace():
+		return problem.Fix("run `go work sync`, then `socket-patch fix`")
+	}
+	return problem.Fix("run `go mod tidy`, then `socket-patch fix`")
 }
 
-// stale says why the build does not run what r points at, if it does not.
-func (b *build) stale(r directive) string {
-	if problem := b.obstacle(r.Old); problem != nil {
-		return problem.Error()
-	}
-	if b.vendorLags(r) {
-		return fmt.Sprintf("vendor/ does not hold the patched %s yet; run `%s`", r.Old.Path, b.vendorCommand())
+// damage says what is wrong with a directive of ours that writing it anew would mend.
+func (b *build) damage(r directive) string {
+	m := r.release()
+	rivals := slices.ContainsFunc(r.file.directives, func(other directive) bool {
+		return other.Old == r.Old && other.Replace != r.Replace && other.isOurs()
+	})
+	switch {
+	case r.Old.Version == "":
+		return fmt.Sprintf("%s replaces every version of %s, not only %s", r.file.name, m.Path, m.Version)
+	case rivals:
+		return fmt.Sprintf("%s replaces %s twice", r.file.name, m)
+	case r.dir() == "" && !b.summed[r.New] && b.selected[m.Path] == m.Version:
+		return fmt.Sprintf("%s lacks the hashes of the patched %s", b.main.sumName(), m.Path)
 	}
 	return ""
 }

@@ -1,10 +1,9 @@
 package golang
 
 import (
-	"cmp"
+	"bytes"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/module"
@@ -21,7 +20,10 @@ func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
 	if b == nil || err != nil {
 		return nil, err
 	}
-	f := finder{build: b, cache: cacheDir(p), vendored: b.vendorList()}
+	f := finder{build: b, cache: cacheOf(p), vendored: b.vendorDir()}
+	if b.isWorkspace() {
+		b.resolve(f.cache)
+	}
 	for _, m := range b.modules() {
 		f.addModule(m)
 	}
@@ -35,109 +37,97 @@ func (eco) Copies(p ecosystems.Project) ([]ecosystems.Copy, error) {
 
 type finder struct {
 	*build
-	cache    string
-	vendored map[module.Version]*vendorModule
+	cache    modCache
+	vendored *vendorDir
 	copies   []ecosystems.Copy
 }
 
 func (f *finder) addModule(m module.Version) {
 	if r, ok := f.theirs(m); ok {
 		if r.dir() != "" {
-			f.add(m, r.dir(), ecosystems.Source, f.obstacle(m))
+			f.add(m, r.dir(), ecosystems.Copy{Owner: ecosystems.Source, Why: f.obstacle(m)})
 		} else {
-			f.add(m, f.cached(r.New), ecosystems.Shared, f.obstacle(m))
+			f.add(m, f.cache.dir(r.New), ecosystems.Copy{Owner: ecosystems.Shared, Why: f.obstacle(m)})
 		}
 		return
 	}
-	r, ok := f.ours(m.Path)
-	if !ok || r.Old != m || r.isAgent() && !f.isDir(r.dir()) {
-		f.addLoaded(m, m, ecosystems.Cached)
+	r, ok := f.ours(m)
+	if !ok || r.isAgent() && f.staleCopy(r) != "" {
+		if !f.add(m, f.cache.dir(m), ecosystems.Copy{Owner: ecosystems.Cached}) {
+			f.addVendored(m, "")
+		}
 		return
 	}
-	f.add(m, f.cached(m), ecosystems.Unused, nil)
-	if r.dir() == "" {
-		f.addLoaded(m, r.New, ecosystems.Shared)
+	f.add(m, f.cache.dir(m), ecosystems.Copy{Owner: ecosystems.Unused})
+	if r.dir() != "" {
+		return
+	}
+	why := diag.New("", "%s comes from the patch server through the module cache", m).
+		Fix("keep it hosted, or roll it back first")
+	hosted := f.cache.dir(r.New)
+	switch cached := f.add(m, hosted, ecosystems.Copy{Owner: ecosystems.Shared, Why: why}); {
+	case !cached:
+		f.addVendored(m, "")
+	case f.vendorLags(r, hosted):
+		f.addVendored(m, lagReason(m))
 	}
 }
 
-// addLoaded adds the copy of source that stands for m. A project with a
-// vendor/ may build with an empty cache.
-func (f *finder) addLoaded(m, source module.Version, owner ecosystems.Owner) {
-	var why *ecosystems.Problem
-	if owner == ecosystems.Shared {
-		why = diag.New("", "%s comes from the patch server through the module cache", m).Fix("keep it hosted, or roll it back first")
-	}
-	if f.add(m, f.cached(source), owner, why) {
-		return
-	}
-	if listed := f.vendored[m]; listed != nil && len(listed.packages) > 0 {
-		why = diag.New("", "%s is only in vendor/, which holds just part of it", m).Fix("run `go mod download %s` first", m.Path)
-		f.add(m, path.Join("vendor", m.Path), ecosystems.Shared, why)
+// addVendored adds m's part of vendor/, from which a project builds with an empty cache.
+func (f *finder) addVendored(m module.Version, stale string) {
+	if f.vendored.provides(m) {
+		why := diag.New("", "%s is only in vendor/, which holds just part of it", m).
+			Fix("run `go mod download %s` first", m.Path)
+		f.add(m, path.Join(f.vendored.dir, m.Path), ecosystems.Copy{Owner: ecosystems.Shared, Why: why, Stale: stale})
 	}
 }
 
 func (f *finder) addUnshared(r directive) {
-	c := ecosystems.Copy{Package: packageOf(r.Old), Dir: r.dir(), Owner: ecosystems.Unshared, Stale: f.stale(r)}
-	switch dir, err := f.fsys.RealPath(c.Dir); {
-	case err != nil:
-		c.Stale = c.Dir + " is missing; run `socket-patch apply`"
-	case dir != c.Dir:
+	c := ecosystems.Copy{
+		Package: packageOf(r.release()), Dir: r.dir(), Owner: ecosystems.Unshared, Stale: f.staleCopy(r),
+	}
+	if dir, err := f.fsys.RealPath(c.Dir); err == nil && dir != c.Dir {
 		c.Why = linkedAway(c.Dir)
-		c.Dir, c.Owner = dir, ecosystems.Shared
+		c.Dir = dir
+		c.Owner = ecosystems.Shared
 	}
 	f.copies = append(f.copies, c)
 }
 
-func (f *finder) add(m module.Version, dir string, owner ecosystems.Owner, why *ecosystems.Problem) bool {
+// staleCopy says why an agent-mode copy must be made again, if it must.
+func (f *finder) staleCopy(r directive) string {
+	mod, err := f.fsys.ReadFile(path.Join(r.dir(), goMod))
+	if err != nil {
+		return r.dir() + " is missing"
+	}
+	if bytes.Contains(mod, []byte("\r\n")) {
+		published, err := f.cache.disk.ReadFile(f.cache.download(r.release(), ".mod"))
+		if err == nil && !bytes.Contains(published, []byte("\r\n")) {
+			return "git has converted the line ends in " + r.dir()
+		}
+	}
+	return f.damage(r)
+}
+
+// add completes c and lists it, if dir exists.
+func (f *finder) add(m module.Version, dir string, c ecosystems.Copy) bool {
+	if dir == "" {
+		return false
+	}
 	dir, err := f.fsys.RealPath(dir)
 	if err == nil {
-		f.copies = append(f.copies, ecosystems.Copy{Package: packageOf(m), Dir: dir, Owner: owner, Why: why})
+		c.Package = packageOf(m)
+		c.Dir = dir
+		f.copies = append(f.copies, c)
 	}
 	return err == nil
-}
-
-func (f *finder) isDir(name string) bool {
-	info, err := f.fsys.Stat(name)
-	return err == nil && info.IsDir()
-}
-
-// cached returns where the cache would have m, or "". The go command marks a
-// module that it has not finished unpacking.
-func (f *finder) cached(m module.Version) string {
-	name, version, err := escape(m)
-	if err != nil {
-		return ""
-	}
-	if _, err := f.fsys.Lstat(path.Join(f.cache, "cache/download", name, "@v", version+".partial")); err == nil {
-		return ""
-	}
-	return path.Join(f.cache, name+"@"+version)
-}
-
-// goEnv asks outside the project, whose go.mod could start a toolchain download.
-func goEnv(p ecosystems.Project, name string) string {
-	value := p.Getenv(name)
-	if value == "" {
-		value, _ = p.Ask("go", "-C", "/", "env", name) // Go need not be installed
-	}
-	return value
-}
-
-func cacheDir(p ecosystems.Project) string {
-	dir := goEnv(p, "GOMODCACHE")
-	if dir == "" {
-		gopath, _, _ := strings.Cut(p.Getenv("GOPATH"), string(filepath.ListSeparator))
-		home := cmp.Or(p.Getenv("HOME"), p.Getenv("USERPROFILE"))
-		dir = filepath.Join(cmp.Or(gopath, filepath.Join(home, "go")), "pkg", "mod")
-	}
-	return path.Clean(filepath.ToSlash(dir))
 }
 
 // globalCopies lists the whole module cache.
 func globalCopies(p ecosystems.Project) (copies []ecosystems.Copy, _ error) {
 	cache := p.GlobalPrefix
 	if cache == "" {
-		cache = cacheDir(p)
+		cache = cacheOf(p).root
 	}
 	if cache, _ = p.Disk.RealPath(cache); cache == "" {
 		return nil, nil

@@ -38,6 +38,9 @@ func moduleOf(pkg ecosystems.Package) module.Version {
 	return module.Version{Path: pkg.Name, Version: pkg.Version}
 }
 
+// same reports whether two spellings are one release.
+func same(a, b module.Version) bool { return canonical(packageOf(a)) == canonical(packageOf(b)) }
+
 // escape spells a module as the cache and proxies do, each capital as "!" and
 // its lower case. It fails unless both halves are safe in a path.
 func escape(m module.Version) (name, version string, err error) {

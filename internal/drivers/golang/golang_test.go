@@ -35,9 +35,10 @@ func inside(name string) string {
 	return name
 }
 
-func (memFS) Root() string                            { return "/repo/app" }
-func (m memFS) Stat(name string) (fs.FileInfo, error) { return m.MapFS.Stat(inside(name)) }
-func (m memFS) ReadFile(name string) ([]byte, error)  { return m.MapFS.ReadFile(inside(name)) }
+func (memFS) Root() string                                 { return "/repo/app" }
+func (m memFS) Stat(name string) (fs.FileInfo, error)      { return m.MapFS.Stat(inside(name)) }
+func (m memFS) ReadFile(name string) ([]byte, error)       { return m.MapFS.ReadFile(inside(name)) }
+func (m memFS) ReadDir(name string) ([]fs.DirEntry, error) { return m.MapFS.ReadDir(inside(name)) }
 func (m memFS) RealPath(name string) (string, error) {
 	_, err := m.Stat(name)
 	return name, err
@@ -52,8 +53,8 @@ func describe(t *testing.T, files map[string]string) (lines []string) {
 	origins := map[ecosystems.Origin]string{ecosystems.Hosted: " hosted", ecosystems.Vendored: " vendored", ecosystems.Foreign: " fork", ecosystems.Local: " local"}
 	for _, e := range lock.Entries {
 		line := moduleOf(e.Package).String() + origins[e.Origin]
-		if cause, _, _ := strings.Cut(e.Stale, ";"); cause != "" {
-			line += ": " + cause
+		if e.Stale != "" {
+			line += ": " + e.Stale
 		}
 		lines = append(lines, line)
 	}
@@ -67,8 +68,9 @@ func TestRead(t *testing.T) {
 		vendored = "replace x.example/A v1.0.0 => ./" + dir + "\n"
 		hosted   = "replace (\n\tx.example/A v1.0.0 => " + hostedPrefix + testUUID + " v1.0.0-socketpatch.1\n)\n"
 		sums     = "x.example/b v1.2.0 h1:x\nx.example/b v1.10.0 h1:x\nx.example/c v1.0.0/go.mod h1:x\n"
+		summed   = hostedPrefix + testUUID + " v1.0.0-socketpatch.1/go.mod h1:x\n"
 		listed   = "# x.example/A v1.0.0 => ./" + dir + "\n## explicit\nx.example/A/sub\n"
-		lagging  = "x.example/A@v1.0.0 vendored: vendor/ does not hold the patched x.example/A yet"
+		lagging  = "x.example/A@v1.0.0 vendored: vendor/ does not hold the patched x.example/A"
 	)
 	type files = map[string]string
 	for name, c := range map[string]struct {
@@ -77,20 +79,28 @@ func TestRead(t *testing.T) {
 	}{
 		"only what is required": {files{"go.mod": head, "go.sum": sums}, []string{"x.example/A@v1.0.0"}},
 		"go.sum before 1.17":    {files{"go.mod": "module app\ngo 1.16\n", "go.sum": sums}, []string{"x.example/b@v1.10.0"}},
-		"pinned before 1.17":    {files{"go.mod": "module app\n" + hosted}, []string{"x.example/A@v1.0.0 hosted"}},
+		"pinned before 1.17":    {files{"go.mod": "module app\n" + hosted, "go.sum": summed}, []string{"x.example/A@v1.0.0 hosted"}},
 		"vendored":              {files{"go.mod": head + vendored}, []string{"x.example/A@v1.0.0 vendored"}},
-		"hosted in a block":     {files{"go.mod": head + hosted}, []string{"x.example/A@v1.0.0 hosted"}},
+		"hosted in a block":     {files{"go.mod": head + hosted, "go.sum": summed}, []string{"x.example/A@v1.0.0 hosted"}},
 		"a directory":           {files{"go.mod": head + "replace x.example/A => ../a\n"}, []string{"x.example/A@v1.0.0 local"}},
 		"a fork":                {files{"go.mod": head + "replace x.example/A => x.example/f v1.0.0\n"}, []string{"x.example/A@v1.0.0 fork"}},
 		"another version's":     {files{"go.mod": head + "replace x.example/A v0.9.0 => ../a\n"}, []string{"x.example/A@v1.0.0"}},
 		"a path that climbs":    {files{"go.mod": head + "replace x.example/A v1.0.0 => ./.socket/go-patches/../../a\n"}, []string{"x.example/A@v1.0.0 local"}},
+		"hosted, hashes lost": {
+			files{"go.mod": head + hosted},
+			[]string{"x.example/A@v1.0.0 hosted: go.sum lacks the hashes of the patched x.example/A"},
+		},
+		"respelled without its version": {
+			files{"go.mod": head + strings.Replace(vendored, " v1.0.0 ", " ", 1)},
+			[]string{"x.example/A@v1.0.0 vendored: go.mod replaces every version of x.example/A, not only v1.0.0"},
+		},
 		"no longer required": {
 			files{"go.mod": "module app\ngo 1.21\n" + vendored},
-			[]string{"x.example/A@v1.0.0 vendored: go.mod does not require x.example/A"},
+			[]string{"x.example/A@v1.0.0 vendored"},
 		},
 		"a member requires more": {
 			files{"go.mod": head + vendored, "go.work": "use .\nuse ./m\n", "m/go.mod": "module m\nrequire x.example/A v1.1.0\n"},
-			[]string{"x.example/A@v1.0.0 vendored: the build uses x.example/A v1.1.0, and the patch is for v1.0.0", "x.example/A@v1.1.0"},
+			[]string{"x.example/A@v1.0.0 vendored", "x.example/A@v1.1.0"},
 		},
 		"the workspace selects more": {
 			files{"go.mod": head, "go.work": "use .\n", "go.work.sum": "x.example/A v1.3.0 h1:x\n" + sums},
@@ -99,7 +109,7 @@ func TestRead(t *testing.T) {
 		"a workspace alone": {files{"go.work": "use ./m\n" + vendored, "m/go.mod": head}, []string{"x.example/A@v1.0.0 vendored"}},
 		"a workspace above overrides": {
 			files{"go.mod": head + vendored, "/repo/go.work": "use ./app\nreplace x.example/A => ./a\n"},
-			[]string{"x.example/A@v1.0.0 vendored: /repo/go.work replaces x.example/A with ./a", "x.example/A@v1.0.0 local"},
+			[]string{"x.example/A@v1.0.0 vendored", "x.example/A@v1.0.0 local"},
 		},
 		"a workspace above leaves us out": {
 			files{"go.mod": head + vendored, "/repo/go.work": "use ./other\nreplace x.example/A => ./a\n"},
@@ -159,7 +169,7 @@ func TestHostedModuleIsChecked(t *testing.T) {
 		ids[c.key] = c.value
 		got := ""
 		if _, _, problem := hostedModule(&ecosystems.Pin{UUID: testUUID, Override: &ecosystems.Override{Kind: "goproxy", Identifiers: ids}}); problem != nil {
-			got = problem.Code
+			got = strings.TrimPrefix(problem.Code, "redirect_golang_")
 		}
 		if got != c.want {
 			t.Errorf("%s = %q: got %q, want %q", c.key, c.value, got, c.want)

@@ -31,7 +31,9 @@ const (
 // A modFile is a go.mod or a go.work.
 type modFile struct {
 	name, text string
+	modulePath string
 	goVersion  string
+	excludes   []*modfile.Exclude
 	requires   []*modfile.Require
 	uses       []*modfile.Use
 	directives []directive
@@ -64,9 +66,12 @@ func (f *modFile) parse(text string) error {
 	if err != nil {
 		return diag.New(codes.RedirectGolangUnparseable, "%w", err).Fix("mend it or restore it from version control")
 	}
-	*f = modFile{name: f.name, text: text, requires: parsed.Require, uses: uses}
-	if parsed.Go != nil {
-		f.goVersion = parsed.Go.Version
+	*f = modFile{
+		name: f.name, text: text, goVersion: goVersionOf(parsed),
+		requires: parsed.Require, excludes: parsed.Exclude, uses: uses,
+	}
+	if parsed.Module != nil {
+		f.modulePath = parsed.Module.Mod.Path
 	}
 	for _, r := range parsed.Replace {
 		f.directives = append(f.directives, directive{r, f})
@@ -85,6 +90,8 @@ func parseEither(name string, data []byte) (*modfile.File, []*modfile.Use, error
 	}
 	return &modfile.File{Go: work.Go, Replace: work.Replace}, work.Use, nil
 }
+
+func (f *modFile) isWork() bool { return path.Base(f.name) != goMod }
 
 // sumName is the file of checksums that goes with f.
 func (f *modFile) sumName() string { return strings.TrimSuffix(f.name, ".mod") + ".sum" }
@@ -129,7 +136,27 @@ func (r directive) isAgent() bool { return strings.HasPrefix(r.dir(), agentRoot+
 // isOurs is false for the directives of the workspace's other modules.
 func (r directive) isOurs() bool {
 	_, uuid := r.pin()
-	return path.Dir(r.file.name) == "." && r.Old.Version != "" && (uuid != "" || r.isAgent())
+	return path.Dir(r.file.name) == "." && (uuid != "" || r.isAgent()) && r.release().Version != ""
+}
+
+// release is what a directive of ours patches. `go mod edit -replace` can drop
+// the version from its left side, and then the target tells it.
+func (r directive) release() module.Version {
+	m := r.Old
+	if _, version, ok := strings.Cut(r.dir(), m.Path+"@"); ok && m.Version == "" {
+		m.Version = version
+	}
+	if version, _, ok := strings.Cut(r.New.Version, "-socketpatch."); ok && m.Version == "" {
+		m.Version = version
+	}
+	return m
+}
+
+// target is the right side, as vendor/modules.txt spells it.
+func (r directive) target() string { return strings.TrimSpace(r.New.Path + " " + r.New.Version) }
+
+func isOurTarget(target string) bool {
+	return strings.HasPrefix(target, hostedPrefix) || strings.HasPrefix(target, "./.socket/")
 }
 
 func (r directive) covers(m module.Version) bool {

@@ -2,7 +2,6 @@ package golang
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"strings"
 
@@ -25,6 +24,9 @@ const (
 	extraTookOver = "tookOverGoPatches"
 )
 
+// extraSums keeps the hashes of a vendored module, which `go mod tidy` drops.
+const extraSums = "goSum"
+
 // An editor changes one project's directives and sums.
 type editor struct {
 	*build
@@ -39,6 +41,9 @@ func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error
 		return err
 	} else if b == nil {
 		return diag.New(codes.RedirectGolangNoGoMod, "the project has no go.mod").Fix("run this in the module's directory")
+	}
+	if b.isWorkspace() {
+		b.resolve(cacheOf(d.Project))
 	}
 	sums, err := readSumFile(d, b.main.sumName())
 	if err != nil {
@@ -62,51 +67,62 @@ func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 }
 
 func (e editor) pin(pin *ecosystems.Pin) error {
-	m := moduleOf(pin.Package)
+	m := e.moduleFor(pin.Package)
 	problem := e.obstacle(m)
 	switch {
 	case problem == nil && pin.Mode == ecosystems.Hosted:
-		return e.host(pin)
+		return e.host(pin, m)
 	case problem == nil:
-		return e.vendor(pin)
-	case pin.Mode == ecosystems.Vendored:
-		problem.Code = "vendor_" + problem.Code
-		pin.Err = problem
-		return nil
+		return e.vendor(pin, m)
 	}
-	refuseHosted(pin, problem)
-	if e.selected[m.Path] != m.Version {
+	problem.Code = refusalCode(problem.Code == codes.ReplaceConflict, pin.Mode)
+	pin.Refuse(problem)
+	if pin.Mode == ecosystems.Hosted && e.selected[m.Path] != m.Version {
 		_, err := e.drop(m, ecosystems.Hosted) // the build has left it behind
 		return err
 	}
 	return nil
 }
 
-func refuseHosted(pin *ecosystems.Pin, problem *ecosystems.Problem) {
-	problem.Code = "redirect_golang_" + problem.Code
-	pin.Warn(problem)
+func refusalCode(replacedByUser bool, mode ecosystems.Origin) string {
+	switch {
+	case replacedByUser && mode == ecosystems.Hosted:
+		return codes.RedirectGolangReplaceConflict
+	case replacedByUser:
+		return codes.VendorReplaceConflict
+	case mode == ecosystems.Hosted:
+		return codes.RedirectGolangVersionMismatch
+	}
+	return codes.VendorVersionMismatch
 }
 
-func (e editor) vendor(pin *ecosystems.Pin) error {
-	m, target := moduleOf(pin.Package), module.Version{Path: "./" + pin.Location}
-	former, found := e.ours(m.Path)
+func (e editor) vendor(pin *ecosystems.Pin, m module.Version) error {
+	target := module.Version{Path: "./" + pin.Location}
+	former, found := e.ours(m)
 	if changed, err := e.point(m, target); !changed || err != nil {
 		return err
 	}
-	edit := ecosystems.Edit{File: e.main.name, Kind: kindVendored, Action: "added", Key: m.Path, New: quote(target.Path)}
+	edit := ecosystems.Edit{
+		File: e.main.name, Kind: kindVendored, Action: "added", Key: m.Path, New: quote(target.Path),
+	}
+	extra := map[string]json.RawMessage{}
 	if found && former.isAgent() {
-		edit.Action, edit.Original = "rewritten", quote(former.New.Path)
-		e.d.Ledger.Vendored[pin.Package] = &ecosystems.Wiring{Extra: map[string]json.RawMessage{extraTookOver: []byte("true")}}
+		edit.Action = "rewritten"
+		edit.Original = quote(former.New.Path)
+		extra[extraTookOver] = []byte("true")
+	}
+	if lines := e.sums.of(m); lines != "" {
+		extra[extraSums] = quote(lines)
 	}
 	e.record(pin, edit)
+	e.d.Ledger.Vendored[pin.Package].Extra = extra
 	return nil
 }
 
-func (e editor) host(pin *ecosystems.Pin) error {
-	m := moduleOf(pin.Package)
+func (e editor) host(pin *ecosystems.Pin, m module.Version) error {
 	target, lines, problem := hostedModule(pin)
 	if problem != nil {
-		refuseHosted(pin, problem)
+		pin.Warn(problem)
 		return nil
 	}
 	changed, err := e.point(m, target)
@@ -114,15 +130,21 @@ func (e editor) host(pin *ecosystems.Pin) error {
 		return err
 	}
 	if changed {
-		e.record(pin, ecosystems.Edit{File: e.main.name, Kind: kindHosted, Action: "added", Key: m.Path, New: quote(directiveLine(m, target))})
+		e.record(pin, ecosystems.Edit{
+			File: e.main.name, Kind: kindHosted, Action: "added", Key: m.Path, New: quote(directiveLine(m, target)),
+		})
 	}
 	if e.sums.of(target) != lines {
 		e.sums.remove(target)
 		e.sums.add(lines)
-		e.record(pin, ecosystems.Edit{File: e.sums.name, Kind: kindSums, Action: "added", Key: target.String(), New: quote(lines)})
+		e.record(pin, ecosystems.Edit{
+			File: e.sums.name, Kind: kindSums, Action: "added", Key: target.String(), New: quote(lines),
+		})
 	}
 	if pruned := e.sums.prune(m); pruned != "" {
-		e.record(pin, ecosystems.Edit{File: e.sums.name, Kind: kindPruned, Action: "removed", Key: m.String(), Original: quote(pruned)})
+		e.record(pin, ecosystems.Edit{
+			File: e.sums.name, Kind: kindPruned, Action: "removed", Key: m.String(), Original: quote(pruned),
+		})
 	}
 	return nil
 }
@@ -133,58 +155,43 @@ func hostedModule(pin *ecosystems.Pin) (target module.Version, sums string, prob
 	override := cmp.Or(pin.Override, &ecosystems.Override{})
 	ids := override.Identifiers
 	target = module.Version{Path: ids["goModulePath"], Version: ids["goModuleVersion"]}
-	zipHash, modHash := cmp.Or(ids["goZipDirhashH1"], pin.Digests.DirhashH1), cmp.Or(ids["goModH1"], pin.Digests.GoModH1)
+	zipHash := cmp.Or(ids["goZipDirhashH1"], pin.Digests.DirhashH1)
+	modHash := cmp.Or(ids["goModH1"], pin.Digests.GoModH1)
 	switch _, _, err := escape(target); {
 	case override.Kind != "goproxy":
-		problem = diag.New(codes.Unsupported, "the patch service has no module for %s", pin.Package)
+		problem = diag.New(codes.RedirectGolangUnsupported, "the patch service has no module for %s", pin.Package)
 	case target.Path == "" || target.Version == "":
-		problem = diag.New(codes.MissingModule, "the patch service did not name its module for %s", pin.Package)
+		problem = diag.New(codes.RedirectGolangMissingModule,
+			"the patch service did not name its module for %s", pin.Package)
 	case err != nil || module.CanonicalVersion(target.Version) != target.Version:
-		problem = diag.New(codes.UnsafeCoords, "the patch service named %q, which is not a module and a version", target)
+		problem = diag.New(codes.RedirectGolangUnsafeCoords,
+			"the patch service named %q, which is not a module and a version", target)
 	case !strings.EqualFold(hostedUUID(target.Path), pin.UUID):
-		problem = diag.New(codes.UntrustedModulePath, "the patch service named %s in place of %s%s", target.Path, hostedPrefix, pin.UUID)
+		problem = diag.New(codes.RedirectGolangUntrustedModulePath,
+			"the patch service named %s in place of %s%s", target.Path, hostedPrefix, pin.UUID)
 	case !isH1(zipHash) || !isH1(modHash):
-		problem = diag.New(codes.MissingIntegrity, "the patch service did not give both go.sum hashes for %s", pin.Package)
+		problem = diag.New(codes.RedirectGolangMissingIntegrity,
+			"the patch service did not give both go.sum hashes for %s", pin.Package)
 	default:
-		return target, spell(target) + " " + zipHash + "\n" + spell(target) + "/go.mod " + modHash, nil
+		return target, sumLines(target, zipHash, modHash), nil
 	}
 	return target, "", problem.Fix("use --mode vendored")
 }
 
-func isH1(hash string) bool {
-	encoded, ok := strings.CutPrefix(hash, "h1:")
-	sum, err := base64.StdEncoding.DecodeString(encoded)
-	return ok && err == nil && len(encoded) == 44 && len(sum) == 32
-}
-
-// point makes our one directive for m's module replace m with target.
+// point makes our directive for m replace it with target. One for another
+// version stays, until its own patch is dropped.
 func (e editor) point(m, target module.Version) (changed bool, err error) {
-	r, ok := e.ours(m.Path)
-	if ok && r.Old == m && r.New == target {
+	r, ok := e.ours(m)
+	switch {
+	case !ok:
+		return true, e.main.add(e.d, m, target)
+	case r.Old == m && r.New == target:
 		return false, nil
 	}
-	e.advise()
-	if !ok {
-		return true, e.main.add(e.d, m, target)
-	}
-	if err := r.rewrite(e.d, m, target); err != nil {
-		return false, err
+	if err := r.rewrite(e.d, m, target); err != nil || r.New == target {
+		return true, err
 	}
 	return true, e.release(r)
-}
-
-// advise tells the user once that vendor/ must be made again.
-func (e editor) advise() {
-	advice := e.vendorAdvice()
-	if advice == nil {
-		return
-	}
-	for _, w := range e.d.Warnings {
-		if w.Code == advice.Code {
-			return
-		}
-	}
-	e.d.Warn(advice)
 }
 
 func (e editor) record(pin *ecosystems.Pin, edit ecosystems.Edit) {

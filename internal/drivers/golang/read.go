@@ -30,10 +30,17 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 		if !r.isOurs() || r.isAgent() {
 			continue
 		}
-		e := b.entry(r.Old)
+		m := r.release()
+		e := b.entry(m)
 		e.Origin, e.UUID = r.pin()
-		e.Location, e.Integrity, e.Stale = r.dir(), b.hashes[r.New], b.stale(r)
-		lock.Entries, pinned[r.Old] = append(lock.Entries, e), true
+		e.Location = r.dir()
+		e.Integrity = b.hashes[r.New]
+		e.Stale = b.damage(r)
+		if e.Stale == "" && b.vendorLags(r, r.dir()) {
+			e.Stale = lagReason(m)
+		}
+		lock.Entries = append(lock.Entries, e)
+		pinned[m] = true
 	}
 	for _, m := range b.modules() {
 		e := b.entry(m)

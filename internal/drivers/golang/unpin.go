@@ -24,7 +24,7 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 }
 
 func (e editor) unpin(pin *ecosystems.Pin) error {
-	m := moduleOf(pin.Package)
+	m := e.moduleFor(pin.Package)
 	removed, err := e.drop(m, pin.Mode)
 	if err != nil {
 		return err
@@ -32,34 +32,44 @@ func (e editor) unpin(pin *ecosystems.Pin) error {
 	if pin.Mode == ecosystems.Vendored {
 		edits := e.d.Ledger.Edits(pin)
 		*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool { return edit.Kind == kindVendored })
-		if gjson.ParseBytes(e.d.Ledger.Vendored[pin.Package].Extra[extraTookOver]).Bool() {
-			pin.Warn(diag.New(codes.TakeoverNotRestored, "the copy of %s that vendoring took from %s does not come back by itself", m, agentRoot).
+		extra := e.d.Ledger.Vendored[pin.Package].Extra
+		if gjson.ParseBytes(extra[extraTookOver]).Bool() {
+			pin.Warn(diag.New(codes.TakeoverNotRestored,
+				"the copy of %s that vendoring took from %s does not come back by itself", m, agentRoot).
 				Fix("if the module is now unpatched, run `socket-patch apply`"))
 		}
+		if e.selected[m.Path] == m.Version {
+			e.sums.add(gjson.ParseBytes(extra[extraSums]).Str)
+		}
+		delete(extra, extraSums)
 	}
 	// The reference client vendors a hosted module without restoring its sums.
 	e.restoreSums(m)
-	if problem := e.missingSums(m); removed && problem != nil {
+	if problem := e.recoverSums(m, removed); problem != nil {
 		pin.Warn(problem)
 	}
 	return nil
 }
 
-// drop removes our directive for m if it is in the given mode, which for an
-// agent directive is Registry.
-func (e editor) drop(m module.Version, mode ecosystems.Origin) (bool, error) {
-	r, ok := e.find(func(r directive) bool {
-		origin, _ := r.pin()
-		return r.Old == m && r.isOurs() && origin == mode
-	})
-	if !ok {
-		return false, nil
+// drop removes our directives for m that are in the given mode, which for an
+// agent directive is Registry. A merge may have left more than one.
+func (e editor) drop(m module.Version, mode ecosystems.Origin) (removed bool, _ error) {
+	for {
+		r, ok := e.find(func(r directive) bool {
+			origin, _ := r.pin()
+			return r.isOurs() && same(r.release(), m) && origin == mode
+		})
+		if !ok {
+			return removed, nil
+		}
+		removed = true
+		if err := r.remove(e.d); err != nil {
+			return false, err
+		}
+		if err := e.release(r); err != nil {
+			return false, err
+		}
 	}
-	e.advise()
-	if err := r.remove(e.d); err != nil {
-		return false, err
-	}
-	return true, e.release(r)
 }
 
 // release takes away what only the former directive r needed.
@@ -69,7 +79,7 @@ func (e editor) release(r directive) error {
 	}
 	if origin, _ := r.pin(); origin == ecosystems.Hosted {
 		e.sums.remove(r.New)
-		e.restoreSums(r.Old)
+		e.restoreSums(r.release())
 	}
 	return nil
 }
@@ -97,11 +107,17 @@ func (e editor) restoreSums(m module.Version) {
 	})
 }
 
-// missingSums warns if the build will need hashes that are gone, as they are
-// once `go mod tidy` has seen a module replaced.
-func (e editor) missingSums(m module.Version) *ecosystems.Problem {
-	if e.selected[m.Path] != m.Version || e.hashes[m] != "" || e.sums.of(m) != "" {
+// recoverSums follows the removal of a directive. Once `go mod tidy` has seen a
+// module replaced, go.sum lacks the hashes that the build now needs. They are
+// taken from the module cache, or else the user is warned.
+func (e editor) recoverSums(m module.Version, removed bool) *ecosystems.Problem {
+	if !removed || e.selected[m.Path] != m.Version || e.hashes[m] != "" || e.sums.of(m) != "" {
 		return nil
 	}
-	return diag.New(ecosystems.OriginalUnknown, "%s no longer has the hashes of %s", e.sums.name, m).Fix("run `go mod download %s`", m.Path)
+	if lines := cacheOf(e.d.Project).sums(m); lines != "" {
+		e.sums.add(lines)
+		return nil
+	}
+	return diag.New(ecosystems.OriginalUnknown, "%s no longer has the hashes of %s", e.sums.name, m).
+		Fix("run `go mod download %s`", m.Path)
 }

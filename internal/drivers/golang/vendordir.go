@@ -2,88 +2,149 @@ package golang
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
 	"strings"
 
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
-// A vendorModule is a module's part in vendor/modules.txt.
-type vendorModule struct {
-	replacement string
-	packages    []string
+// A vendorDir is what `go mod vendor` or `go work vendor` wrote. Wherever there
+// is one it counts as built from, since a flag is enough to make it so.
+type vendorDir struct {
+	fsys      ecosystems.FS
+	dir, list string // list is the text of modules.txt
+	modules   map[module.Version]*vendorModule
 }
 
-// vendorList returns nil unless the build loads its packages from vendor/.
-func (b *build) vendorList() map[module.Version]*vendorModule {
-	data, err := b.fsys.ReadFile("vendor/modules.txt")
-	// The go command passes over a module's vendor/ in a workspace, and the reverse.
-	if err != nil || bytes.HasPrefix(data, []byte("## workspace")) != (b.files[0].name == goWork) {
+// A vendorModule is a module's part in modules.txt.
+type vendorModule struct {
+	start, end  int
+	replacement string
+	// notes are such as "explicit" and "go 1.21".
+	notes, packages []string
+}
+
+// readVendorDir returns nil if root has none.
+func readVendorDir(fsys ecosystems.FS, root string) *vendorDir {
+	v := &vendorDir{fsys: fsys, dir: path.Join(root, "vendor"), modules: map[module.Version]*vendorModule{}}
+	list, err := splice.Read(fsys, v.listName())
+	if err != nil {
 		return nil
 	}
-	list, current := map[module.Version]*vendorModule{}, &vendorModule{}
-	for line := range strings.Lines(string(data)) {
+	v.list = list
+	current := &vendorModule{}
+	for line := range strings.Lines(list) {
 		left, replacement, _ := strings.Cut(line, "=>")
 		switch fields := strings.Fields(left); {
-		case len(fields) == 3 && fields[0] == "#":
-			current = &vendorModule{replacement: strings.TrimSpace(replacement)}
-			list[module.Version{Path: fields[1], Version: fields[2]}] = current
+		case len(fields) > 1 && fields[0] == "#":
+			current = &vendorModule{start: current.end, end: current.end, replacement: strings.TrimSpace(replacement)}
+			v.modules[module.Version{Path: fields[1], Version: strings.Join(fields[2:], " ")}] = current
+		case len(fields) > 1 && fields[0] == "##":
+			current.notes = append(current.notes, strings.Split(strings.Join(fields[1:], " "), "; ")...)
 		case len(fields) == 1:
 			current.packages = append(current.packages, fields[0])
 		}
+		current.end += len(line)
 	}
-	return list
+	return v
 }
 
-// vendorLags reports whether vendor/ was made before r's target was. The go
-// command notices a changed directive, but not changed files behind one.
-func (b *build) vendorLags(r directive) bool {
-	list := b.vendorList()
-	if list == nil {
+func (v *vendorDir) listName() string { return path.Join(v.dir, "modules.txt") }
+
+func (v *vendorDir) isWorkspace() bool { return strings.HasPrefix(v.list, "## workspace") }
+
+func (v *vendorDir) provides(m module.Version) bool {
+	return v != nil && v.modules[m] != nil && len(v.modules[m].packages) > 0
+}
+
+// vendorDir returns the project's own, if our directives bear on it.
+func (b *build) vendorDir() *vendorDir {
+	v := readVendorDir(b.fsys, ".")
+	if v == nil || v.isWorkspace() && b.files[0].name != goWork || !v.isWorkspace() && b.main.isWork() {
+		return nil
+	}
+	return v
+}
+
+// goVersionFor returns the version that decides what goes into v.
+func (b *build) goVersionFor(v *vendorDir) string {
+	if v.isWorkspace() {
+		return b.files[0].goVersion
+	}
+	return b.main.goVersion
+}
+
+// vendorLags reports whether vendor/ is not what r would give it. The go
+// command notices a changed directive, but not changed files behind one. Those
+// are compared with source, unless that is "".
+func (b *build) vendorLags(r directive, source string) bool {
+	v := b.vendorDir()
+	if v == nil {
 		return false
 	}
-	listed := list[r.Old]
-	if listed == nil || listed.replacement != spell(r.New) {
-		return true
+	listed := v.modules[r.release()]
+	if listed == nil {
+		return atLeast(b.goVersionFor(v), "1.14") // earlier lists left out unused directives
 	}
-	for _, pkg := range listed.packages {
-		if r.dir() != "" && b.differs(path.Join("vendor", pkg), r.dir()+strings.TrimPrefix(pkg, r.Old.Path)) {
+	return listed.replacement != r.target() || source != "" && v.differs(r.release(), b.fsys, source, b.goVersionFor(v))
+}
+
+func lagReason(m module.Version) string { return "vendor/ does not hold the patched " + m.Path }
+
+// differs reports whether v has other files of m than the directory source would give it.
+func (v *vendorDir) differs(m module.Version, fsys fs.FS, source, goVersion string) bool {
+	if _, err := fs.Stat(fsys, source); err != nil {
+		return false // that is reported in its own right
+	}
+	dirs := packageDirs(m, v.modules[m].packages)
+	want := vendoredFiles(subdir{fsys: fsys, dir: source}, dirs, goVersion)
+	have := vendoredFiles(v.filesOf(m), dirs, goVersion)
+	for name, data := range want {
+		if old, ok := have[name]; !ok || !sameText(old, data) {
+			return true
+		}
+	}
+	for name := range have {
+		if _, ok := want[name]; !ok && isSource(name) {
 			return true
 		}
 	}
 	return false
 }
 
-// differs compares the files that two directories both have: vendor/ leaves some out.
-func (b *build) differs(vendored, source string) bool {
-	files, _ := b.fsys.ReadDir(vendored) // without them the build fails aloud
-	for _, f := range files {
-		want, err := b.fsys.ReadFile(path.Join(source, f.Name()))
-		if err != nil {
-			continue
-		}
-		if have, _ := b.fsys.ReadFile(path.Join(vendored, f.Name())); !bytes.Equal(have, want) {
-			return true
-		}
-	}
-	return false
+func (v *vendorDir) filesOf(m module.Version) fs.FS {
+	return subdir{fsys: v.fsys, dir: path.Join(v.dir, m.Path)}
 }
 
-func (b *build) vendorCommand() string {
-	if b.files[0].name == goWork {
+// sameText passes over line ends, which git may convert in vendor/.
+func sameText(a, b []byte) bool {
+	unix := func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
+	return bytes.Equal(a, b) || bytes.Equal(unix(a), unix(b))
+}
+
+// omits reports whether c is a module's part of vendor/, and a build needs no
+// such file there.
+func omits(fsys ecosystems.FS, c ecosystems.Copy, name string) bool {
+	m := moduleOf(c.Package)
+	v := readVendorDir(fsys, ".")
+	if !v.provides(m) || c.Dir != path.Join(v.dir, m.Path) {
+		return false
+	}
+	for _, dir := range packageDirs(m, v.modules[m].packages) {
+		if dir == path.Dir(name) {
+			return !isSource(name)
+		}
+	}
+	return true
+}
+
+func (v *vendorDir) command() string {
+	if v.isWorkspace() {
 		return "go work vendor"
 	}
 	return "go mod vendor"
-}
-
-// vendorAdvice is for the user after any change to what the build loads.
-func (b *build) vendorAdvice() *ecosystems.Problem {
-	if b.vendorList() == nil {
-		return nil
-	}
-	return diag.New(codes.GoVendorOutOfDate, "the build loads vendor/, which does not have this change yet").Fix("run `%s`", b.vendorCommand())
 }

@@ -82,39 +82,97 @@ func TestCargoGlobal(t *testing.T) {
 	}
 }
 
-func TestCargoTransitiveCrateIsVendored(t *testing.T) {
+func TestCargoTransitiveCrateIsHosted(t *testing.T) {
 	c := newCargoProject(t, cargoWorkspace)
 	twig := c.offer("twig", "1.0.0", "fixed")
-	c.says(0, "get --json --mode hosted "+twig.UUID, "redirect_cargo_toml_dep_not_found")
-	c.replace("Cargo.toml", "bough = ", "twig = \"1\"\nbough = ")
-	c.Exec("cargo", "fetch")
 	before := c.Snapshot(".socket")
-	c.says(0, "get --json --mode hosted "+twig.UUID, "redirect_cargo_transitive_dependents")
+	c.Run("get", twig.UUID, "--mode", "hosted")
+	c.prints("flawed flawed flawed fixed")
+	c.attests(1)
+	c.Run("rollback")
 	c.Unchanged(before, ".socket")
 
-	// The reference client pins it, and cargo then locks the crate twice.
+	// The reference client pins only the declaration, and cargo then locks the crate twice.
+	c.replace("Cargo.toml", "bough = ", "twig = \"1\"\nbough = ")
+	c.Exec("cargo", "fetch")
+	before = c.Snapshot(".socket")
 	c.reference("get", twig.UUID, "--mode", "hosted")
 	c.Exec("cargo", "fetch")
 	c.says(1, "status", "does not pin")
-	c.Run("get", twig.UUID, "--mode", "vendored", "--vendor-source", "build")
+	c.Run("get", twig.UUID, "--mode", "hosted")
 	c.prints("flawed flawed flawed fixed")
 	c.Run("remove", twig.UUID)
 	c.Unchanged(before, ".socket")
 }
 
-func TestCargoUpgradeOutrunsThePatch(t *testing.T) {
+func TestCargoHostsBesideTheUsersOwnCrate(t *testing.T) {
 	c := newCargoProject(t, cargoSingle)
-	c.scan("vendored")
-	c.replace("Cargo.toml", `"1"`, `"0.9"`)
+	c.Write(testkit.Files{
+		"Cargo.toml":      c.Read("Cargo.toml") + "\n[dependencies.mine]\npath = \"mine\"\npackage = \"leaf\"\n",
+		"mine/Cargo.toml": cargoSource("leaf", "1.0.0")["Cargo.toml"], "mine/src/lib.rs": "",
+	})
 	c.Exec("cargo", "fetch")
-	for _, command := range []string{"status", "vex --product pkg:generic/app"} {
-		c.says(1, command, "no longer applies")
+	before := c.Snapshot(".socket")
+	c.scan("hosted")
+	c.prints("fixed")
+	c.attests(1)
+	c.Run("rollback")
+	c.Unchanged(before, ".socket")
+}
+
+func TestCargoUpgradeOutrunsThePatch(t *testing.T) {
+	for _, mode := range []string{"vendored", "hosted"} {
+		t.Run(mode, func(t *testing.T) {
+			c := newCargoProject(t, cargoSingle)
+			c.scan(mode)
+			c.replace("Cargo.toml", `"1"`, `"0.9"`)
+			c.says(1, "status", "asks for leaf 0.9", "cargo update --workspace")
+			c.Exec("cargo", "update", "--workspace")
+			c.Exec("cargo", "fetch")
+			c.says(1, "status", "0.9.0 still has the flawed src/lib.rs")
+			c.Run("remove", c.leaf.UUID)
+			text := c.Read("Cargo.lock") + c.Read("Cargo.toml")
+			if c.Exists(".cargo") || strings.Contains(text, "patch") {
+				t.Errorf("the pin was left:\n%s", text)
+			}
+			c.Exec("cargo", "fetch", "--locked")
+		})
 	}
-	c.Run("remove", c.leaf.UUID)
-	if lock := c.Read("Cargo.lock"); c.Exists(".cargo") || strings.Contains(lock, "unused") {
-		t.Errorf("the pin was left:\n%s", lock)
+}
+
+func TestCargoCrateThatDeniesWarnings(t *testing.T) {
+	c := newCargoProject(t, cargoSingle)
+	before := c.Snapshot(".socket")
+	strict := c.offerChanges("leaf", "1.0.0", testkit.Files{
+		"src/lib.rs": "#![deny(warnings)]\nfn unused() {}\npub const WORD: &str = \"strict\";\n",
+	})
+	c.says(0, "get --json --mode vendored "+strict.UUID, "cargo_lints_capped")
+	c.prints("strict")
+	c.attests(1)
+	pinned := c.Snapshot()
+	c.Run("vendor")
+	c.Exec("cargo", "fetch")
+	c.Unchanged(pinned)
+	c.Run("get", strict.UUID, "--mode", "hosted")
+	c.prints("strict")
+	c.Run("vendor")
+	c.Run("remove", strict.UUID)
+	c.Unchanged(before, ".socket")
+}
+
+func TestCargoPatchThatTheBuildPassesOver(t *testing.T) {
+	c := newCargoProject(t, cargoSingle)
+	c.vendorTree("vendor")
+	c.Run("scan", "--yes", "--mode", "agent")
+	c.Run("status")
+	c.Remove(".cargo")
+	c.emptyCache()
+	c.says(1, "status", "no setting makes cargo build")
+
+	c.Remove("Cargo.lock")
+	if r := c.Try("scan", "--json", "--dry-run"); !strings.Contains(r.Output(), "cargo_lock_missing") {
+		t.Errorf("a scan without a lock passed for a whole one:\n%s", r.Output())
 	}
-	c.Exec("cargo", "fetch", "--locked")
 }
 
 func TestCargoKeepsTheUsersPatch(t *testing.T) {

@@ -111,6 +111,10 @@ func (c *cargoProject) publish(registry, name, version string, files testkit.Fil
 // offer publishes a patch that makes a crate say word, and adds a file.
 func (c *cargoProject) offer(name, version, word string) *testkit.Patch {
 	changes := testkit.Files{"src/lib.rs": "mod guard;\npub use guard::WORD;\n", "src/guard.rs": "pub const WORD: &str = \"" + word + "\";\n"}
+	return c.offerChanges(name, version, changes)
+}
+
+func (c *cargoProject) offerChanges(name, version string, changes testkit.Files) *testkit.Patch {
 	fix := testkit.MakePatch(c.T, "pkg:cargo/"+name+"@"+version, cargoSource(name, version), changes)
 	index := "/patch-registry/cargo/grant/" + fix.UUID + "/index/"
 	line, crate := c.publish(index, name, version, fix.Patched)

@@ -60,25 +60,6 @@ func TestGoRestoresEveryByte(t *testing.T) {
 	g.restoresInAnyOrder(t, goModes, []string{"go.mod", "go.sum"}, g.leaf, g.twig)
 }
 
-func TestGoUpgradeOutrunsThePatch(t *testing.T) {
-	for _, mode := range goModes {
-		t.Run(mode, func(t *testing.T) {
-			g := newGoProject(t)
-			g.Run("get", g.leaf.UUID, "--mode", mode)
-			g.vouch()
-			g.Exec("go", "get", goLeaf+"@v1.1.0")
-			for _, command := range []string{"status", "apply --check", "vex --product pkg:generic/app"} {
-				g.says(1, command, "no longer applies", "v1.1.0")
-			}
-			g.Run("remove", g.leaf.UUID)
-			if mod := g.Read("go.mod"); strings.Contains(mod, "replace") || strings.Contains(g.Read("go.sum"), "gopatch") {
-				t.Fatalf("the pin was left:\n%s", mod)
-			}
-			g.prints("newer flawed")
-		})
-	}
-}
-
 func TestGoKeepsTheUsersReplace(t *testing.T) {
 	g := newGoProject(t)
 	g.Write(testkit.Files{"go.mod": goAppMod + "replace " + goLeaf + " => " + goLeaf + " v1.1.0\n"})
@@ -108,22 +89,6 @@ func TestGoAgentMendsDrift(t *testing.T) {
 	g.Run("rollback")
 	if g.Read("go.mod") != goAppMod || g.Exists(".socket/go-patches") {
 		t.Errorf("rollback left %v", g.Snapshot())
-	}
-}
-
-func TestGoVendorDirectory(t *testing.T) {
-	for _, mode := range goModes {
-		t.Run(mode, func(t *testing.T) {
-			g := newGoProject(t)
-			g.command = []string{"go", "run", "."}
-			g.Exec("go", "mod", "vendor")
-			g.says(0, "scan --yes --mode "+mode, "go mod vendor")
-			g.vouch()
-			g.says(1, "status", "go mod vendor")
-			g.Exec("go", "mod", "vendor")
-			g.prints("fixed fixed")
-			g.attests(2)
-		})
 	}
 }
 
@@ -157,7 +122,11 @@ func TestGoBuildsItsOwnArtifacts(t *testing.T) {
 	g.Run("get", g.leaf.UUID, "--mode", "vendored", "--vendor-source", "build")
 	g.prints("fixed fixed")
 	g.Exec("go", "mod", "tidy")
-	g.says(0, "vendor --revert", "go mod download "+goLeaf)
+	g.emptyCache()
+	g.Run("vendor", "--revert", "--offline")
+	if g.Read("go.sum") != sums {
+		t.Errorf("the hashes that tidy dropped did not come back:\n%s", g.Read("go.sum"))
+	}
 }
 
 func TestGoGlobal(t *testing.T) {

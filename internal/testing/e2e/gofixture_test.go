@@ -13,7 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/drivers/golang"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -79,14 +79,18 @@ func (g *goProject) publish(path, version string, files testkit.Files) goRelease
 	g.serve(base+".zip", archive)
 	g.serve(base+".mod", []byte(mod))
 	g.serve(base+".info", []byte(`{"Version": "`+version+`"}`))
-	zipHash := patch.DirHash(archive)
+	zipHash := golang.ZipHash(archive)
 	return goRelease{zipHash, modHash, path + " " + version + " " + zipHash + "\n" + path + " " + version + "/go.mod " + modHash + "\n"}
 }
 
 // offer publishes a patch that makes a module say word, and adds a file.
 func (g *goProject) offer(path, version, word string) *testkit.Patch {
 	changes := testkit.Files{"word.go": "package word\n\nconst Word = guard\n", "guard.go": "package word\n\nconst guard = \"" + word + "\"\n"}
-	fix := testkit.MakePatch(g.T, "pkg:golang/"+path+"@"+version, goSource(path, "flawed"), changes)
+	return g.offerChanges(path, version, goSource(path, "flawed"), changes)
+}
+
+func (g *goProject) offerChanges(path, version string, source, changes testkit.Files) *testkit.Patch {
+	fix := testkit.MakePatch(g.T, "pkg:golang/"+path+"@"+version, source, changes)
 	_, major, _ := module.SplitPathVersion(path)
 	hosted, revision := "patch.socket.dev/gopatch/"+fix.UUID+major, version+"-socketpatch.1"
 	files := testkit.Files{"go.mod": "module " + path + "\n"}
@@ -97,7 +101,7 @@ func (g *goProject) offer(path, version, word string) *testkit.Patch {
 	testkit.WithOverride(ecosystems.Override{Kind: "goproxy", IndexURL: g.feed.URL + "/go", Identifiers: map[string]string{
 		"name": path, "version": version, "goModulePath": hosted, "goModuleVersion": revision, "goZipDirhashH1": release.zipHash, "goModH1": release.modHash,
 	}})(fix)
-	testkit.WithDigests(ecosystems.Digests{DirhashH1: patch.DirHash(archive)})(fix)
+	testkit.WithDigests(ecosystems.Digests{DirhashH1: golang.ZipHash(archive)})(fix)
 	g.feed.Add(fix)
 	return fix
 }

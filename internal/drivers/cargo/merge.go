@@ -1,0 +1,81 @@
+package cargo
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/internal/text/conflict"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
+	"github.com/socketpatch/socket-patch/txn"
+)
+
+// mergeConflicts settles those that arise when two branches each add a patch,
+// as both append to the same tables. A conflict over anything else is the
+// user's, and leaves the file as it is.
+func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
+	for _, name := range []string{manifestName, path.Join(configDir, "config"), path.Join(configDir, configFile)} {
+		_, err := splice.Read(tx, name)
+		conflicted, ok := errors.AsType[*conflict.Error](err)
+		if !ok {
+			continue // reading the lock reports any other error
+		}
+		text, ok := mergeSettings(name, conflicted.Text)
+		if !ok {
+			continue
+		}
+		if err := tx.WriteFile(name, []byte(text), txn.InPhase(configPhase), txn.Secret()); err != nil {
+			return nil, err
+		}
+		merged = append(merged, name)
+	}
+	return merged, nil
+}
+
+// mergeSettings adds to one branch's file the pins that only the other has.
+// Git's hunks cut through tables, so joining their lines would not do.
+func mergeSettings(name, text string) (string, bool) {
+	ourText, theirText, ok := conflict.Sides(text)
+	ours, ourErr := tomledit.Parse(name, ourText)
+	theirs, theirErr := tomledit.Parse(name, theirText)
+	if !ok || ourErr != nil || theirErr != nil || withoutPins(*ours) != withoutPins(*theirs) {
+		return "", false
+	}
+	for _, table := range ourTables(theirs) {
+		if ours.Get(table.Path()...) != nil {
+			continue
+		}
+		for _, setting := range table.Items() {
+			ours.Set(setting.Raw(), setting.Path()...)
+		}
+	}
+	for _, o := range overridesIn(theirs) {
+		if !slices.ContainsFunc(overridesIn(ours), func(held override) bool { return same(held.pkg, o.pkg) }) {
+			o.doc = ours
+			o.key = ""
+			o.set([]*tomledit.Doc{ours})
+		}
+	}
+	return ours.Text, ours.Err == nil
+}
+
+// ourTables returns the registries and sources that pins have added.
+func ourTables(doc *tomledit.Doc) []*tomledit.Node {
+	tables := slices.Concat(doc.Get("registries").Items(), doc.Get("source").Items())
+	return slices.DeleteFunc(tables, func(table *tomledit.Node) bool {
+		return !strings.HasPrefix(table.Key, registryPrefix)
+	})
+}
+
+// withoutPins returns the user's part of a file.
+func withoutPins(doc tomledit.Doc) string {
+	for _, o := range overridesIn(&doc) {
+		o.remove()
+	}
+	for _, table := range ourTables(&doc) {
+		doc.Delete(table.Path()...)
+	}
+	return strings.TrimSpace(doc.Text)
+}
