@@ -79,6 +79,10 @@ type Driver struct {
 	// covers them all, and gives its failures this code.
 	DriftCode string
 
+	// Options are the flags that the driver reads.
+	Options []Option
+
+	Builds     Builds
 	Unsharer   ecosystems.Unsharer
 	Bookkeeper ecosystems.Bookkeeper
 	Hooks      Hooks

@@ -42,6 +42,9 @@ type HookRequest struct {
 // A HookPlan is the edits that reach a goal.
 type HookPlan struct {
 	Files []HookFile
+	// Support has files of our own that the hooks need. They are not reported,
+	// and one whose New is empty is removed.
+	Support []HookFile
 	// Managers names the package managers in use, by their members in the JSON of setup.
 	Managers map[string]string
 	// NeedsManifest is set if a hook fails without one, even an empty one.

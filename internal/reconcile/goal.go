@@ -86,6 +86,9 @@ type Options struct {
 	// VendorSource is "auto", "service" or "build"; empty is "auto".
 	VendorSource      string
 	KeepTrustSettings bool
+	// Offered are the patches that the goals were chosen from. A pin takes those
+	// for other platforms from them.
+	Offered []patch.Patch
 	// Sweep deletes the stored contents that no record needs.
 	Sweep bool
 	// SweepForgotten is Sweep for only the contents of the records that the plan drops.

@@ -50,10 +50,10 @@ const (
 	ContentMismatchOverwritten = "content_mismatch_overwritten"
 	// Two installed copies of the release have different edits.
 	CopiesDiffer = "copies_differ"
-	// A container build or a deploy step would install without the files that the patches need.
-	DeployLeavesPatches = "deploy_leaves_patches"
 	// What is installed where the lockfile puts a release calls itself something else.
 	CopyMisplaced = "copy_misplaced"
+	// A container build or a deploy step would install without the files that the patches need.
+	DeployLeavesPatches = "deploy_leaves_patches"
 	// The diff does not apply to the published package.
 	DiffDoesNotApply = "diff_does_not_apply"
 	// The file is not a unified diff, or is too large.
@@ -104,6 +104,8 @@ const (
 	HookLockStale = "hook_lock_stale"
 	// The install hook runs the reference client.
 	HookRunsReferenceClient = "hook_runs_reference_client"
+	// The file cannot take an install hook as it is.
+	HookUnsupported = "hook_unsupported"
 	// A package stays hosted, although the scan ran in another mode.
 	HostedWiringRetained = "hosted_wiring_retained"
 	// What is installed could not be read.
@@ -182,6 +184,8 @@ const (
 	NPMResolvedOmitted = "npm_resolved_omitted"
 	// Something has to be downloaded, and `--offline` forbids that.
 	Offline = "offline"
+	// `.socket/options.json` is damaged, or of a newer version.
+	OptionsUnreadable = "options_unreadable"
 	// The name given fits more than one of the project's packages.
 	PackageAmbiguous = "package_ambiguous"
 	// The project has no such package.
@@ -426,8 +430,6 @@ const (
 	RedirectNPMOwnPatchKept = "redirect_npm_own_patch_kept"
 	// The project has only hosted patches, which keep nothing here to repair.
 	RedirectOnlyProject = "redirect_only_project"
-	// pnpm-lock.yaml does not get the release from a registry, so it takes no hosted pin.
-	RedirectPNPMEntryNotFound = "redirect_pnpm_entry_not_found"
 	// `pdm.lock` does not get the release from an index.
 	RedirectPDMEntryNotFound = "redirect_pdm_entry_not_found"
 	// The patch's address cannot stand in `pdm.lock`.
@@ -444,6 +446,8 @@ const (
 	RedirectPipenvMissingSHA256 = "redirect_pipenv_missing_sha256"
 	// The hosted pin in `Pipfile.lock` installs on some platforms only.
 	RedirectPipenvPlatformLocked = "redirect_pipenv_platform_locked"
+	// pnpm-lock.yaml does not get the release from a registry, so it takes no hosted pin.
+	RedirectPNPMEntryNotFound = "redirect_pnpm_entry_not_found"
 	// The entry in pnpm's lockfile is vendored, so it is not given a hosted pin.
 	RedirectPNPMEntryVendored = "redirect_pnpm_entry_vendored"
 	// An entry of pnpm-lock.yaml is a fork from a repository, URL or archive, and gets no hosted pin.
@@ -508,8 +512,6 @@ const (
 	RedirectYarnBerryMissingChecksum = "redirect_yarn_berry_missing_checksum"
 	// Yarn gets the package through a protocol that a hosted pin cannot replace.
 	RedirectYarnBerryUnsupportedProtocol = "redirect_yarn_berry_unsupported_protocol"
-	// A registry wants credentials, or refused those that it was sent.
-	RegistryRefused = "registry_refused"
 	// Yarn 1's yarn.lock does not get the release from a registry, so it takes no hosted pin.
 	RedirectYarnClassicEntryNotFound = "redirect_yarn_classic_entry_not_found"
 	// An entry of Yarn 1's yarn.lock is a fork from a repository, URL or archive, and gets no hosted pin.
@@ -518,6 +520,8 @@ const (
 	RedirectYarnClassicLinkEntrySkipped = "redirect_yarn_classic_link_entry_skipped"
 	// The patch service gave no sha512, which a hosted pin in Yarn 1's yarn.lock needs.
 	RedirectYarnClassicMissingSHA512 = "redirect_yarn_classic_missing_sha512"
+	// A registry wants credentials, or refused those that it was sent.
+	RegistryRefused = "registry_refused"
 	// The pin is gone, but the installed files stay patched until the next install.
 	ReinstallNeeded = "reinstall_needed"
 	// `repair` could not finish.
@@ -574,12 +578,12 @@ const (
 	VendorArtifactUnreadable = "vendor_artifact_unreadable"
 	// There is nothing to rebuild a vendored artifact from.
 	VendorArtifactUnrepairable = "vendor_artifact_unrepairable"
-	// A copy comes inside another package's archive, where vendoring does not reach.
-	VendorBundledInstanceSkipped = "vendor_bundled_instance_skipped"
 	// No vendored pin can be written in the binary `bun.lockb`.
 	VendorBunLockbUnsupported = "vendor_bun_lockb_unsupported"
 	// The package bundles its dependencies, which a vendored archive would leave out.
 	VendorBundledDepsUnsupported = "vendor_bundled_deps_unsupported"
+	// A copy comes inside another package's archive, where vendoring does not reach.
+	VendorBundledInstanceSkipped = "vendor_bundled_instance_skipped"
 	// A file was not the published one, and the artifact has the patched file in its place.
 	VendorContentMismatchOverwritten = "vendor_content_mismatch_overwritten"
 	// The patch changes the package's dependencies, and the lockfile now says so.
