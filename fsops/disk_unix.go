@@ -186,7 +186,8 @@ func (system) SyncDir(name string) error {
 }
 
 func replace(name string, r io.Reader, attrs disk.Attrs) error {
-	f, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)), renameio.WithPermissions(attrs.Mode))
+	beside := renameio.WithTempDir(filepath.Dir(name))
+	f, err := renameio.NewPendingFile(name, beside, renameio.WithPermissions(attrs.Mode))
 	if err != nil {
 		return err
 	}

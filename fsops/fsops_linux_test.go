@@ -127,7 +127,8 @@ func TestErrorsNameTheFile(t *testing.T) {
 	second := func(_ any, err error) error { return err }
 	d := system{}
 	for i, err := range []error{
-		second(d.Open(missing)), second(d.Open(dir)), second(d.ReadFile(missing, disk.NoLimit)), second(d.ReadFile(dir, disk.NoLimit)),
+		second(d.Open(missing)), second(d.Open(dir)),
+		second(d.ReadFile(missing, disk.NoLimit)), second(d.ReadFile(dir, disk.NoLimit)),
 		second(d.Domain(missing)), second(d.Stage(missing, "x", disk.Attrs{})), second(System().Scratch()),
 		d.Rename(missing, missing), d.SyncDir(missing), d.Symlink("x", dir, disk.Owner{}, nil),
 		d.SetAttrs(missing, disk.Attrs{Owner: disk.Owner{Known: true}}), WriteFile(missing+"/file", nil, 0o644),

@@ -1,9 +1,13 @@
 package fuzz
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -18,16 +22,23 @@ func prune(d *simdisk.Disk, keep txn.Retention) error {
 	return session(d, txn.Options{Retention: keep}, func(s *txn.Store) error { _, err := s.Prune(); return err })
 }
 
-// history returns the ids in the history, having read every stored content.
+// history returns the ids in the history whose stored contents can all be read.
 func (tr *trial) history(where string, d *simdisk.Disk) (ids []string) {
 	err := session(d, txn.Options{ReadOnly: true}, func(s *txn.Store) error {
 		entries, err := s.History(txn.Query{})
 		for _, e := range entries {
-			ids = append(ids, e.ID)
+			expired := false
 			for _, c := range e.Changes {
-				if _, err := c.Old.Bytes(); err != nil {
+				_, err := c.Old.Bytes()
+				if errors.Is(err, fs.ErrNotExist) {
+					// A file that was only moved, and has changed since, was never stored.
+					expired = expired || !strings.Contains(err.Error(), "only moved")
+				} else if err != nil {
 					return err
 				}
+			}
+			if !expired {
+				ids = append(ids, e.ID)
 			}
 		}
 		return err
@@ -98,23 +109,85 @@ func TestFailedCheckpointLosesAndDoublesNothing(t *testing.T) {
 				}
 				return nil
 			})
-			reached = prune(d, txn.Retention{}) != nil
+			err := prune(d, txn.Retention{})
+			reached = err != nil
+			if reached && (!errors.Is(err, syscall.ENOSPC) || errors.Is(err, txn.ErrHistoryDamaged)) {
+				t.Fatalf("a disk that is full from step %d is reported as: %v", n, err)
+			}
 			tr.judgeHistory(fmt.Sprint("full from step ", n), tr.powerCut(d), want)
 		}
 	})
 }
 
-// Whatever is still listed after a crash in retention can still be read.
+// Pebble writes tables in the background: one for each flush, and one more when
+// it merges them. Each round crashes the steps from the first table on.
+func TestCrashedCheckpointFlushLosesNothing(t *testing.T) {
+	checkSlow(t, 1, func(t *rapid.T) {
+		tr, _ := genHistory(t)
+		for round := range 4 {
+			tr.plan = newPlan(treeOf(tr.disk))
+			tr.add(edit{Op: "write", Name: root + "/round", Data: fmt.Sprint(round)})
+			tr.must(tr.commit(tr.disk))
+			want := tr.history("before the flush", tr.disk)
+			killed := killsFromFirstTable(tr.disk, func() { tr.must(prune(tr.disk, txn.Retention{})) })
+			if len(killed) == 0 {
+				t.Fatalf("round %d wrote no table", round)
+			}
+			for step, d := range killed {
+				for _, d := range tr.aftermaths(d, 2) {
+					tr.judgeHistory(fmt.Sprintf("round %d, step %d of the flush", round, step), d, want)
+				}
+			}
+			// Pebble would take damage to its own log for the end of it.
+			d := tr.disk.Kill()
+			for name := range d.Tree(stateDir + "/history") {
+				if strings.HasSuffix(name, ".log") {
+					d.Overwrite(stateDir+"/history/"+name, "")
+				}
+			}
+			tr.judgeHistory("without Pebble's log", d, want)
+		}
+	})
+}
+
+func killsFromFirstTable(d *simdisk.Disk, fn func()) (killed []*simdisk.Disk) {
+	var mu sync.Mutex
+	d.OnStep(func(s simdisk.Step) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if killed != nil || strings.HasSuffix(s.Path, ".sst") {
+			killed = append(killed, d.Kill())
+		}
+		return nil
+	})
+	fn()
+	d.OnStep(nil)
+	return killed
+}
+
+// A crash in retention damages nothing, costs no transaction that was to be
+// kept, and leaves the rest to the next time.
 func TestCrashedRetentionKeepsTheNewest(t *testing.T) {
 	checkSlow(t, 1, func(t *rapid.T) {
-		tr, all := genHistory(t)
-		keep := txn.Retention{MaxBytes: rapid.Int64Range(1, 800).Draw(t, "bytes")}
-		killed := kills(tr.disk, func() { tr.must(prune(tr.disk, keep)) })
-		kept := tr.history("at last", tr.disk)
-		for step, d := range append(killed, tr.disk) {
-			crashStates.Add(1)
-			if got := tr.history(fmt.Sprint("step ", step), tr.powerCut(d)); !slices.Equal(got, all) && !slices.Equal(got, kept) {
-				t.Fatalf("step %d: the history is %v, want %v or %v", step, got, all, kept)
+		tr, _ := genHistory(t)
+		tr.must(prune(tr.disk, txn.Retention{}))
+		tr.must(update(tr.disk, "filler", func(tx *txn.Tx) error { return tx.WriteFile(".socket/count", nil) }))
+		for _, bytes := range []int64{1, rapid.Int64Range(300, 1200).Draw(t, "bytes")} {
+			keep, done := txn.Retention{MaxBytes: bytes}, tr.disk.Kill()
+			killed := kills(done, func() { tr.must(prune(done, keep)) })
+			kept := tr.history("at last", done)
+			for step, killed := range append(killed, done) {
+				for _, d := range tr.aftermaths(killed, 1) {
+					crashStates.Add(1)
+					where := fmt.Sprintf("keeping %d bytes, step %d", bytes, step)
+					if got := tr.history(where, d); len(got) < len(kept) || !slices.Equal(got[:len(kept)], kept) {
+						t.Fatalf("%s: the history is %v, want it to begin with %v", where, got, kept)
+					}
+					tr.must(prune(d, keep))
+					if got := tr.history(where, d); !slices.Equal(got, kept) {
+						t.Fatalf("%s: the next time leaves %v, want %v", where, got, kept)
+					}
+				}
 			}
 		}
 	})

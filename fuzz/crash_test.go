@@ -39,7 +39,11 @@ func TestCrashLeavesOldOrNew(t *testing.T) {
 		tr := genTrial(t)
 		for step, killed := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
 			for i, d := range tr.aftermaths(killed, 2) {
-				tr.judge(fmt.Sprintf("step %d, aftermath %d", step, i), d, txn.Finish, tr.new, tr.old)
+				wanted := []tree{tr.new, tr.old}
+				if tr.untouched(treeOf(d)) {
+					wanted = []tree{tr.old}
+				}
+				tr.judge(fmt.Sprintf("step %d, aftermath %d", step, i), d, txn.Finish, wanted...)
 			}
 		}
 	})
@@ -66,7 +70,11 @@ func (tr *trial) crashRecovery(first string, d *simdisk.Disk, policy txn.Policy)
 			wanted = []tree{tr.new, tr.old}
 		}
 		where := fmt.Sprintf("%s, then step %d of recovery", first, step)
-		tr.judge(where+" and a power cut", tr.powerCut(killed), txn.Finish, wanted...)
+		if cut := tr.powerCut(killed); tr.untouched(treeOf(cut)) { // it took the last trace
+			tr.judge(where+" and a power cut", cut, txn.Finish, tr.old)
+		} else {
+			tr.judge(where+" and a power cut", cut, txn.Finish, wanted...)
+		}
 		tr.judge(where, killed, txn.Finish, wanted...)
 	}
 }
@@ -100,4 +108,16 @@ func TestPreviewMatchesRecovery(t *testing.T) {
 			}
 		}
 	})
+}
+
+// No image stands in for a file that moves, so the commit must make it durable.
+func TestMovedFileIsDurableThoughItsWriterNeverSynced(t *testing.T) {
+	d := newDisk(tree{root + "/old": simdisk.File("")})
+	d.Scribble("/app/old", "not synced")
+	if err := update(d, label, func(tx *txn.Tx) error { return tx.Rename("old", "new") }); err != nil {
+		t.Fatal(err)
+	}
+	if got := treeOf(d.PowerCut(simdisk.KeepNone))[root+"/new"]; got.Data != "not synced" {
+		t.Errorf("after a power cut it is %v", got)
+	}
 }

@@ -27,10 +27,15 @@ func newDisk(tr tree) *simdisk.Disk {
 
 func treeOf(d *simdisk.Disk) tree { return d.Tree("/", root+"/.socket") }
 
+func withLayout(opts txn.Options) txn.Options {
+	opts.Dir = ".socket/txn"
+	opts.Locks = []string{".socket/apply.lock"}
+	return opts
+}
+
 // session opens the project, which recovers it, and runs fn.
 func session(d *simdisk.Disk, opts txn.Options, fn func(*txn.Store) error) error {
-	opts.Dir, opts.Locks = ".socket/txn", []string{".socket/apply.lock"}
-	store, err := txn.Open(d.Context(context.Background()), "/"+root, opts)
+	store, err := txn.Open(d.Context(context.Background()), "/"+root, withLayout(opts))
 	if err != nil {
 		return err
 	}
@@ -116,7 +121,8 @@ func (tr *trial) aftermaths(killed *simdisk.Disk, random int) []*simdisk.Disk {
 func (tr *trial) judge(where string, d *simdisk.Disk, policy txn.Policy, wanted ...tree) tree {
 	tr.Helper()
 	crashStates.Add(1)
-	if problem := tr.unsafe(treeOf(d)); problem != "" {
+	before := treeOf(d)
+	if problem := tr.unsafe(before); problem != "" {
 		tr.Fatalf("%s, before recovery: %s", where, problem)
 	}
 	r, err := recoverWith(d, txn.Options{Recovery: policy})
@@ -129,6 +135,12 @@ func (tr *trial) judge(where string, d *simdisk.Disk, policy txn.Policy, wanted 
 	}
 	if r != nil && r.Label == label && (r.Outcome == txn.Replayed) != maps.Equal(got, tr.new) {
 		tr.Fatalf("%s: recovery reports %+v, which the tree belies", where, r)
+	}
+	for name := range withoutStaged(union(before, got)) {
+		isDir := before[name].Mode.IsDir() || got[name].Mode.IsDir()
+		if before[name] != got[name] && !isDir && (r == nil || !slices.Contains(r.Changed, txName(name))) {
+			tr.Fatalf("%s: recovery changed %s, but reports %+v", where, name, r)
+		}
 	}
 	tr.settled(where, d, got)
 	return got

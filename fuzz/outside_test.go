@@ -33,7 +33,12 @@ func (p plan) changed() (names []string) {
 // the name that then holds foreign bytes, if any.
 func (tr *trial) meddle(d *simdisk.Disk) string {
 	name := rapid.SampledFrom(tr.changed()).Draw(tr.T, "victim")
-	switch rapid.SampledFrom([]string{"edit", "edit", "add", "delete", "delete parent", "link parent"}).Draw(tr.T, "meddling") {
+	ways := []string{"edit", "in place", "add", "delete", "delete parent", "link parent"}
+	switch rapid.SampledFrom(ways).Draw(tr.T, "meddling") {
+	case "in place":
+		if d.Overwrite("/"+name, foreign) {
+			return name
+		}
 	case "add":
 		name += "/extra"
 	case "delete parent":
@@ -110,6 +115,23 @@ func TestRecoveryNeverLosesForeignBytes(t *testing.T) {
 	})
 }
 
+// Work that the user threw away after a crash stays thrown away.
+func TestDiscardedTransactionIsNotRedone(t *testing.T) {
+	check(t, 10, func(t *rapid.T) {
+		tr := genTrial(t)
+		for step, d := range kills(tr.disk, func() { tr.must(tr.commit(tr.disk)) }) {
+			for _, name := range tr.changed() { // parents first
+				if was, ok := tr.old[name]; ok {
+					d.Put("/"+name, was)
+				} else {
+					d.Delete("/" + name)
+				}
+			}
+			tr.judge(fmt.Sprint("discarded at step ", step), d, txn.Finish, tr.old)
+		}
+	})
+}
+
 func TestEditDuringPlanningIsNeverOverwritten(t *testing.T) {
 	check(t, 150, func(t *rapid.T) {
 		tr := genTrial(t)
@@ -157,7 +179,10 @@ func TestDamagedJournalNeverLeavesAMix(t *testing.T) {
 					// Replacing the images file voids the proof of authorship.
 					_, err := recoverWith(d, txn.Options{Trust: true})
 					got := withoutStaged(treeOf(d))
-					refused := errors.Is(err, txn.ErrCorrupt) && maps.Equal(got, before)
+					// A holder is the user's own file, so damage to it looks like an edit.
+					_, conflict := errors.AsType[*txn.ConflictError](err)
+					refused := errors.Is(err, txn.ErrCorrupt) || conflict && strings.Contains(name, "held-")
+					refused = refused && maps.Equal(got, before)
 					if !refused && (err != nil || !maps.Equal(got, tr.old) && !maps.Equal(got, tr.new)) {
 						t.Fatalf("%s damaged at %d: %v%s", name, at, err, got.diff(tr.new))
 					}

@@ -3,6 +3,7 @@ package txn
 import (
 	"crypto/rand"
 	"errors"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -138,6 +139,29 @@ func (c *committer) hold() error {
 		return err
 	}
 	return c.fsys.SyncDir(c.own(pendingDir))
+}
+
+// checkHeld makes sure that each holder is the file that was checked. Another
+// may have stood in its place just when it was linked.
+func (c *committer) checkHeld() error {
+	for _, from := range c.t.changes {
+		if !from.movesAway(&from.old) {
+			continue
+		}
+		original, err1 := c.fsys.Lstat(from.path)
+		held, err2 := c.fsys.Lstat(from.old.carry.holder)
+		if err1 == nil && err2 == nil && os.SameFile(original, held) {
+			continue
+		}
+		found, err := c.view.stateAt(from.old.carry.holder, sighting{})
+		if err != nil {
+			return err
+		}
+		if !found.is(from.old) {
+			return changed(from.name)
+		}
+	}
+	return nil
 }
 
 // putCopy writes a file of the state directory whole or not at all.

@@ -168,6 +168,9 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 	if c.t.stamp, err = c.stamp(c.t); err != nil {
 		return err
 	}
+	if err := c.checkHeld(); err != nil {
+		return err
+	}
 	// As late as can be, to leave other writers the least time.
 	if err := c.check(); err != nil {
 		return err

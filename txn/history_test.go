@@ -162,6 +162,22 @@ func TestSecretLeavesOnlyWhatChanged(t *testing.T) {
 	wantNoToken(t, root)
 }
 
+func TestLargeSecretWithManyEditsKeepsNoToken(t *testing.T) {
+	text := func(version string) string {
+		var lines strings.Builder
+		for i := range 400 {
+			fmt.Fprintf(&lines, "package-%d %s\n%s%d%s\n", i, version, token, i, strings.Repeat("x", 4000))
+		}
+		return lines.String()
+	}
+	root := project(t, files{"lock": text("old")})
+	store := open(t, root)
+	must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error { return write(tx, "lock", text("new"), txn.Secret()) }))
+	wantNoToken(t, root)
+	must(t, undo(t, store, history(t, store, txn.Query{})[0].ID))
+	wantTree(t, root, files{"lock": text("old")})
+}
+
 func TestImagesAreNotLinkedToTheProject(t *testing.T) {
 	root := project(t, files{"file": "one"})
 	must(t, os.Link(root+"/file", root+"/store"))

@@ -61,7 +61,7 @@ func ReplaceLink() Option { return func(o *editOptions) { o.replaceLink = true }
 // [fs.ErrExist] if anything has that name, even a link that leads nowhere.
 func Exclusive() Option { return func(o *editOptions) { o.exclusive = true } }
 
-// Secret marks a file that may hold credentials, of at most 1 MiB. Once the
+// Secret marks a file that may hold credentials, of at most 64 MiB. Once the
 // transaction is over, the state directory has only its hashes and the bytes
-// that the transaction added or removed.
+// that the transaction added or removed, which must fit in 4 MiB.
 func Secret() Option { return func(o *editOptions) { o.secret = true } }

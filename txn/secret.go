@@ -8,9 +8,9 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
-const maxSecret = 1 << 20
+const maxSecret = 64 << 20
 
-var errLargeSecret = errors.New("a file with credentials may have at most 1 MiB")
+var errLargeSecret = errors.New("a file with credentials may have at most 64 MiB")
 
 // A splice replaces the bytes old, at an offset in the old file, with new.
 type splice struct {
@@ -32,13 +32,32 @@ func splicesBetween(before, after string) (list []splice) {
 		}
 	}
 	end := lcs.Diff{Start: len(old), End: len(old), ReplEnd: len(updated)}
-	for _, d := range append(lcs.DiffLines(oldKeys, newKeys), end) {
+	for _, d := range append(diffLines(oldKeys, newKeys), end) {
 		for i < d.Start {
 			advance(i+1, j+1)
 		}
 		advance(d.End, d.ReplEnd)
 	}
 	return list
+}
+
+// diffLines looks again at each difference. After about a hundred, the library
+// gives up and reports all that lies between them as one.
+func diffLines(old, updated []string) (diffs []lcs.Diff) {
+	for _, d := range lcs.DiffLines(old, updated) {
+		from, to := old[d.Start:d.End], updated[d.ReplStart:d.ReplEnd]
+		if len(from) == 0 || len(to) == 0 || len(from)+len(to) == len(old)+len(updated) {
+			diffs = append(diffs, d)
+			continue
+		}
+		for _, inner := range diffLines(from, to) {
+			diffs = append(diffs, lcs.Diff{
+				Start: d.Start + inner.Start, End: d.Start + inner.End,
+				ReplStart: d.ReplStart + inner.ReplStart, ReplEnd: d.ReplStart + inner.ReplEnd,
+			})
+		}
+	}
+	return diffs
 }
 
 // splitLines also returns the lines without their endings, so that a line still

@@ -79,7 +79,7 @@ func TestBadEditsChangeNothing(t *testing.T) {
 			{write(tx, "to-git/config", ""), "git's own"},
 			{write(tx, "new/.GIT/config", ""), "git's own"},
 			{write(tx, stateDir+"/log/x", ""), "journal's own"},
-			{write(tx, "big", strings.Repeat("x", 1<<20+1), txn.Secret()), "at most 1 MiB"},
+			{write(tx, "big", strings.Repeat("x", 64<<20+1), txn.Secret()), "at most 64 MiB"},
 			{tx.WriteFrom("new/file", iotest.ErrReader(errors.New("download broke"))), "download broke"},
 			{tx.Remove("dir"), "not empty"},
 			{tx.Remove("missing"), "no such file"},

@@ -138,7 +138,7 @@ func (p *planner) stageArtifact(j *job) error {
 		}
 		opts := []txn.Option{txn.InPhase(txn.Add)}
 		if files[name].Executable {
-			opts = append(opts, txn.Perm(0o755))
+			opts = append(opts, txn.Perm(0o777))
 		}
 		if err := p.tx.WriteFrom(dir+"/"+name, disk.Seal(files[name].Data), opts...); err != nil {
 			return err

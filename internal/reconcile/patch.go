@@ -166,6 +166,9 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, conten
 	case prior != nil:
 		f.receipt.Displaced = prior.Displaced
 		f.receipt.Link = prior.Link
+		if prior.Displaced != nil {
+			f.receipt.Earlier = f.Current
+		}
 	case f.Current == "" && p.Force:
 		f.Status = NotFound
 		f.receipt = nil

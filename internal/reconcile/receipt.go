@@ -43,7 +43,7 @@ type revisions map[string][]*receipt.Entry
 // match returns the revision that left a file with this hash, or nil.
 func (r revisions) match(name, hash string) *receipt.Entry {
 	for _, e := range r[name] {
-		if e.Patched == hash {
+		if e.Patched == hash || e.Earlier != "" && e.Earlier == hash {
 			return e
 		}
 	}
@@ -90,33 +90,81 @@ func (p *planner) stageReceipts(jobs []*job) error {
 	return nil
 }
 
+// stageReceipt orders the receipt around the files, so that at every point the
+// user's bytes are in one or the other.
 func (p *planner) stageReceipt(home string, copies []*CopyOutcome) error {
 	old, err := p.receiptOf(home)
 	if err != nil {
 		return err
 	}
+	name := receipt.Path(home)
+	gains := slices.ContainsFunc(copies, func(out *CopyOutcome) bool { return holdsEdits(entriesOf(out)) })
+	loses := slices.ContainsFunc(copies, func(out *CopyOutcome) bool {
+		return holdsEdits(old.Copies[receipt.Key(out.staged)])
+	})
 	next := old.Clone()
-	phase := txn.Switch
 	for _, out := range copies {
-		entries := map[string]*receipt.Entry{}
-		for _, f := range out.Files {
-			if f.receipt == nil {
-				continue
-			}
-			entries[f.Name] = f.receipt
-			if f.receipt.Displaced != nil {
-				phase = txn.Add // the user's bytes are safe before they are overwritten
+		entries := entriesOf(out)
+		for file, e := range old.Copies[receipt.Key(out.staged)] {
+			// Written early, the receipt cannot give up an edit that is not back yet.
+			// The entry is void once it is.
+			if gains && entries[file] == nil && isEdit(e) {
+				entries[file] = e
 			}
 		}
 		next.Set(out.staged, entries)
 	}
-	name := receipt.Path(home)
+	phase, group := txn.Switch, name
+	switch {
+	case gains:
+		phase = txn.Add
+	case loses || len(next.Copies) == 0:
+		phase = txn.Clean
+	}
+	if gains || loses {
+		group = editsGroup(home)
+	}
 	if len(next.Copies) == 0 {
-		return p.put(name, nil, txn.InPhase(txn.Clean), txn.Reinstallable(name))
+		return p.put(name, nil, txn.InPhase(phase), txn.Reinstallable(group))
 	}
 	text, err := jsonedit.Encode(next)
 	if err != nil {
 		return err
 	}
-	return p.put(name, []byte(text), txn.InPhase(phase), txn.Reinstallable(name), txn.ReplaceLink())
+	return p.put(name, []byte(text), txn.InPhase(phase), txn.Reinstallable(group), txn.ReplaceLink())
+}
+
+func entriesOf(out *CopyOutcome) map[string]*receipt.Entry {
+	entries := map[string]*receipt.Entry{}
+	for _, f := range out.Files {
+		if f.receipt != nil {
+			entries[f.Name] = f.receipt
+		}
+	}
+	return entries
+}
+
+func isEdit(e *receipt.Entry) bool { return e != nil && e.Displaced != nil }
+
+func holdsEdits(entries map[string]*receipt.Entry) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(entries)), isEdit)
+}
+
+// editsGroup ties a receipt to the copies whose edits it holds. Recovery then
+// finishes all of them or leaves all alone, and never drops the only place that
+// has the user's bytes.
+func editsGroup(home string) string { return "the packages in " + home + " that you had edited" }
+
+// groupOf returns the group of a copy's files: a reinstall after a crash drops all of it.
+func (p *planner) groupOf(j *job, out *CopyOutcome) (string, error) {
+	if out.Home != "" {
+		old, err := p.receiptOf(out.Home)
+		if err != nil {
+			return "", err
+		}
+		if holdsEdits(entriesOf(out)) || holdsEdits(old.Copies[receipt.Key(out.Copy)]) {
+			return editsGroup(out.Home), nil
+		}
+	}
+	return j.pkg.String() + " at " + out.Dir, nil
 }

@@ -28,8 +28,11 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 		}
 	}
 	out.staged = out.Copy
-	// The copy is one group: a reinstall after a crash drops all of it.
-	opts := []txn.Option{txn.Reinstallable(j.pkg.String() + " at " + out.Dir)}
+	group, err := p.groupOf(j, out)
+	if err != nil {
+		return err
+	}
+	opts := []txn.Option{txn.Reinstallable(group)}
 	switch {
 	case out.reshare:
 		return j.eco.Unsharer.Reshare(d, out.Copy)

@@ -32,6 +32,9 @@ type Entry struct {
 	Published string  `json:"published"`
 	Patched   string  `json:"patched"`
 	Displaced *[]byte `json:"displaced,omitempty"`
+	// Earlier is the hash that an earlier revision gave the file. It goes with
+	// Displaced, for a crash that leaves the receipt new and the file old.
+	Earlier string `json:"earlier,omitempty"`
 	// Link is where the file led, if it was a symbolic link.
 	Link string `json:"link,omitempty"`
 }

@@ -201,7 +201,10 @@ func TestAReinstallAfterAKilledApplyIsNoConflict(t *testing.T) {
 
 	s = crashed.clone()
 	s.Write(testkit.Files{"node_modules/a/package.json": `{"name": "a", "version": "2.0.0"}`, "node_modules/a/index.js": "two\n"})
-	if s.Run("apply"); s.Read("node_modules/a/index.js") != "two\n" || s.Exists("node_modules/a/lib") || !s.Patched("node_modules/b", s.fixes["b"]) {
+	s.Run("recover")
+	leftAlone := s.Read("node_modules/a/index.js") == "two\n" && !s.Exists("node_modules/a/lib")
+	s.Try("apply") // which fails for a, since the lock has another version
+	if !leftAlone || !s.Patched("node_modules/b", s.fixes["b"]) {
 		t.Error("recovery should leave the upgraded package and finish the other")
 	}
 }

@@ -305,6 +305,8 @@ func (d *Disk) Link(from, to string) error {
 			return syscall.EXDEV
 		case target.node != nil:
 			return syscall.EEXIST
+		case source.node.mode.IsDir():
+			return syscall.EPERM
 		}
 		target.dir.link(target.base, source.node)
 		return nil

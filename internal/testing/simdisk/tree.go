@@ -64,6 +64,31 @@ func (d *Disk) lookup(name string) *node {
 	return n
 }
 
+// Overwrite is Put for writing into a file, which its other names then show too.
+// It reports whether there was a file.
+func (d *Disk) Overwrite(name, data string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	n := d.lookup(name)
+	if n == nil || !n.mode.IsRegular() {
+		return false
+	}
+	n.setData([]byte(data))
+	if dir := d.lookup(path.Dir(name)); dir != nil {
+		delete(dir.earlier, path.Base(name))
+	}
+	return true
+}
+
+// Scribble is Overwrite by a program that does not sync.
+func (d *Disk) Scribble(name, data string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	n := d.lookup(name)
+	n.setData(nil)
+	n.data = []byte(data)
+}
+
 // Delete is Put for removing a name and all below it.
 func (d *Disk) Delete(name string) {
 	d.mu.Lock()
