@@ -228,6 +228,23 @@ func TestFixMergesTwoBranches(t *testing.T) {
 	}
 }
 
+func TestFixDropsTheModeThatAMergeLeftUnpinned(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	unpinned := d.Read(lockfile)
+	d.ok("scan --mode vendored")
+	vendored := d.ReadTree(".socket/vendor")
+	d.ok("scan --mode hosted")
+	for name, text := range vendored {
+		d.Write(testkit.Files{".socket/vendor/" + name: text})
+	}
+	d.needsFix("vendor_artifact_orphaned", "")
+	d.ok("remove left")
+	if d.Read(lockfile) != unpinned {
+		t.Errorf("the way back is lost:\n%s", d.Read(lockfile))
+	}
+}
+
 func TestContentsSurviveConvertedLineEnds(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)

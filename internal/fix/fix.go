@@ -127,8 +127,7 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 	if v.Install != nil {
 		goal.Files = reconcile.CaughtUp
 	}
-	wayBackWasLost := v.Mode == driver.Vendored && v.Pinned && !f.state.InLedger(v.Known)
-	if v.Repin || v.Artifact != nil || recordWasLost || wayBackWasLost {
+	if v.Repin || v.Artifact != nil || recordWasLost || f.ledgersDisagree(v.Known) {
 		goal.Pin = reconcile.PinIn(v.Mode)
 		goal.Anew = v.Repin
 	}
@@ -136,4 +135,17 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 		goal.Record = reconcile.Save
 	}
 	return goal, goal.Pin != 0 || goal.Files != 0
+}
+
+// ledgersDisagree reports whether a pin lacks its way back, or is also on record
+// in the other mode, as after a merge. Pinning it again sets the ledgers right.
+func (f *Fixer) ledgersDisagree(k survey.Known) bool {
+	purls := f.state.PURLs(k.Package)
+	switch {
+	case !k.Pinned:
+		return false
+	case k.Mode == driver.Hosted:
+		return purls.Vendored != ""
+	}
+	return k.Mode == driver.Vendored && (!f.state.InLedger(k) || purls.Hosted != "")
 }
