@@ -20,7 +20,10 @@ import (
 func (a *app) choosePatches(ctx context.Context, s *survey.State, r *report.Scan) ([]patch.Patch, error) {
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
-	packages := s.Packages()
+	packages, err := s.InUse()
+	if err != nil {
+		return nil, err
+	}
 	purls := make([]string, len(packages))
 	for i, pkg := range packages {
 		if purls[i] = pkg.String(); !s.Installed(pkg) {

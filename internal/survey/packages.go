@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -150,4 +151,36 @@ func (s *State) Published(ctx context.Context, e ecosystems.Entry) (ecosystems.T
 			Fix("check the registry and the lockfile")
 	}
 	return eco.Unpack(e.Package, archive)
+}
+
+// InUse is Packages less the releases that only a pin or a copy of ours still names.
+func (s *State) InUse() ([]ecosystems.Package, error) {
+	leftover := map[driver.Key]bool{}
+	for typ, known := range index.By(s.Known(), func(k Known) string { return k.Package.Type }) {
+		eco := s.observed[typ]
+		if eco == nil {
+			continue
+		}
+		var claims []driver.Claim
+		for _, k := range known {
+			claims = append(claims, s.Claim(k))
+		}
+		doubts, err := eco.Doubts(claims)
+		if err != nil {
+			return nil, err
+		}
+		for key, list := range doubts {
+			leftover[key] = slices.ContainsFunc(list, func(d driver.Doubt) bool { return d.Kind == driver.Leftover })
+		}
+	}
+	return slices.DeleteFunc(s.Packages(), func(pkg ecosystems.Package) bool { return leftover[s.Key(pkg)] }), nil
+}
+
+// Claim returns what a driver is asked to examine of a known patch.
+func (s *State) Claim(k Known) driver.Claim {
+	claim := driver.Claim{Package: k.Package, Mode: k.Mode, UUID: k.UUID}
+	if entry := s.LedgerEntry(k.Package); entry != nil {
+		claim.Edits = entry.Edits
+	}
+	return claim
 }

@@ -129,10 +129,7 @@ func newJudge(s *survey.State, eco *survey.Ecosystem, known []survey.Known) *jud
 	j := &judge{State: s, eco: eco}
 	claims := make([]driver.Claim, len(known))
 	for i, k := range known {
-		claims[i] = driver.Claim{Package: k.Package, Mode: k.Mode, UUID: k.UUID}
-		if entry := s.LedgerEntry(k.Package); entry != nil {
-			claims[i].Edits = entry.Edits
-		}
+		claims[i] = s.Claim(k)
 	}
 	j.doubts, j.unexamined = eco.Doubts(claims)
 	j.hook = sync.OnceValues(func() (bool, *diag.Error) {

@@ -206,7 +206,7 @@ func TestDeclaredPinIsTakenBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		e := editor{workspace: &workspace{manifests: []*tomledit.Doc{m}}}
-		e.undeclare(ecosystems.Package{Name: "leaf"}, map[string]bool{testRegistry: true}, nil)
+		e.undeclare(ecosystems.Package{Name: "leaf"}, isOurRegistry, nil)
 		if m.Text != want {
 			t.Errorf("%q became %q", pinned, m.Text)
 		}

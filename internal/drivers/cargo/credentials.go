@@ -29,6 +29,10 @@ func credentials(p ecosystems.Project, url string) string {
 	return s.registry(p.Getenv, name, "token")
 }
 
+func credentialsRemedy(ecosystems.Project, string) string {
+	return "give cargo a token with `cargo login --registry NAME`, or run `cargo fetch` first"
+}
+
 // registry returns one setting of a named registry.
 func (s settings) registry(getenv func(string) string, name, key string) string {
 	variable := "CARGO_REGISTRIES_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")+"_"+key)

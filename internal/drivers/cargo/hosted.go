@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver/trail"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
@@ -94,58 +95,70 @@ func hostedOrigin(pin *ecosystems.Pin) (origin, *ecosystems.Problem) {
 
 func (e editor) unhost(pin *ecosystems.Pin) {
 	pkg := pin.Package
-	original, registries := e.hostedHistory(pin)
-	entries := e.lock.find(pkg)
-	isHosted := func(entry *tomledit.Node) bool { return e.hostedUUID(entry.Str("source")) != "" }
-	if i := slices.IndexFunc(entries, isHosted); i >= 0 {
-		registries[registryName(e.hostedUUID(entries[i].Str("source")))] = true
-		if slices.ContainsFunc(entries, func(n *tomledit.Node) bool { return isPublic(n.Str("source")) }) {
-			e.lock.merge(entries[i])
-		} else {
-			e.restore(pin, entries[i], original)
+	history := trail.Read(&e.d.Ledger.Hosted, func(edit ecosystems.Edit) trail.Step { return e.describe(edit, pkg) })
+	uuids := []string{pin.UUID}
+	for _, edit := range e.d.Ledger.Hosted {
+		if edit.Kind == kindLocked { // a merge may have left those of a patch that is not pinned
+			uuids = append(uuids, e.describe(edit, pkg).To)
 		}
 	}
+	entries := e.lock.find(pkg)
+	isHosted := func(entry *tomledit.Node) bool { return e.hostedUUID(entry.Str("source")) != "" }
+	switch i := slices.IndexFunc(entries, isHosted); {
+	case i < 0:
+	case slices.ContainsFunc(entries, func(n *tomledit.Node) bool { return isPublic(n.Str("source")) }):
+		uuids = append(uuids, e.hostedUUID(entries[i].Str("source")))
+		e.lock.merge(entries[i])
+	default:
+		uuids = append(uuids, e.hostedUUID(entries[i].Str("source")))
+		e.restore(pin, entries[i], firstOrigin(history, uuids))
+	}
 	if o, ok := e.overrideOf(pkg, true); ok {
-		registries[o.registry] = true
+		uuids = append(uuids, o.uuid)
 		o.remove()
 		e.lock.forgetUnused(pkg)
 	}
-	isOurs := func(edit ecosystems.Edit) bool {
-		if edit.Kind == kindLocked {
-			return isKeyOf(edit.Key, pkg)
-		}
-		_, named, _ := strings.Cut(string(edit.New), registryPrefix)
-		return slices.Contains([]string{kindRegistry, kindDeclaration, kindHostedOverride}, edit.Kind) &&
-			registries[registryName(named[:min(len(named), uuidLength)])]
+	for _, uuid := range uuids {
+		history.Forget(strings.ToLower(uuid))
 	}
-	undone := index.Filter(e.d.Ledger.Hosted, isOurs)
-	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, isOurs)
-	e.undeclare(pkg, registries, undone)
+	isRetired := func(registry string) bool {
+		return isOurRegistry(registry) && history.Forgotten(strings.TrimPrefix(registry, registryPrefix))
+	}
+	e.undeclare(pkg, isRetired, index.Filter(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool {
+		return history.Forgotten(e.describe(edit, pkg).To)
+	}))
+	history.Save()
 	for _, registry := range e.config.Get("registries").Items() {
-		if registries[registry.Key] {
+		if isRetired(registry.Key) {
 			e.config.Delete(registry.Path()...)
 		}
 	}
 }
 
-const uuidLength = 36
+// describe marks pkg's edits of the lock, and all edits that name a registry, with their patch.
+func (e editor) describe(edit ecosystems.Edit, pkg ecosystems.Package) trail.Step {
+	const uuidLength = 36
+	switch {
+	case edit.Kind == kindLocked && isKeyOf(edit.Key, pkg):
+		patchOf := func(entry []byte) string { return strings.ToLower(e.hostedUUID(recordedOrigin(entry).Source)) }
+		return trail.Step{From: patchOf(edit.Original), To: patchOf(edit.New)}
+	case edit.Kind == kindRegistry || edit.Kind == kindDeclaration || edit.Kind == kindHostedOverride:
+		_, named, _ := strings.Cut(string(edit.New), registryPrefix)
+		uuid := strings.ToLower(named[:min(len(named), uuidLength)])
+		return trail.Step{From: uuid, To: uuid} // it leads no further back
+	}
+	return trail.Step{}
+}
 
-// hostedHistory reads from the ledger where a crate came from at first, and
-// the registry of each revision of its patch since.
-func (e editor) hostedHistory(pin *ecosystems.Pin) (original origin, registries map[string]bool) {
-	registries = map[string]bool{registryName(pin.UUID): pin.UUID != ""}
-	for _, edit := range e.d.Ledger.Hosted {
-		if edit.Kind != kindLocked || !isKeyOf(edit.Key, pin.Package) {
-			continue
-		}
+// firstOrigin returns where a crate came from before any of these patches.
+func firstOrigin(history *trail.Trail, uuids []string) origin {
+	for _, uuid := range uuids {
+		edit, _ := history.First(strings.ToLower(uuid), lockName, "")
 		if from := recordedOrigin(edit.Original); isPublic(from.Source) {
-			original = from
-		}
-		if uuid := e.hostedUUID(recordedOrigin(edit.New).Source); uuid != "" {
-			registries[registryName(uuid)] = true
+			return from
 		}
 	}
-	return original, registries
+	return origin{}
 }
 
 func recordedOrigin(section []byte) origin {
@@ -158,9 +171,9 @@ func recordedOrigin(section []byte) origin {
 
 // undeclare takes the registries out of pkg's declarations. The edits, which
 // are in the text's order, tell how each was spelled.
-func (e editor) undeclare(pkg ecosystems.Package, registries map[string]bool, edits []ecosystems.Edit) {
+func (e editor) undeclare(pkg ecosystems.Package, isRetired func(registry string) bool, edits []ecosystems.Edit) {
 	for _, c := range e.declarations(pkg.Name) {
-		if !registries[c.registry()] {
+		if !isRetired(c.registry()) {
 			continue
 		}
 		c.dropRegistry(func(long, short string) bool {

@@ -49,3 +49,7 @@ func credentials(p ecosystems.Project, address string) string {
 	}
 	return ""
 }
+
+func credentialsRemedy(ecosystems.Project, string) string {
+	return "put the proxy's login in .netrc, or run `go mod download` first"
+}

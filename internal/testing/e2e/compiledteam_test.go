@@ -111,51 +111,37 @@ func TestGoCopiesSurviveGit(t *testing.T) {
 	}
 }
 
-// replaysContainer runs a step of a container build in a directory that has only the named files.
-func (c *compiled) replaysContainer(names []string, step ...string) testkit.Result {
-	image := testkit.NewProject(c.T, c.feed)
-	image.Env = c.Env
-	for name, text := range c.ReadTree(".") {
-		for _, copied := range names {
-			if name == copied || strings.HasPrefix(name, copied+"/") {
-				image.Write(testkit.Files{name: text})
-			}
-		}
+// followsRecipe builds the manual's Dockerfile, first without its lines for dirs.
+func (c *compiled) followsRecipe(heading, mode string, dirs ...string) {
+	recipe := testkit.Recipe(c.T, heading)
+	naive := recipe
+	for _, dir := range dirs {
+		naive = strings.Replace(naive, "COPY "+dir+" "+dir+"\n", "", 1)
 	}
-	return image.TryExec(step[0], step[1:]...)
-}
-
-func (c *compiled) needsInContainer(mode, first string, dirs []string, step ...string) {
-	recipe := "FROM builder\nWORKDIR /src\nCOPY " + first + " ./\nRUN " + strings.Join(step, " ") + "\nCOPY . .\n"
-	c.Write(testkit.Files{"Dockerfile": recipe})
+	c.Write(testkit.Files{"Dockerfile": naive})
 	output := c.Run("scan", "--yes", "--mode", mode).Output()
 	for _, dir := range dirs {
 		if !strings.Contains(output, "COPY "+dir+" "+dir) {
 			c.T.Errorf("no advice to copy %s:\n%s", dir, output)
 		}
 	}
-	if r := c.replaysContainer(strings.Fields(first), step...); r.Code == 0 {
-		c.T.Errorf("the step passed without %s", dirs)
+	if _, r := c.Build(naive); r.Code == 0 {
+		c.T.Errorf("the build passed without %s", dirs)
 	}
-	if r := c.replaysContainer(append(strings.Fields(first), dirs...), step...); r.Code != 0 {
-		c.T.Errorf("the advice did not help:\n%s", r.Output())
+	if _, r := c.Build(recipe); r.Code != 0 || !strings.Contains(r.Output(), "> fixed") {
+		c.T.Errorf("the recipe gave:\n%s", r.Output())
 	}
 }
 
 func TestGoContainerRecipe(t *testing.T) {
 	for _, mode := range []string{"agent", "vendored"} {
-		t.Run(mode, func(t *testing.T) {
-			newGoProject(t).needsInContainer(mode, "go.mod go.sum", []string{".socket"}, "go", "mod", "download")
-		})
+		t.Run(mode, func(t *testing.T) { newGoProject(t).followsRecipe("Go", mode, ".socket") })
 	}
 }
 
 func TestCargoContainerRecipe(t *testing.T) {
 	for mode, dirs := range map[string][]string{"vendored": {".cargo", ".socket"}, "hosted": {".cargo"}} {
-		t.Run(mode, func(t *testing.T) {
-			c := newCargoProject(t, cargoSingle)
-			c.needsInContainer(mode, "Cargo.toml Cargo.lock src", dirs, "cargo", "fetch", "--locked")
-		})
+		t.Run(mode, func(t *testing.T) { newCargoProject(t, cargoSingle).followsRecipe("Cargo", mode, dirs...) })
 	}
 }
 

@@ -27,7 +27,12 @@ func TestGoUpgradeOutrunsThePatch(t *testing.T) {
 			g.says(1, "status", "v1.0.1 still has the flawed word.go")
 			g.Exec("go", "get", goLeaf+"@v1.1.0")
 			g.says(0, "status", "obsolete")
-			g.Run("fix")
+			if mode == "hosted" { // whose scan prunes nothing
+				g.Run("fix")
+			} else {
+				g.scan(mode, "--prune")
+				g.Run("remove", g.twig.UUID)
+			}
 			if mod := g.Read("go.mod") + g.Read("go.sum"); strings.Contains(mod, "socket") {
 				t.Fatalf("the pin was left:\n%s", mod)
 			}
