@@ -42,9 +42,11 @@ func (p probe) run(tx *txn.Tx) string {
 		if entries, err := tx.ReadDir(name); err == nil {
 			var lines []string
 			for _, e := range entries {
-				lines = append(lines, fmt.Sprint(e.Name(), e.IsDir()))
+				if e.Name() != ".socket" {
+					lines = append(lines, fmt.Sprint(e.Name(), e.IsDir()))
+				}
 			}
-			return fmt.Sprint(slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, ".socket") }))
+			return fmt.Sprint(lines)
 		}
 	}
 	return nothing
@@ -136,10 +138,11 @@ func genRace(t *rapid.T, old tree) (r race) {
 	call := 0
 	for range rapid.IntRange(0, 3).Draw(t, "writes") {
 		call += rapid.IntRange(0, 25).Draw(t, "calls between")
+		inside := rapid.SampledFrom([]string{"", "", "/x"}).Draw(t, "inside")
 		r.Writes = append(r.Writes, write{
 			Before: call,
 			Op:     rapid.SampledFrom([]string{"put", "overwrite", "delete", "chmod"}).Draw(t, "write"),
-			Name:   rapid.SampledFrom(names).Draw(t, "victim") + rapid.SampledFrom([]string{"", "", "/x"}).Draw(t, "in"),
+			Name:   rapid.SampledFrom(names).Draw(t, "victim") + inside,
 			Data:   rapid.SampledFrom([]string{foreign, "one", "two"}).Draw(t, "data"),
 		})
 	}

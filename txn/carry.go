@@ -55,7 +55,8 @@ func (c *committer) pair() error {
 		}
 		to.new.carry = nil
 		to.new.source = imageFile{fsys: c.fsys, path: c.view.path(name)}
-		if to.new.content, err = c.tx.keepCopy(to.new.content); err != nil {
+		to.new.content, err = c.tx.keepCopy(to.new.content)
+		if err != nil {
 			return err
 		}
 	}

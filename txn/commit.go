@@ -140,6 +140,9 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 	if err := c.announce(c.t); err != nil {
 		return err
 	}
+	if err := c.settleDirModes(); err != nil {
+		return err
+	}
 	if c.beside, err = c.place(c.t, c.moves); err != nil {
 		return err
 	}
@@ -176,6 +179,27 @@ func (c *committer) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return context.Cause(ctx)
+}
+
+// settleDirModes finds the exact mode for each new directory that takes the name
+// of an old one. That one stays and is given the mode, so no umask would apply.
+func (c *committer) settleDirModes() error {
+	probe := c.own(pendingDir, "probe")
+	for _, ch := range c.t.changes {
+		if ch.old.kind != directory || ch.new.kind != directory || !ch.new.Fresh {
+			continue
+		}
+		if err := c.fsys.Mkdir(probe, ch.new.Mode|0o700); err != nil {
+			return err
+		}
+		info, err := c.fsys.Lstat(probe)
+		if err := cmp.Or(err, c.fsys.Remove(probe)); err != nil {
+			return err
+		}
+		ch.new.Mode = info.Mode() & modeBits
+		ch.new.Fresh = false
+	}
+	return nil
 }
 
 // logPlan appends the records in batches, since the log copies each several times.

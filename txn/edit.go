@@ -100,7 +100,7 @@ func (tx *Tx) mustBeEmpty(dir string) error {
 	case len(entries) > 0:
 		return syscall.ENOTEMPTY
 	case tx.view.holdsOwn(dir) && !tx.madeHere(dir):
-		return fmt.Errorf("%s holds the journal's own files: %w: %w", tx.view.name(dir), syscall.ENOTEMPTY, fs.ErrPermission)
+		return fmt.Errorf("%w: %s holds the journal's own files", syscall.ENOTEMPTY, tx.view.name(dir))
 	}
 	return err
 }

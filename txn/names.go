@@ -90,7 +90,7 @@ func (v *View) name(path string) string {
 	if rest, ok := below(v.root, path); ok {
 		path = cmp.Or(rest, ".")
 	}
-	return filepath.ToSlash(path)
+	return disk.Name(path)
 }
 
 // A lookup tells what is at path, whose parent dir is a real directory.

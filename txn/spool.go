@@ -46,7 +46,8 @@ func (s *spool) append(fsys disk.FS, data []byte) (file io.ReaderAt, offset int6
 		return nil, 0, errFinished
 	}
 	if s.file == nil {
-		if s.file, err = fsys.Scratch(); err != nil {
+		s.file, err = fsys.Scratch()
+		if err != nil {
 			return nil, 0, err
 		}
 	}

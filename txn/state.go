@@ -142,7 +142,8 @@ func (v *View) stateAt(path string, seen sighting) (state, error) {
 		return state{}, err
 	}
 	s := state{kind: kindOf(info.Mode())}
-	if s.Attrs, err = v.attrsOf(path, info); err != nil {
+	s.Attrs, err = v.attrsOf(path, info)
+	if err != nil {
 		return state{}, err
 	}
 	switch {

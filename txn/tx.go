@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 )
 
 // A Tx is a set of edits laid over the tree. Reads see earlier edits. All that
@@ -264,7 +266,7 @@ func (tx *Tx) ReadLink(name string) (string, error) {
 			return "", syscall.EINVAL
 		}
 		_, target, err := tx.look(filepath.Dir(path), path)
-		return filepath.ToSlash(target), err
+		return disk.Name(target), err
 	})
 }
 

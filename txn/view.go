@@ -82,7 +82,7 @@ func (v *View) Lstat(name string) (fs.FileInfo, error) { return quick(v, "lstat"
 // ReadLink implements [fs.ReadLinkFS].
 func (v *View) ReadLink(name string) (string, error) {
 	target, err := quick(v, "readlink", name, v.fsys.ReadLink)
-	return filepath.ToSlash(target), err
+	return disk.Name(target), err
 }
 
 // RealPath returns the name of an existing file with every link resolved. It

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -111,10 +112,10 @@ func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receipt.E
 
 // leadsTo reports whether a link at name would give data.
 func (p *planner) leadsTo(name, target string, data []byte) bool {
-	if !path.IsAbs(target) {
+	if !filepath.IsAbs(target) {
 		target = path.Join(path.Dir(name), target)
 	}
-	if !path.IsAbs(target) {
+	if !filepath.IsAbs(target) {
 		target = path.Join(p.Env.Root, target)
 	}
 	have, err := p.Env.Disk.ReadFile(target)
