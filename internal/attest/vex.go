@@ -99,7 +99,10 @@ func Build(patches []survey.Known, product, id, tooling string, now time.Time) D
 		for _, k := range fixes[advisory] {
 			aliases = append(aliases, k.Vulnerabilities[advisory].CVEs...)
 			impacts = append(impacts, "Patched via Socket patch "+k.UUID+suffix[k.Mode])
-			subject.Subcomponents = append(subject.Subcomponents, Component{ID: k.PURL})
+			// Several projects may have the same patch.
+			if !slices.ContainsFunc(subject.Subcomponents, func(c Component) bool { return c.ID == k.PURL }) {
+				subject.Subcomponents = append(subject.Subcomponents, Component{ID: k.PURL})
+			}
 		}
 		s := Statement{
 			Timestamp: doc.Timestamp, Products: []Component{subject}, Impact: strings.Join(sorted(impacts), "; "),

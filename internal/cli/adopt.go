@@ -1,19 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/spf13/pflag"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
+	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
@@ -25,19 +27,26 @@ type adoptFlags struct {
 	mode                        driver.Mode
 	allReleases, unpin, unshare bool
 	detached, saveOnly, prune   bool
-	ifInstalled                 bool
+	failOnSkip                  bool
+	// wholeProject is set by scan, which answers for every package.
+	wholeProject bool
 }
 
 func (f *adoptFlags) bind(flags *pflag.FlagSet) {
-	flags.StringVar(&f.modeName, "mode", "", "`how` to patch: agent (in place), vendored (committed archives) or hosted (a patch server)")
-	flags.BoolVar(&f.allReleases, "all-releases", false, "keep the patches of every release variant, not only the installed one")
+	flags.StringVar(&f.modeName, "mode", "",
+		"`how` to patch: agent (in place), vendored (committed archives) or hosted (a patch server)")
+	flags.BoolVar(&f.allReleases, "all-releases", false,
+		"keep the patches of every release variant, not only the installed one")
 	flags.BoolVar(&f.unpin, "unpin", false, "agent mode: take over from vendored and hosted pins")
-	flags.BoolVar(&f.unshare, "unshare", false, "agent mode: give this project its own copy of packages in a shared store")
+	flags.BoolVar(&f.unshare, "unshare", false,
+		"agent mode: give this project its own copy of packages in a shared store")
+	flags.BoolVar(&f.failOnSkip, "fail-on-skip", false, "exit 1 if a patch is left out of effect")
 	fromEnv(flags, "all-releases")
+	fromEnv(flags, "fail-on-skip")
 }
 
-// settleMode reads --mode and the older flags that imply one.
-func (f *adoptFlags) settleMode(implied ...driver.Mode) error {
+// resolveMode reads --mode and the older flags that imply one.
+func (f *adoptFlags) resolveMode(implied ...driver.Mode) error {
 	switch f.modeName {
 	case "":
 	case "agent":
@@ -59,56 +68,91 @@ func (f *adoptFlags) settleMode(implied ...driver.Mode) error {
 }
 
 // adopt brings chosen patches into the mode, in one transaction.
-func (a *app) adopt(ctx context.Context, label string, seen *survey.State, patches []patch.Patch, f adoptFlags) (*outcome, error) {
+func (a *app) adopt(
+	ctx context.Context, command string, seen *survey.State, patches []patch.Patch, f adoptFlags,
+) (*outcome, error) {
 	if seen.Env.Global && f.mode != driver.Agent {
 		return nil, diag.New(codes.InvalidArgs, "global installs have no lockfile to pin").Fix("use --mode agent")
+	}
+	if f.failOnSkip {
+		a.mustFail = func(report.Gap) bool { return true }
 	}
 	if err := a.fetchVariants(ctx, seen, patches); err != nil {
 		return nil, err
 	}
+	options := reconcile.Options{Unshare: f.unshare, Sweep: f.prune, SweepOrphans: f.prune, Offered: patches}
 	if !f.allReleases && !f.saveOnly {
 		patches = seen.Fit(patches)
 	}
-	c := change{label: label + " --mode " + string(f.mode), options: reconcile.Options{Unshare: f.unshare, Sweep: f.prune, SweepOrphans: f.prune}}
-	c.choose = func(s *survey.State) ([]reconcile.Goal, error) {
-		goals := reconcile.AdoptGoals(s, patches, f.mode, f.detached)
-		for i := range goals {
-			g := &goals[i]
-			g.Patch, g.IfInstalled = s.Recall(g.Patch), f.ifInstalled
-			if f.saveOnly {
-				g.Files = 0
-			}
-			if f.unpin && g.Files != 0 && s.Lookup(survey.PackageOf(g.Patch.PURL)).Mode != driver.Agent {
-				g.Pin = reconcile.Unpinned
-			}
+	return a.reconcile(ctx, change{
+		label:   command + " --mode " + string(f.mode),
+		options: options,
+		choose:  func(s *survey.State) ([]reconcile.Goal, error) { return f.goals(s, patches), nil },
+	})
+}
+
+func (f *adoptFlags) goals(s *survey.State, patches []patch.Patch) []reconcile.Goal {
+	goals := reconcile.AdoptGoals(s, patches, f.mode, f.detached)
+	for i := range goals {
+		g := &goals[i]
+		g.Patch = s.Recall(g.Patch)
+		g.IfInstalled = f.wholeProject
+		if f.saveOnly {
+			g.Files = 0
 		}
-		if f.prune {
-			goals = append(goals, reconcile.PruneGoals(s)...)
+		if f.unpin && g.Files != 0 && s.Lookup(survey.PackageOf(g.Patch.PURL)).Mode != driver.Agent {
+			g.Pin = reconcile.Unpinned
 		}
-		return goals, nil
 	}
-	return a.reconcile(ctx, c)
+	if f.prune {
+		goals = append(goals, reconcile.PruneGoals(s)...)
+	}
+	if f.wholeProject && f.mode == driver.Vendored {
+		goals = coverManifest(s, goals)
+	}
+	return goals
+}
+
+// coverManifest adds goals that vendor the manifest's patches which have none,
+// since the service may have withdrawn them, or never have had them.
+func coverManifest(s *survey.State, goals []reconcile.Goal) []reconcile.Goal {
+	covered := map[driver.Key]bool{}
+	for i, g := range goals {
+		isOwn := func(p patch.Patch) bool { return p.Tier == patch.Local }
+		if g.Pin == reconcile.PinVendored && slices.ContainsFunc(s.SavedFor(survey.PackageOf(g.Patch.PURL)), isOwn) {
+			goals[i].Pin = 0 // it will be refused, and the user's own vendored
+			continue
+		}
+		covered[s.KeyOf(g.Patch.PURL)] = true
+	}
+	for _, k := range vendorable(s) {
+		if !covered[s.Key(k.Package)] {
+			goals = append(goals, reconcile.VendorSaved(s, k))
+		}
+	}
+	return goals
+}
+
+// vendorable returns the manifest's patches for the releases that the project has.
+func vendorable(s *survey.State) []survey.Known {
+	return index.Filter(s.Known(), func(k survey.Known) bool { return k.InManifest && s.Has(k.Package) })
 }
 
 // fetchVariants gets the records of patches that compete for one package,
 // since only their hashes tell which fits.
 func (a *app) fetchVariants(ctx context.Context, s *survey.State, patches []patch.Patch) error {
-	rivals := map[string]int{}
+	rivals := map[driver.Key]int{}
 	for _, p := range patches {
-		rivals[survey.PackageOf(p.PURL).String()]++
+		rivals[s.KeyOf(p.PURL)]++
 	}
 	errs := make([]error, len(patches))
-	var wg sync.WaitGroup
-	for i := range patches {
-		if patches[i] = s.Recall(patches[i]); patches[i].Files == nil && rivals[survey.PackageOf(patches[i].PURL).String()] > 1 {
-			wg.Go(func() { errs[i] = s.Fetch(ctx, &patches[i]) })
+	survey.Each(len(patches), func(i int) {
+		patches[i] = s.Recall(patches[i])
+		if patches[i].Files == nil && rivals[s.KeyOf(patches[i].PURL)] > 1 {
+			errs[i] = s.Fetch(ctx, &patches[i])
 		}
-	}
-	wg.Wait()
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
+	})
+	return cmp.Or(errs...)
 }
 
 // survey reads the project for scan and get. A hosted run never writes over a
@@ -121,7 +165,8 @@ func (a *app) survey(ctx context.Context, command string, mode driver.Mode) (*su
 	s, damage := a.observe(ctx, a.openToRead, survey.Everything)
 	done()
 	const aside = ledger.HostedPath + ".corrupt"
-	if diag.Code(damage, "") != ledger.HostedCorrupt || mode != driver.Hosted || a.dryRun || !a.project.Lacks(aside) {
+	corrupt := diag.Code(damage, "") == ledger.HostedCorrupt
+	if !corrupt || mode != driver.Hosted || a.dryRun || !a.project.Lacks(aside) {
 		return s, damage
 	}
 	_, err := a.transact(ctx, command+" --mode hosted", func(tx *txn.Tx) error {
@@ -135,9 +180,11 @@ func (a *app) survey(ctx context.Context, command string, mode driver.Mode) (*su
 		return nil, errors.Join(damage, err)
 	}
 	return nil, diag.New(ledger.HostedCorrupt, "%s cannot be parsed, and is now %s", ledger.HostedPath, aside).
-		Fix("restore it from version control, as it holds the way back to the registry, or run this again to start a new one")
+		Fix("restore it from version control, as it holds the way back to the registry, " +
+			"or run this again to start a new one")
 }
 
 func errOffline(command string) error {
-	return diag.New(codes.Offline, "%s asks the patch service, and --offline forbids that", command).Fix("use `apply` or `vendor` for the patches that the project has")
+	return diag.New(codes.Offline, "%s asks the patch service, and --offline forbids that", command).
+		Fix("use `apply` or `vendor` for the patches that the project has")
 }

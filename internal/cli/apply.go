@@ -29,22 +29,28 @@ func (a *app) applyCommand() *cobra.Command {
   socket-patch apply --unshare    # under a global store: patch a private copy`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r := report.NewEnvelope("apply", a.dryRun)
 			if f.check {
-				return a.finish(cmd, r, a.audit(cmd.Context(), r, driver.Agent))
+				return a.forEachProject(cmd, func(ctx context.Context, a *app) (report.Report, error) {
+					return a.audit(ctx, "apply", driver.Agent)
+				})
 			}
-			err := a.apply(cmd.Context(), r, f)
-			return a.finish(cmd, r, a.attestAfter(cmd.Context(), f.vex, r, err, &r.VEX))
+			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
+				r := report.NewEnvelope("apply", a.dryRun)
+				return r, a.apply(ctx, r, f)
+			})
+			return a.finish(cmd, r, a.attestAfter(cmd.Context(), f.vex, r, err))
 		},
 	}
 	cmd.Flags().BoolVarP(&f.options.Force, "force", "f", false, "pass over files that a package lacks")
-	cmd.Flags().BoolVar(&f.options.Unshare, "unshare", false, "give this project its own copy of packages in a shared store")
+	cmd.Flags().BoolVar(&f.options.Unshare, "unshare", false,
+		"give this project its own copy of packages in a shared store")
 	cmd.Flags().BoolVar(&f.unpin, "unpin", false, "move vendored and hosted patches to agent mode")
 	cmd.Flags().BoolVar(&f.check, "check", false, "write nothing, and fail if a patch is not applied")
 	cmd.Flags().BoolVar(&f.requireManifest, "require-manifest", false,
 		"fail if there is no manifest, as when a build has left .socket behind")
 	fromEnv(cmd.Flags(), "force")
 	f.vex.bindAfter(cmd.Flags())
+	a.bindProjects(cmd)
 	return cmd
 }
 
@@ -67,7 +73,8 @@ func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error
 	case f.requireManifest && len(out.before.Vendored.Entries) == 0:
 		return errPatchesLeftBehind(out.before.Manifest.Path)
 	default:
-		r.Status, r.Closing = "noManifest", "There is no "+out.before.Manifest.Path+", so there is no patch to apply."
+		r.Status = "noManifest"
+		r.Closing = "There is no " + out.before.Manifest.Path + ", so there is no patch to apply."
 	}
 	return unappliable(out)
 }
@@ -79,12 +86,13 @@ func unappliable(out *outcome) error {
 		case o.InArchives:
 			return o.Err
 		case o.Skip != nil && o.Skip.Code == codes.PackageNotInstalled && out.before.NothingInstalled():
-			return errNothingInstalled()
+			return report.PartError{Err: errNothingInstalled()}
 		}
 	}
 	return nil
 }
 
 func errNothingInstalled() *diag.Error {
-	return diag.New(codes.ApplyFailed, "no package is installed here, so nothing is patched").Fix("install first, or name the project's root with --cwd")
+	return diag.New(codes.ApplyFailed, "no package is installed here, so nothing is patched").
+		Fix("install first, or name the project's root with --cwd")
 }

@@ -77,6 +77,8 @@ type run struct {
 	trust     bool
 	recursive bool
 	exclude   []string
+	// justPinned has the patches that this run has pinned, for --vex.
+	justPinned map[pinnedIn]bool
 	// committed is set once a transaction of this run has changed files.
 	committed bool
 	// served is set by serve, for which a signal is the way to end.
@@ -89,13 +91,21 @@ type app struct {
 	*run
 	// project is nil until locate has found it.
 	project *project.Project
+	// memberOf has the purl types whose packages are a workspace's, not this project's.
+	memberOf []string
 	// preview is what a dry run would change.
 	preview []report.FileChange
+	// unread names the other projects that the command has passed over.
+	unread []string
+	closing
 }
+
+// pinnedIn is a patch in a project.
+type pinnedIn struct{ root, uuid string }
 
 func newApp(env Env) *app {
 	printer := &report.Printer{Out: env.Stdout, Err: env.Stderr}
-	return &app{run: &run{Env: env, drivers: drivers.All(), printer: printer}}
+	return &app{run: &run{Env: env, drivers: drivers.All(), printer: printer, justPinned: map[pinnedIn]bool{}}}
 }
 
 // Run runs a command line and returns its exit code.
@@ -120,6 +130,10 @@ func Run(ctx context.Context, args []string, env Env) int {
 		}
 		a.printer.Error("%v; %s", stop, outcome)
 		return 128 + int(stop.Signal)
+	}
+	if err := a.printer.WriteErr(); err != nil {
+		a.printer.Error("write to standard output: %v", err)
+		return max(a.exit, 1)
 	}
 	return a.exit
 }
@@ -146,17 +160,18 @@ func (a *app) rootCommand() *cobra.Command {
 		},
 		RunE: func(root *cobra.Command, args []string) error {
 			if version {
-				_, err := fmt.Fprintln(a.Stdout, "socket-patch", Version)
-				return err
+				a.printer.Say("socket-patch %s", Version)
+				return nil
 			}
 			return a.runRoot(root, args, update)
 		},
 	}
 	root.SetIn(a.Stdin)
-	root.SetOut(a.Stdout)
+	root.SetOut(a.printer.Raw())
 	root.SetErr(a.Stderr)
 	root.Flags().BoolVarP(&version, "version", "V", false, "print the version")
 	a.bind(root.PersistentFlags())
+	a.bindOptions(root.PersistentFlags())
 	root.Flags().BoolVar(&update, "update", false, "say how to update; this program does not update itself")
 	root.Flags().Bool("force", false, "")
 	root.Flags().Lookup("force").Hidden = true // the reference client's --update takes it
@@ -182,7 +197,15 @@ func (a *app) finish(cmd *cobra.Command, r report.Report, err error) error {
 
 // conclude completes the report on a project.
 func (a *app) conclude(cmd *cobra.Command, r report.Report, err error) *report.Result {
-	result := &report.Result{Report: r, Preview: a.preview}
+	result := &report.Result{Report: r, Preview: a.preview, Unread: a.unread, DryRun: a.dryRun}
+	if all, ok := r.(*report.Repository); ok {
+		result.Standing = all.Standing()
+	} else {
+		result.Standing = a.standing(cmd.Context())
+	}
+	if err == nil && !r.Failed() {
+		err = a.enforce(result.Standing)
+	}
 	if err == nil {
 		return result
 	}

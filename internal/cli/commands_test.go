@@ -162,7 +162,8 @@ func TestVendoredAndHostedModes(t *testing.T) {
 	pristine := d.Read(lockfile)
 	d.ok("scan --vendor --dry-run --json").keys("@this", scanKeys+" vendor").has("vendor.patches.0.action=would_vendor")
 	d.ok("scan --mode vendored --dry-run").says("--- a/"+lockfile, `+      "resolved": "file:`+d.artifact())
-	d.ok("scan --mode vendor --json").keys("@this", scanKeys+" download vendor").has("vendor.summary.applied=1")
+	d.ok("scan --mode vendor --json").keys("@this", scanKeys+" download vendor awaitingInstall").
+		has("vendor.summary.applied=1")
 	d.ok("vendor --json").has("events.0.errorCode=already_vendored")
 	d.ok("vendor --check --json").has("summary.verified=1")
 	d.ok("apply --json").has("events.0.errorCode=vendored")

@@ -32,13 +32,23 @@ func (a *app) configureAPI(tokenGiven bool) error {
 	if !noConfig {
 		saved = a.readLogin()
 	}
-	if a.token = cmp.Or(a.token, saved.Token); (noToken || noCLIToken) && !tokenGiven {
+	a.token = cmp.Or(a.token, saved.Token)
+	if (noToken || noCLIToken) && !tokenGiven {
 		a.token = ""
 	}
 	cfg := api.Config{
-		APIURL: cmp.Or(a.apiURL, saved.APIURL), ProxyURL: a.proxyURL, Token: a.token, Org: cmp.Or(a.org, saved.DefaultOrg, saved.Org),
-		VendorURL: a.vendorURL, PatchServerURL: a.patchServerURL, Version: Version, BatchSize: a.batchSize, Offline: a.offline,
-		Warn: func(message string) { a.printer.Warn("%s", message) },
+		APIURL:         cmp.Or(a.apiURL, saved.APIURL),
+		ProxyURL:       a.proxyURL,
+		Token:          a.token,
+		Org:            cmp.Or(a.org, saved.DefaultOrg, saved.Org),
+		VendorURL:      a.vendorURL,
+		PatchServerURL: a.patchServerURL,
+		Version:        Version,
+		BatchSize:      a.batchSize,
+		Offline:        a.offline,
+		Drivers:        a.drivers,
+		Remember:       a.recursive,
+		Warn:           func(message string) { a.printer.Warn("%s", message) },
 	}
 	if a.debug {
 		cfg.Debug = func(message string) { a.printer.Note("%s", message) }

@@ -13,7 +13,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
-	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -41,6 +40,8 @@ transaction. It uses the network only for what the project lacks.`,
 
 func (a *app) fix(ctx context.Context, r *report.Envelope) error {
 	fixer := &fix.Fixer{Author: &author.Author{Offline: a.offline}, Offer: a.bestOffer}
+	// What is unknown may only lack the install that follows fix.
+	a.mustFail = func(gap report.Gap) bool { return !gap.Unknown }
 	var merged []string
 	out, err := a.reconcile(ctx, change{
 		label:   "fix",
@@ -65,7 +66,7 @@ func (a *app) fix(ctx context.Context, r *report.Envelope) error {
 
 // bestOffer returns the best patch for a release that this user may have.
 func (a *app) bestOffer(ctx context.Context, pkg ecosystems.Package) (best patch.Patch, ok bool, err error) {
-	found, paid, err := a.api.Search(ctx, api.ByPackage, pkg.String())
+	found, paid, err := a.searchRelease(ctx, pkg)
 	found = index.Filter(found, func(p patch.Patch) bool { return paid || p.Tier != patch.Paid })
 	if len(found) == 0 {
 		return best, false, err

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
@@ -51,6 +53,7 @@ func (g *globals) bind(f *pflag.FlagSet) {
 	f.UintVar(&g.lockTimeout, "lock-timeout", 0, "`seconds` to wait for another run on this project")
 	f.BoolVar(&g.debug, "debug", false, "log requests")
 	f.Bool("no-telemetry", false, "accepted and ignored: there is no telemetry")
+	//rules:allow-name the flag is the reference client's, and serves one tool
 	f.BoolVar(&g.keepTrustSettings, "no-trust-lockfile-config", false, "hosted pnpm: do not write trustLockfile: true")
 
 	f.VisitAll(func(flag *pflag.Flag) { fromEnv(f, flag.Name) })
@@ -64,12 +67,29 @@ func (g *globals) bind(f *pflag.FlagSet) {
 
 // choices returns the values of a flag that takes only a few.
 func choices(flag string) []string {
-	return map[string][]string{
-		"ecosystems":    {"npm", "pypi", "cargo", "gem", "golang", "maven", "composer", "nuget", "deno"},
-		"download-mode": {"diff", "file"},
-		"vendor-source": {"auto", "service", "build"},
-		"mode":          {"agent", "vendored", "hosted"},
-	}[flag]
+	switch flag {
+	case "ecosystems":
+		return slices.Sorted(maps.Keys(ecosystemTypes()))
+	case "download-mode":
+		return []string{"diff", "file"}
+	case "vendor-source":
+		return []string{"auto", "service", "build"}
+	case "mode":
+		return []string{"agent", "vendored", "hosted"}
+	}
+	return nil
+}
+
+// ecosystemTypes maps the names in --ecosystems to purl types.
+func ecosystemTypes() map[string]string {
+	types := map[string]string{}
+	for _, d := range drivers.All() {
+		types[cmp.Or(d.Flag, d.Type())] = d.Type()
+	}
+	for _, u := range drivers.Unbuilt() {
+		types[u.Flag] = u.Type
+	}
+	return types
 }
 
 // Variables returns the environment variables that stand in for a flag.
@@ -95,15 +115,14 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 	}
 	a.configurePrinter()
 	a.manifestPath = cmp.Or(a.manifestPath, manifest.DefaultPath)
-	a.downloadMode, a.vendorSource = cmp.Or(a.downloadMode, "diff"), cmp.Or(a.vendorSource, "auto")
-	known := choices("ecosystems")
+	a.downloadMode = cmp.Or(a.downloadMode, "diff")
+	a.vendorSource = cmp.Or(a.vendorSource, "auto")
 	for i, name := range a.only {
-		if a.only[i] = strings.TrimSpace(name); !slices.Contains(known, a.only[i]) {
-			return notOneOf(name, "an ecosystem", known)
+		typ, known := ecosystemTypes()[strings.TrimSpace(name)]
+		if !known {
+			return notOneOf(name, "an ecosystem", choices("ecosystems"))
 		}
-	}
-	if slices.Contains(a.only, "deno") {
-		a.only = append(a.only, "jsr") // its purl type
+		a.only[i] = typ
 	}
 	if sources := choices("vendor-source"); !slices.Contains(sources, a.vendorSource) {
 		return notOneOf(a.vendorSource, "a vendor source", sources)
@@ -116,7 +135,8 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 
 // checkDownloadMode is left to the commands that download: the others ignore the flag.
 func (a *app) checkDownloadMode() error {
-	if a.downloadMode = strings.ToLower(a.downloadMode); a.downloadMode == "blob" {
+	a.downloadMode = strings.ToLower(a.downloadMode)
+	if a.downloadMode == "blob" {
 		a.downloadMode = "file"
 	}
 	if modes := choices("download-mode"); !slices.Contains(modes, a.downloadMode) {
@@ -126,10 +146,13 @@ func (a *app) checkDownloadMode() error {
 }
 
 func (a *app) configurePrinter() {
-	p, capable := a.printer, a.Getenv("TERM") != "dumb"
+	p := a.printer
+	capable := a.Getenv("TERM") != "dumb"
 	colored := capable && a.Getenv("NO_COLOR") == ""
-	p.Silent, p.Verbose = a.silent, a.verbose
-	p.ColorOut, p.ColorErr = colored && a.isTerminal(a.Stdout), colored && a.isTerminal(a.Stderr)
+	p.Silent = a.silent
+	p.Verbose = a.verbose
+	p.ColorOut = colored && a.isTerminal(a.Stdout)
+	p.ColorErr = colored && a.isTerminal(a.Stderr)
 	p.Animate = capable && a.isTerminal(a.Stderr)
 	if a.json {
 		p.Out = io.Discard // standard output holds one document and nothing else

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -34,7 +35,7 @@ func (a *app) getCommand() *cobra.Command {
   socket-patch get minimist --mode vendored`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.settleMode(); err != nil {
+			if err := f.resolveMode(); err != nil {
 				return err
 			}
 			f.mode = cmp.Or(f.mode, driver.Agent)
@@ -55,86 +56,153 @@ func (a *app) getCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *getFlags) settle(id string) error {
-	switch kinds := slices.DeleteFunc([]bool{f.id, f.cve, f.ghsa, f.name}, func(on bool) bool { return !on }); {
+// resolve checks the flags, and tells by its form what id is if none of them says.
+func (f *getFlags) resolve(id string) error {
+	kinds := index.Filter([]bool{f.id, f.cve, f.ghsa, f.name}, func(on bool) bool { return on })
+	switch {
 	case f.oneOff:
 		return errOneOff()
 	case len(kinds) > 1:
-		return diag.New(codes.InvalidArgs, "--id, --cve, --ghsa and --package exclude each other").Fix("give one, or none")
+		return diag.New(codes.InvalidArgs, "--id, --cve, --ghsa and --package exclude each other").
+			Fix("give one, or none")
 	case f.saveOnly && f.mode != driver.Agent:
 		return diag.New(codes.InvalidArgs, "--save-only is for agent mode").Fix("leave out one of the flags")
 	case len(kinds) == 0:
 		upper := strings.ToUpper(id)
-		f.id, f.cve, f.ghsa = patch.IsUUID(id), strings.HasPrefix(upper, "CVE-"), strings.HasPrefix(upper, "GHSA-")
+		f.id = patch.IsUUID(id)
+		f.cve = strings.HasPrefix(upper, "CVE-")
+		f.ghsa = strings.HasPrefix(upper, "GHSA-")
 	}
 	return nil
 }
 
 // A miss is a search that ends well with nothing to do.
-type miss struct{ status, message string }
+type miss struct {
+	status, message string
+	// lacksPackage is set if the project seems not to have what was asked for.
+	lacksPackage bool
+}
 
 func (m miss) Error() string { return m.message }
 
 func (a *app) get(ctx context.Context, r *report.Get, id string, f getFlags) error {
-	if err := f.settle(id); err != nil {
+	if err := f.resolve(id); err != nil {
 		return err
 	}
 	s, err := a.survey(ctx, "get", f.mode)
 	if err != nil {
 		return err
 	}
-	chosen, err := a.find(ctx, s, r, id, f)
+	chosen, paid, err := a.find(ctx, s, r, id, f)
 	if m, ok := errors.AsType[miss](err); ok {
-		r.Status, r.Message = m.status, m.message
-		return nil
+		r.Status = m.status
+		r.Message = m.message
+		return m.doubt(s, r)
 	}
-	if err != nil || len(chosen) == 0 || !a.confirm(ctx, "Get "+report.Count(len(chosen), "patch")+" for "+string(f.mode)+" mode?") {
+	question := "Get " + report.Count(len(chosen), "patch") + " for " + string(f.mode) + " mode?"
+	if err != nil || len(chosen) == 0 || !a.confirm(ctx, question) {
 		return err
 	}
+	chosen = a.weigh(ctx, s, r, chosen, paid, f)
 	out, err := a.adopt(ctx, "get", s, chosen, f.adoptFlags)
 	if err != nil {
 		return err
 	}
 	r.Add(report.Adopt(out.Result, f.mode, out.changed, a.dryRun))
+	for _, o := range out.Outcomes {
+		if o.Saved && o.Pin == 0 && o.Was.Mode != driver.Agent && o.Was.UUID != o.Patch.UUID {
+			r.Warn(diag.New(codes.VendorUUIDMismatch, "%s is still %s with patch %s",
+				o.Was.Package, o.Was.Mode, o.Was.UUID).Fix("run `socket-patch vendor` to put the new one in effect"))
+		}
+	}
 	if f.mode == driver.Agent {
 		return unappliable(out)
 	}
 	return nil
 }
 
-// find returns the best patch for each purl that id leads to.
-func (a *app) find(ctx context.Context, s *survey.State, r *report.Get, id string, f getFlags) (chosen []patch.Patch, err error) {
+// doubt tells of what was not read, if the miss rests on the project's packages.
+func (m miss) doubt(s *survey.State, r *report.Get) error {
+	if !m.lacksPackage {
+		return nil
+	}
+	if err := unlisted(s); err != nil {
+		r.Message = ""
+		return err
+	}
+	r.Warn(s.BlindSpots()...)
+	return nil
+}
+
+// weigh holds the chosen patches against those that the project has and the
+// others on offer. A patch that the user names by its uuid is taken in any case.
+func (a *app) weigh(
+	ctx context.Context, s *survey.State, r *report.Get, chosen []patch.Patch, paid bool, f getFlags,
+) []patch.Patch {
+	var packages []ecosystems.Package
+	for _, p := range s.Fit(chosen) {
+		packages = append(packages, survey.PackageOf(p.PURL))
+	}
+	offered, _ := a.askAbout(ctx, s, packages) // without an answer, fewer advisories are named
+	offered.paid = paid
+	if !f.id {
+		var kept []*diag.Error
+		chosen, kept = offered.keepPaid(s, chosen, f.mode)
+		r.Warn(kept...)
+	}
+	r.Warn(offered.leftOpen(s, packages, chosen)...)
+	return chosen
+}
+
+// find returns the best patch for each purl that id leads to, and whether the
+// user may have paid ones.
+func (a *app) find(
+	ctx context.Context, s *survey.State, r *report.Get, id string, f getFlags,
+) (chosen []patch.Patch, paid bool, err error) {
 	found, paid, err := a.lookUp(ctx, s, id, f)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	r.Found = len(found)
-	if found = slices.DeleteFunc(found, func(p patch.Patch) bool { return !s.Selected(survey.PackageOf(p.PURL).Type) }); len(found) == 0 {
-		return nil, miss{"not_found", "There is no patch for " + id + "."}
+	found = index.Filter(found, func(p patch.Patch) bool { return s.Selected(survey.PackageOf(p.PURL).Type) })
+	if len(found) == 0 {
+		return nil, paid, miss{status: "not_found", message: "There is no patch for " + id + "."}
 	}
-	withheld := func(p patch.Patch) bool { return p.Tier == patch.Paid && !paid }
-	if !slices.ContainsFunc(found, func(p patch.Patch) bool { return !withheld(p) }) {
+	allowed := index.Filter(found, func(p patch.Patch) bool { return paid || p.Tier != patch.Paid })
+	if len(allowed) == 0 {
 		r.AddPaid(found)
-		return nil, miss{"paid_required", "The patches for " + id + " need a paid plan; pass its token with --api-token."}
+		return nil, paid, miss{
+			status:  "paid_required",
+			message: "The patches for " + id + " need a paid plan; pass its token with --api-token.",
+		}
 	}
-	found = slices.DeleteFunc(found, withheld)
-	slices.SortFunc(found, func(x, y patch.Patch) int {
+	slices.SortFunc(allowed, func(x, y patch.Patch) int {
 		return cmp.Or(strings.Compare(x.PURL, y.PURL), patch.Compare(x.Record, y.Record))
 	})
 	if exact, _ := ecosystems.ParsePURL(id); !f.id && exact.Version == "" && !f.saveOnly && !f.allReleases {
-		found = slices.DeleteFunc(found, func(p patch.Patch) bool {
-			pkg := survey.PackageOf(p.PURL)
-			absent := s.Supports(pkg.Type) && !s.Has(pkg)
-			if absent {
-				r.AddAbsent(p)
-			}
-			return absent
-		})
-		if len(found) == 0 {
-			return nil, miss{"not_installed", "The patches for " + id + " are for versions that the project does not have."}
+		allowed = dropAbsent(s, r, allowed)
+	}
+	if len(allowed) == 0 {
+		return nil, paid, miss{
+			status:       "not_installed",
+			message:      "The patches for " + id + " are for versions that the project does not have.",
+			lacksPackage: true,
 		}
 	}
-	return a.narrow(ctx, r, found, paid), nil
+	return a.narrow(ctx, r, allowed, paid), paid, nil
+}
+
+// dropAbsent leaves the patches for releases that the project has, or has a patch for.
+func dropAbsent(s *survey.State, r *report.Get, patches []patch.Patch) (kept []patch.Patch) {
+	for _, p := range patches {
+		pkg := survey.PackageOf(p.PURL)
+		if s.Supports(pkg.Type) && !s.Has(pkg) && len(s.SavedFor(pkg)) == 0 {
+			r.AddAbsent(p)
+		} else {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
 // narrow keeps one of the sorted patches for each purl: the best, or else the user's choice.
@@ -156,20 +224,24 @@ func (a *app) narrow(ctx context.Context, r *report.Get, found []patch.Patch, pa
 		if !ok {
 			return nil
 		}
-		chosen, found = append(chosen, found[choice]), found[len(rivals):]
+		chosen = append(chosen, found[choice])
+		found = found[len(rivals):]
 	}
 	return chosen
 }
 
-func (a *app) lookUp(ctx context.Context, s *survey.State, id string, f getFlags) (found []patch.Patch, paid bool, err error) {
+func (a *app) lookUp(
+	ctx context.Context, s *survey.State, id string, f getFlags,
+) (found []patch.Patch, paid bool, err error) {
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
 	switch {
 	case f.id:
 		p, err := a.api.View(ctx, id)
 		if errors.Is(err, api.ErrNotFound) {
-			return nil, false, nil
-		} else if err != nil {
+			return nil, false, a.api.Confirm(ctx)
+		}
+		if err != nil {
 			return nil, false, err
 		}
 		return []patch.Patch{*p}, a.token != "", nil
@@ -178,33 +250,51 @@ func (a *app) lookUp(ctx context.Context, s *survey.State, id string, f getFlags
 	case f.ghsa:
 		return a.api.Search(ctx, api.ByGHSA, id)
 	case !f.name && strings.HasPrefix(id, "pkg:"):
+		if pkg, err := ecosystems.ParsePURL(id); err == nil && len(a.spellings(pkg)) > 1 && survey.Variant(id) == "" {
+			return a.searchRelease(ctx, pkg)
+		}
 		return a.api.Search(ctx, api.ByPackage, id)
 	}
 	packages := s.Packages()
 	if len(packages) == 0 {
-		return nil, false, miss{"no_packages", "No package is installed or locked here; install first, or give a purl."}
+		return nil, false, miss{
+			status:       "no_packages",
+			message:      "No package is installed or locked here; install first, or give a purl.",
+			lacksPackage: true,
+		}
 	}
-	packages = bestNamed(packages, id)
+	packages = bestNamed(s, packages, id)
 	if len(packages) == 0 {
-		return nil, false, miss{"no_match", "The project has no package with a name like " + id + "."}
+		return nil, false, miss{
+			status:       "no_match",
+			message:      "The project has no package with a name like " + id + ".",
+			lacksPackage: true,
+		}
 	}
 	for _, pkg := range packages {
-		patches, access, err := a.api.Search(ctx, api.ByPackage, pkg.String())
+		patches, access, err := a.searchRelease(ctx, pkg)
 		if err != nil {
 			return nil, false, err
 		}
-		found, paid = append(found, patches...), paid || access
+		found = append(found, patches...)
+		paid = paid || access
 	}
 	return found, paid, nil
 }
 
-// bestNamed returns every version of the package whose name is most like the query.
-func bestNamed(packages []ecosystems.Package, query string) []ecosystems.Package {
-	equal := func(name, query string) bool { return name == query }
-	for _, like := range []func(string, string) bool{equal, strings.HasPrefix, strings.Contains} {
+// bestNamed returns the releases that a name or name@version fits, or else
+// every version of the package whose name is most like it.
+func bestNamed(s *survey.State, packages []ecosystems.Package, query string) []ecosystems.Package {
+	named := index.Filter(packages, func(p ecosystems.Package) bool { return s.Names(query, p) })
+	if len(named) > 0 {
+		return index.Filter(named, func(p ecosystems.Package) bool { return p.Type == named[0].Type })
+	}
+	for _, like := range []func(name, query string) bool{strings.EqualFold, strings.HasPrefix, strings.Contains} {
 		for _, best := range packages {
 			if like(strings.ToLower(best.Name), strings.ToLower(ecosystems.NewPackage(best.Type, query, "").Name)) {
-				return slices.DeleteFunc(packages, func(p ecosystems.Package) bool { return p.Type != best.Type || p.Name != best.Name })
+				return index.Filter(packages, func(p ecosystems.Package) bool {
+					return s.Key(p).AnyVersion() == s.Key(best).AnyVersion()
+				})
 			}
 		}
 	}

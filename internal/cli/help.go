@@ -15,15 +15,22 @@ func dressHelp(root *cobra.Command) {
 	for _, cmd := range append(slices.Clone(root.Commands()), root) {
 		for _, flag := range []string{"ecosystems", "download-mode", "vendor-source", "mode"} {
 			if cmd.Flags().Lookup(flag) != nil || cmd.PersistentFlags().Lookup(flag) != nil {
-				_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices(flag), cobra.ShellCompDirectiveNoFileComp))
+				_ = cmd.RegisterFlagCompletionFunc(flag, completeChoices(flag)) // the flag exists
 			}
 		}
 		if cmd.Name() == "completion" {
-			cmd.Short, cmd.Example = "Print the completion script for a shell", "  source <(socket-patch completion bash)"
+			cmd.Short = "Print the completion script for a shell"
+			cmd.Example = "  source <(socket-patch completion bash)"
 			cmd.Long = "Print the completion script for bash, zsh, fish or powershell."
 		}
 	}
 	root.SetUsageFunc(printUsage)
+}
+
+func completeChoices(flag string) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return choices(flag), cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 // printUsage does without cobra's templates. They call methods by name, so the
@@ -41,7 +48,8 @@ func printUsage(cmd *cobra.Command) error {
 	closing := ""
 	if cmd.HasAvailableSubCommands() {
 		fmt.Fprintf(&forms, "  %s [command]\n", cmd.CommandPath())
-		closing = fmt.Sprintf("\nUse \"%s [command] --help\" for more information about a command.\n", cmd.CommandPath())
+		closing = fmt.Sprintf("\nUse \"%s [command] --help\" for more information about a command.\n",
+			cmd.CommandPath())
 	}
 	for _, child := range cmd.Commands() {
 		if child.IsAvailableCommand() || child.Name() == "help" {
@@ -50,7 +58,8 @@ func printUsage(cmd *cobra.Command) error {
 	}
 	var sections []string
 	add := func(title, body string) {
-		if body = strings.TrimRight(body, " \n"); body != "" {
+		body = strings.TrimRight(body, " \n")
+		if body != "" {
 			sections = append(sections, title+":\n"+body+"\n")
 		}
 	}

@@ -32,7 +32,8 @@ first digits, show that transaction's diff with credentials masked.`,
   socket-patch history --path package-lock.json    # what changed my lockfile?`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, r := cmd.Context(), report.NewHistory("history", a.dryRun)
+			ctx := cmd.Context()
+			r := report.NewHistory("history", a.dryRun)
 			if setAside && len(args) > 0 {
 				return errors.New("--set-aside takes no ID")
 			}
@@ -44,7 +45,8 @@ first digits, show that transaction's diff with credentials masked.`,
 	}
 	cmd.Flags().StringVar(&name, "path", "", "only what changed this `file` or directory")
 	cmd.Flags().Uint16VarP(&limit, "limit", "n", 50, "list at most this `number` of transactions; 0 lists all")
-	cmd.Flags().BoolVar(&setAside, "set-aside", false, "rename the damaged parts of the history, so that a new one can start")
+	cmd.Flags().BoolVar(&setAside, "set-aside", false,
+		"rename the damaged parts of the history, so that a new one can start")
 	cmd.MarkFlagsMutuallyExclusive("set-aside", "path")
 	return cmd
 }
@@ -54,7 +56,8 @@ func (a *app) history(ctx context.Context, r *report.History, ids []string, name
 	if err != nil {
 		return err
 	}
-	if name = a.recordedName(name); len(ids) > 0 {
+	name = a.recordedName(name)
+	if len(ids) > 0 {
 		return errors.Join(a.showTransaction(store, r, ids[0], name), store.Close())
 	}
 	entries, err := store.History(txn.Query{Path: name, Limit: limit})
@@ -120,9 +123,11 @@ func findTransaction(store *txn.Store, id string) (txn.Entry, error) {
 	case err != nil:
 		return txn.Entry{}, err
 	case len(found) == 0 || id == "":
-		return txn.Entry{}, diag.New(codes.NotFound, "the history has no transaction %q", id).Fix("see `socket-patch history`")
+		return txn.Entry{}, diag.New(codes.NotFound, "the history has no transaction %q", id).
+			Fix("see `socket-patch history`")
 	case len(found) > 1:
-		return txn.Entry{}, diag.New(codes.AmbiguousId, "both %s and %s begin with %s", found[0].ID, found[1].ID, id).Fix("give more digits")
+		return txn.Entry{}, diag.New(codes.AmbiguousId, "both %s and %s begin with %s", found[0].ID, found[1].ID, id).
+			Fix("give more digits")
 	}
 	return found[0], nil
 }
@@ -137,7 +142,8 @@ func (a *app) setHistoryAside(ctx context.Context, r *report.History) error {
 		r.Closing = "The history is not damaged."
 		return errors.Join(damage, err)
 	}
-	if store, err = a.openToWrite(ctx); err != nil {
+	store, err = a.openToWrite(ctx)
+	if err != nil {
 		return err
 	}
 	r.SetAside, err = store.SetHistoryAside()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
 
 // bindProjects adds the flags of a command that runs through forEachProject.
@@ -48,39 +50,83 @@ type work func(ctx context.Context, a *app) (report.Report, error)
 // forEachProject does a command's work in the project or, with --recursive, in
 // one after another. It prints one report, as finish does.
 func (a *app) forEachProject(cmd *cobra.Command, do work) error {
+	r, err := a.workInProjects(cmd, do)
+	return a.finish(cmd, r, err)
+}
+
+// workInProjects is forEachProject for a command that has more to do before it finishes.
+func (a *app) workInProjects(cmd *cobra.Command, do work) (report.Report, error) {
 	ctx := cmd.Context()
 	if !a.recursive {
 		r, err := do(ctx, a)
-		return a.finish(cmd, r, err)
+		a.nameOthers(ctx)
+		return r, err
 	}
 	all := report.NewRepository(cmd.Name(), a.dryRun)
 	if err := a.locate(ctx); err != nil {
-		return a.finish(cmd, all, err)
+		return all, err
 	}
 	found, unlisted := a.search(false).Walk(ctx)
 	all.Warnings = report.Warnings(unlisted...)
 	if len(found) == 0 {
-		return a.finish(cmd, all, diag.New(codes.NoProjects, "there is no project in or below %s", a.project.Env.Root).
-			Fix("check --cwd and --exclude"))
+		return all, diag.New(codes.NoProjects, "there is no project in or below %s", a.project.Env.Root).
+			Fix("check --cwd and --exclude")
 	}
+	defer a.printer.Enter(report.Place{})
 	for _, f := range found {
 		if ctx.Err() != nil {
 			break
 		}
+		a.printer.Enter(placeOf(f))
 		there := a.in(ctx, f)
 		r, err := do(ctx, there)
 		result := there.conclude(cmd, r, err)
 		all.Add(f.Name, result)
-		if !a.json {
+		if !a.json && !result.IsIdle() {
 			result.Print(a.printer)
 		}
 	}
-	return a.finish(cmd, all, context.Cause(ctx))
+	return all, context.Cause(ctx)
+}
+
+// nameOthers notes the projects below this one, which the command has not read.
+func (a *app) nameOthers(ctx context.Context) {
+	if a.project == nil || a.unheard() {
+		return
+	}
+	others, unlisted := a.others(ctx, false)
+	a.printer.Warnings(report.Warnings(unlisted...))
+	for _, f := range others {
+		a.unread = append(a.unread, f.Name)
+	}
+}
+
+// others returns the projects below a located one, or all others in its repository.
+func (a *app) others(ctx context.Context, wholeRepository bool) ([]project.Found, []*diag.Error) {
+	if a.isGlobal() {
+		return nil, nil
+	}
+	found, unlisted := a.search(wholeRepository).Walk(ctx)
+	return index.Filter(found, func(f project.Found) bool { return f.Name != "." }), unlisted
+}
+
+func placeOf(f project.Found) report.Place {
+	at := report.Place{Name: f.Name, Dir: f.Root}
+	here, _ := os.Getwd() // without it, the absolute path serves
+	if dir, err := filepath.Rel(here, f.Root); err == nil && filepath.IsLocal(dir) {
+		at.Dir = dir
+	}
+	at.Dir = filepath.ToSlash(at.Dir)
+	return at
 }
 
 // in returns the run at work in another project.
 func (r *run) in(ctx context.Context, f project.Found) *app {
-	return &app{run: r, project: r.newProject(ctx, f.Root)}
+	there := &app{run: r, project: r.newProject(ctx, f.Root), memberOf: f.MemberOf}
+	if filepath.IsAbs(r.manifestPath) { // which is the first project's alone
+		there.project.ManifestPath = manifest.DefaultPath
+	}
+	return there
 }
 
 // search describes the projects around a located one.

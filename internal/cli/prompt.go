@@ -53,7 +53,9 @@ func (a *app) pick(ctx context.Context, options []api.Brief) (index int, ok bool
 	}
 	menu := []string{"Several patches fix " + options[0].PURL + ":"}
 	for i, b := range options {
-		menu = append(menu, fmt.Sprintf("  %d) %s  %s  %s  %s", i+1, b.UUID, *cmp.Or(b.Severity, new("unknown")), strings.Join(b.GHSAIDs, ", "), b.Title))
+		severity := *cmp.Or(b.Severity, new("unknown"))
+		fixes := strings.Join(b.GHSAIDs, ", ")
+		menu = append(menu, fmt.Sprintf("  %d) %s  %s  %s  %s", i+1, b.UUID, severity, fixes, b.Title))
 	}
 	question := fmt.Sprintf("Which one, from 1 to %d? [1] ", len(options))
 	answer, ok := a.ask(ctx, append(menu, question)...)
@@ -81,6 +83,9 @@ func (a *app) ask(ctx context.Context, prompt ...string) (answer string, ok bool
 	select {
 	case answer, ok = <-lines:
 	case <-ctx.Done():
+	}
+	if a.project != nil {
+		a.project.Forget() // the user had time to install
 	}
 	if !ok {
 		a.printer.Prompt("", "") // ends the line

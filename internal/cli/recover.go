@@ -34,7 +34,8 @@ It needs no network. Every command that may write does this first.`,
 	}
 	cmd.Flags().BoolVar(&abort, "abort", false, "undo the run, even if it had committed")
 	cmd.Flags().BoolVar(&force, "force", false, "finish the run, after saving files that were edited since")
-	cmd.Flags().BoolVar(&a.trust, "trust", false, "allow writes outside the project from a journal that was moved or copied")
+	cmd.Flags().BoolVar(&a.trust, "trust", false,
+		"allow writes outside the project from a journal that was moved or copied")
 	cmd.MarkFlagsMutuallyExclusive("abort", "force")
 	return cmd
 }
@@ -49,14 +50,20 @@ func (a *app) recover(ctx context.Context, r *report.Recover, opts txn.Options) 
 		return err
 	}
 	found := store.Recovered()
-	switch r.SetRecovery(found); {
+	r.SetRecovery(found)
+	switch {
 	case found == nil:
 		r.Closing = "There is nothing to recover."
 	case a.dryRun:
 		r.Aside(report.Event{Action: report.Verified, Text: report.DescribeRecovery(found, true)})
 		err = pending(found)
 	default:
-		r.Closing, a.committed = report.DescribeRecovery(found, false), true
+		r.Closing = report.DescribeRecovery(found, false)
+		if len(found.Changed) > 0 && (a.silent || a.json) {
+			a.printer.Announce("%s", r.Closing)
+		}
+		a.committed = true
+		a.changed = true
 	}
 	return errors.Join(err, store.Close())
 }

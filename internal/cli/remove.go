@@ -14,10 +14,11 @@ import (
 func (a *app) removeCommand() *cobra.Command {
 	var recordsOnly bool
 	cmd := &cobra.Command{
-		Use:     "remove PURL | UUID",
-		Short:   "Undo a patch in any mode, and forget it",
-		Example: "  socket-patch remove pkg:npm/minimist@1.2.5",
-		Args:    cobra.ExactArgs(1),
+		Use:   "remove NAME[@VERSION] | PURL | UUID",
+		Short: "Undo a patch in any mode, and forget it",
+		Example: `  socket-patch remove minimist
+  socket-patch remove minimist@1.2.5    # if several versions have a patch`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r := report.NewEnvelope("remove", a.dryRun)
 			return a.finish(cmd, r, a.remove(cmd.Context(), r, args[0], recordsOnly))

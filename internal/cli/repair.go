@@ -35,17 +35,21 @@ ledger. Then delete the contents that no patch needs, and the oldest history.`,
   socket-patch gc --offline --history-days 7`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, r := cmd.Context(), report.NewEnvelope("repair", a.dryRun)
+			ctx := cmd.Context()
+			r := report.NewEnvelope("repair", a.dryRun)
 			if downloadOnly && a.offline {
 				a.exit = 2
-				return a.finish(cmd, r, diag.New(codes.InvalidArgs, "--offline and --download-only leave nothing to do").Fix("leave out one of them"))
+				err := diag.New(codes.InvalidArgs, "--offline and --download-only leave nothing to do")
+				return a.finish(cmd, r, err.Fix("leave out one of them"))
 			}
-			err := a.repair(ctx, r, !downloadOnly)
-			// A project whose last patch is gone still has a history.
-			if !downloadOnly && (err == nil || diag.Code(err, "") == codes.ManifestNotFound) {
-				// To the store, zero means its default.
-				keep := txn.Retention{MaxAge: max(1, time.Duration(days)*24*time.Hour), MaxBytes: max(1, int64(mib)<<20)}
-				err = cmp.Or(a.expireHistory(ctx, r, keep), err)
+			var cleanupErr error
+			// The history goes first: on a full disk, that makes room for the repair.
+			if !downloadOnly {
+				cleanupErr = a.expireHistory(ctx, r, retention(days, mib))
+			}
+			err := cleanupErr
+			if err == nil || diag.Code(err, "") == codes.CleanupFailed {
+				err = cmp.Or(cleanupErr, a.repair(ctx, r, !downloadOnly))
 			}
 			if len(r.Events) == 0 && len(r.Warnings) == 0 {
 				r.Closing = "There is nothing to repair."
@@ -54,10 +58,17 @@ ledger. Then delete the contents that no patch needs, and the oldest history.`,
 		},
 	}
 	cmd.Flags().BoolVar(&downloadOnly, "download-only", false, "delete nothing")
-	cmd.Flags().Uint16Var(&days, "history-days", uint16(txn.DefaultMaxAge/(24*time.Hour)), "drop history older than this many `days`")
-	cmd.Flags().Uint16Var(&mib, "history-mib", txn.DefaultMaxBytes>>20, "drop the oldest history beyond this `size` in MiB")
+	cmd.Flags().Uint16Var(&days, "history-days", uint16(txn.DefaultMaxAge/(24*time.Hour)),
+		"drop history older than this many `days`")
+	cmd.Flags().Uint16Var(&mib, "history-mib", txn.DefaultMaxBytes>>20,
+		"drop the oldest history beyond this `size` in MiB")
 	fromEnv(cmd.Flags(), "download-only")
 	return cmd
+}
+
+// retention never has a zero, which to the store means its default.
+func retention(days, mib uint16) txn.Retention {
+	return txn.Retention{MaxAge: max(1, time.Duration(days)*24*time.Hour), MaxBytes: max(1, int64(mib)<<20)}
 }
 
 func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error {
@@ -72,8 +83,10 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 	if err != nil {
 		return err
 	}
-	if !s.Manifest.Exists() && !slices.ContainsFunc(known, func(k survey.Known) bool { return k.Mode != driver.Hosted }) {
-		r.Add(report.Skip("", diag.New(codes.RedirectOnlyProject, "hosted patches keep nothing here to repair").Fix("`scan --mode hosted` refreshes their pins")))
+	keepsFiles := func(k survey.Known) bool { return k.Mode != driver.Hosted }
+	if !s.Manifest.Exists() && !slices.ContainsFunc(known, keepsFiles) {
+		r.Add(report.Skip("", diag.New(codes.RedirectOnlyProject, "hosted patches keep nothing here to repair").
+			Fix("`scan --mode hosted` refreshes their pins")))
 		return nil
 	}
 	var (
@@ -101,17 +114,24 @@ func (a *app) repair(ctx context.Context, r *report.Envelope, sweep bool) error 
 }
 
 func (a *app) expireHistory(ctx context.Context, r *report.Envelope, keep txn.Retention) error {
-	if a.project.Lacks(project.JournalDir) {
-		return nil
+	if err := a.locate(ctx); err != nil || a.project.Lacks(project.JournalDir) {
+		return err
 	}
-	store, err := a.open(ctx, txn.Options{Retention: keep, ReadOnly: a.dryRun})
+	open := a.openAndRecover
+	if a.dryRun {
+		open = a.open
+	}
+	store, err := open(ctx, txn.Options{Retention: keep, ReadOnly: a.dryRun})
 	if err != nil {
 		return err
 	}
 	pruned, err := store.Prune()
-	if r.AddExpired(pruned); errors.Is(err, txn.ErrHistoryDamaged) {
-		r.Warnings, err = append(r.Warnings, report.Warning{Code: codes.HistoryDamaged, Detail: explain(err).Error()}), nil
-	} else if err != nil {
+	r.AddExpired(pruned)
+	switch {
+	case errors.Is(err, txn.ErrHistoryDamaged):
+		r.Warn(diag.New(codes.HistoryDamaged, "%w", explain(err)))
+		err = nil
+	case err != nil:
 		err = diag.New(codes.CleanupFailed, "%w", err)
 	}
 	return errors.Join(err, store.Close())

@@ -17,10 +17,10 @@ import (
 func (a *app) rollbackCommand() *cobra.Command {
 	var oneOff bool
 	cmd := &cobra.Command{
-		Use:   "rollback [PURL | UUID]",
+		Use:   "rollback [NAME[@VERSION] | PURL | UUID]",
 		Short: "Restore installed files and undo hosted pins, and keep the manifest",
 		Example: `  socket-patch rollback
-  socket-patch rollback pkg:npm/minimist@1.2.5`,
+  socket-patch rollback minimist@1.2.5`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r := report.NewRollback(a.dryRun)
@@ -36,10 +36,11 @@ func (a *app) rollbackCommand() *cobra.Command {
 
 func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error {
 	var known []survey.Known
-	out, err := a.reconcile(ctx, change{label: "rollback", choose: func(s *survey.State) (_ []reconcile.Goal, err error) {
+	choose := func(s *survey.State) (_ []reconcile.Goal, err error) {
 		known, err = match(s, id)
 		return reconcile.RollbackGoals(known), err
-	}})
+	}
+	out, err := a.reconcile(ctx, change{label: "rollback", choose: choose})
 	if err != nil {
 		return err
 	}
@@ -47,6 +48,9 @@ func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error
 		if k.Mode == driver.Vendored {
 			r.Vendored = append(r.Vendored, k.PURL)
 		}
+	}
+	if a.isGlobal() {
+		r.GlobalRoot = a.project.Env.Root
 	}
 	r.Add(out.Result)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
@@ -37,20 +38,18 @@ and otherwise agent mode is offered.`,
   socket-patch scan --sync             # patch in place, and drop unused patches`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.settle(a.batchSize); err != nil {
+			if err := f.resolve(a.batchSize); err != nil {
 				return err
 			}
-			ctx, r := cmd.Context(), report.NewScan()
-			err := a.scan(ctx, r, &f)
-			vexErr := a.attestAfter(ctx, f.vex, r, err, &r.VEX)
-			if r.VEX != nil && (f.mode == driver.Hosted || slices.ContainsFunc(r.VEX.Warnings, func(w report.Warning) bool { return w.Code == report.Unverified })) {
-				r.VEX.Verified = new(false)
+			var tally scanTally
+			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
+				r := report.NewScan()
+				return r, a.scan(ctx, r, f, &tally)
+			})
+			if err == nil && tally.packages == 0 {
+				err = tally.unlisted
 			}
-			if err == nil && vexErr != nil && a.json {
-				r.FailStep(vexErr)
-				vexErr = nil
-			}
-			return a.finish(cmd, r, vexErr)
+			return a.finish(cmd, r, a.attestAfter(cmd.Context(), f.vex, r, err))
 		},
 	}
 	flags := cmd.Flags()
@@ -65,10 +64,12 @@ and otherwise agent mode is offered.`,
 	}
 	fromEnv(flags, "batch-size")
 	f.vex.bindAfter(flags)
+	a.bindProjects(cmd)
 	return cmd
 }
 
-func (f *scanFlags) settle(batchSize int) error {
+// resolve reads the flags that imply others, and checks them together.
+func (f *scanFlags) resolve(batchSize int) error {
 	var implied []driver.Mode
 	if f.agent || f.sync {
 		implied = append(implied, driver.Agent)
@@ -79,8 +80,9 @@ func (f *scanFlags) settle(batchSize int) error {
 	if f.hosted {
 		implied = append(implied, driver.Hosted)
 	}
-	f.prune, f.ifInstalled = f.prune || f.sync, true
-	switch err := f.settleMode(implied...); {
+	f.prune = f.prune || f.sync
+	f.wholeProject = true
+	switch err := f.resolveMode(implied...); {
 	case err != nil:
 		return err
 	case f.detached && f.mode != driver.Vendored:
@@ -91,14 +93,30 @@ func (f *scanFlags) settle(batchSize int) error {
 	return nil
 }
 
-func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
+// A scanTally counts across projects, since a scan fails only if it saw nothing at all.
+type scanTally struct {
+	packages int
+	// unlisted is why the first project that showed no package did not.
+	unlisted error
+}
+
+func (a *app) scan(ctx context.Context, r *report.Scan, f scanFlags, tally *scanTally) error {
+	if len(a.memberOf) > 0 {
+		a.project.Leave(a.memberOf)
+	}
 	s, err := a.survey(ctx, "scan", f.mode)
 	if err != nil {
 		return err
 	}
-	r.Warnings = append(report.Warnings(s.BlindSpots()...), a.unscanned(s)...)
-	chosen, err := a.choosePatches(ctx, s, r)
-	if err != nil {
+	blind := unlisted(s)
+	if blind != nil && !a.recursive {
+		return blind
+	}
+	r.Warn(slices.Concat(s.BlindSpots(), a.unscanned())...)
+	offered, chosen, err := a.discover(ctx, s, r)
+	tally.packages += r.Scanned
+	tally.unlisted = cmp.Or(tally.unlisted, blind)
+	if err != nil || blind != nil {
 		return err
 	}
 	reportOnly := f.mode == "" && a.json
@@ -114,11 +132,12 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return nil
 	case reportOnly:
 		chosen = nil
-	case len(chosen) > 0 && f.mode != driver.Hosted && !a.confirm(ctx, "Apply "+report.Count(len(chosen), "patch")+" in "+string(f.mode)+" mode?"):
+	case f.mode != driver.Hosted && !a.agree(ctx, s, offered, chosen, f.mode):
 		return nil
-	}
-	if f.mode != driver.Hosted && !r.PaidAccess && !a.pickEach(ctx, r.Packages, chosen) {
-		return nil
+	default:
+		var kept []*diag.Error
+		chosen, kept = offered.keepPaid(s, chosen, f.mode)
+		r.Warn(slices.Concat(kept, offered.leftOpen(s, s.Packages(), chosen))...)
 	}
 	ignorePrune := f.prune && f.mode == driver.Hosted
 	f.prune = f.prune && !ignorePrune
@@ -127,33 +146,46 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f *scanFlags) error {
 		return err
 	}
 	if ignorePrune {
-		out.Warnings = append(out.Warnings, diag.New(codes.RedirectPruneIgnored, "hosted mode ignores --prune").Fix("drop a patch with `socket-patch remove`"))
+		out.Warnings = append(out.Warnings, diag.New(codes.RedirectPruneIgnored, "hosted mode ignores --prune").
+			Fix("drop a patch with `socket-patch remove`"))
 	}
 	if !reportOnly {
-		r.Add(report.Adopt(out.Result, f.mode, out.changed, a.dryRun))
+		r.Add(report.Adopt(out.Result, f.mode, out.changed, a.dryRun), f.detached)
 	}
 	if f.prune {
 		r.AddPruned(out.Result, a.dryRun)
 	}
-	f.vex.justPinned = func(k survey.Known) bool {
-		return slices.ContainsFunc(out.Outcomes, func(o *reconcile.Outcome) bool {
-			return o.Pin > reconcile.Unpinned && o.Skip == nil && o.Patch.UUID == k.UUID
-		})
-	}
-	return nil
-}
-
-// unscanned names the ecosystems that the project uses and that are not built.
-func (a *app) unscanned(s *survey.State) (warnings []report.Warning) {
-	for _, sign := range [][2]string{
-		{"gem", "Gemfile.lock"}, {"maven", "pom.xml"}, {"composer", "composer.json"}, {"nuget", "packages.lock.json"}, {"jsr", "deno.lock"},
-	} {
-		if _, err := s.Env.Disk.Lstat(sign[1]); err == nil && s.Selected(sign[0]) && !s.Supports(sign[0]) && !s.Env.Global {
-			warnings = append(warnings, report.Warnings(diag.New(codes.UnsupportedEcosystem, "the %s packages of %s were not scanned: that ecosystem is unsupported", sign[0], sign[1]).
-				Fix("use the reference client for them"))...)
+	for _, o := range out.Outcomes {
+		if o.Pin > reconcile.Unpinned && o.Skip == nil && o.Err == nil {
+			a.justPinned[pinnedIn{root: s.Env.Root, uuid: o.Patch.UUID}] = true
 		}
 	}
-	return warnings
+	return noRecordFetched(out.Outcomes, f.mode)
+}
+
+// agree asks before a scan changes the project, and lets the user choose other patches.
+func (a *app) agree(ctx context.Context, s *survey.State, o offers, chosen []patch.Patch, mode driver.Mode) bool {
+	count := len(chosen)
+	for _, k := range vendorable(s) {
+		offered := slices.ContainsFunc(chosen, func(p patch.Patch) bool { return s.KeyOf(p.PURL) == s.Key(k.Package) })
+		if mode == driver.Vendored && k.Mode != mode && !offered {
+			count++
+		}
+	}
+	if count > 0 && !a.confirm(ctx, "Apply "+report.Count(count, "patch")+" in "+string(mode)+" mode?") {
+		return false
+	}
+	return o.paid || a.pickEach(ctx, s, o, chosen)
+}
+
+// noRecordFetched returns an error if the service listed patches and then gave none of them.
+func noRecordFetched(outcomes []*reconcile.Outcome, mode driver.Mode) error {
+	fetched := func(o *reconcile.Outcome) bool { return diag.Code(o.Err, "") != codes.RecordFetchFailed }
+	if mode == driver.Hosted || len(outcomes) == 0 || slices.ContainsFunc(outcomes, fetched) {
+		return nil
+	}
+	return diag.New(codes.RecordFetchFailed, "the service listed %s, and none could be fetched",
+		report.Count(len(outcomes), "patch")).Fix("try again later")
 }
 
 // describePins tells of the pins that a report or an agent-mode scan leaves.
@@ -169,13 +201,16 @@ func describePins(s *survey.State, r *report.Scan, warn bool) {
 		if r.Hosting == nil {
 			r.Hosting = &report.Hosting{Mode: string(driver.Hosted), Ledger: ledger.HostedPath}
 		}
-		r.Hosting.Records = append(r.Hosting.Records, map[string]string{"purl": k.Package.String(), "ledgerKey": k.PURL, "uuid": k.UUID})
+		record := map[string]string{"purl": k.Package.String(), "ledgerKey": k.PURL, "uuid": k.UUID}
+		r.Hosting.Records = append(r.Hosting.Records, record)
 		r.Hosting.Live = append([]string{}, live[driver.Hosted]...)
 	}
-	for _, kept := range [][2]string{{"vendored", codes.VendoredOwnershipRetained}, {"hosted", codes.HostedWiringRetained}} {
-		if packages := live[driver.Mode(kept[0])]; warn && len(packages) > 0 {
-			r.Warnings = append(r.Warnings, report.Warnings(diag.New(kept[1], "these stay %s: %s", kept[0], strings.Join(packages, ", ")).
-				Fix("add --unpin to move them to agent mode"))...)
+	stay := func(mode driver.Mode, code string) {
+		if warn && len(live[mode]) > 0 {
+			r.Warn(diag.New(code, "these stay %s: %s", mode, strings.Join(live[mode], ", ")).
+				Fix("add --unpin to move them to agent mode"))
 		}
 	}
+	stay(driver.Vendored, codes.VendoredOwnershipRetained)
+	stay(driver.Hosted, codes.HostedWiringRetained)
 }

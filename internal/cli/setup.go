@@ -34,8 +34,8 @@ func (a *app) setupCommand() *cobra.Command {
 		Use:   "setup",
 		Short: "Add hooks that patch again after every install",
 		Long: `Add install hooks for agent mode. For npm, scripts in package.json run the
-project's dependency socket-patch-go. For Python, the hook is the dependency
-socket-patch-go[hook]. The reference client's hooks count as set up.`,
+project's dependency socket-patch-go. For Python, the hook is a small wheel that
+setup writes under .socket/hook. The reference client's hooks count as set up.`,
 		Example: `  socket-patch setup --exclude packages/docs
   socket-patch setup --replace    # take over from the reference client
   socket-patch setup --check      # fail if a hook or a patch is missing`,
@@ -54,10 +54,12 @@ socket-patch-go[hook]. The reference client's hooks count as set up.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&check, "check", false, "write nothing, and fail if a hook is missing or an installed package is unpatched")
+	flags.BoolVar(&check, "check", false,
+		"write nothing, and fail if a hook is missing or an installed package is unpatched")
 	flags.BoolVar(&remove, "remove", false, "take the hooks out")
 	flags.BoolVar(&replace, "replace", false, "put these hooks in place of older ones and the reference client's")
-	flags.StringSliceVar(&request.Exclude, "exclude", nil, "workspace members to leave alone, as a comma-separated `list`; the manifest remembers them")
+	flags.StringSliceVar(&request.Exclude, "exclude", nil,
+		"workspace members to leave alone, as a comma-separated `list`; the manifest remembers them")
 	cmd.MarkFlagsMutuallyExclusive("check", "remove", "replace")
 	fromEnv(flags, "exclude", "SOCKET_SETUP_EXCLUDE")
 	return cmd
@@ -73,7 +75,8 @@ func (a *app) planHooks(
 	}
 	all := m.Setup.Exclude
 	for _, dir := range request.Exclude {
-		if dir = path.Clean(filepath.ToSlash(strings.TrimSpace(dir))); dir != "." && !slices.Contains(all, dir) {
+		dir = path.Clean(filepath.ToSlash(strings.TrimSpace(dir)))
+		if dir != "." && !slices.Contains(all, dir) {
 			all = append(all, dir)
 		}
 	}
@@ -87,13 +90,14 @@ func (a *app) planHooks(
 func (a *app) planEachHook(fsys fs.FS, request driver.HookRequest) *driver.HookPlan {
 	all := &driver.HookPlan{Managers: map[string]string{}}
 	supported := false
-	for _, d := range drivers.All() {
+	for _, d := range a.drivers {
 		if d.Hooks == nil || !a.project.Selected(d.Type()) {
 			continue
 		}
 		supported = true
 		plan := d.Hooks.Plan(fsys, request)
 		all.Files = append(all.Files, plan.Files...)
+		all.Support = append(all.Support, plan.Support...)
 		all.Warnings = append(all.Warnings, plan.Warnings...)
 		all.NeedsManifest = all.NeedsManifest || plan.NeedsManifest
 		maps.Copy(all.Managers, plan.Managers)
@@ -125,7 +129,7 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookReq
 		return err
 	}
 	var names []string
-	for _, f := range plan.Files {
+	for _, f := range slices.Concat(plan.Files, plan.Support) {
 		if f.Changes() {
 			names = append(names, f.Path)
 		}
@@ -139,7 +143,8 @@ func (a *app) setup(ctx context.Context, r *report.Setup, request driver.HookReq
 			driver.AddHook: "setup", driver.ReplaceHook: "setup --replace", driver.RemoveHook: "setup --remove",
 		}[request.Goal]
 		_, err = a.transact(ctx, label, func(tx *txn.Tx) (err error) {
-			if plan, remember, err = a.planHooks(tx, request); err != nil {
+			plan, remember, err = a.planHooks(tx, request)
+			if err != nil {
 				return err
 			}
 			return errors.Join(stageHooks(tx, plan), a.rememberExcluded(tx, remember), a.startManifest(tx, plan))
@@ -164,7 +169,7 @@ func stageHooks(tx *txn.Tx, plan *driver.HookPlan) error {
 			return err
 		}
 	}
-	return nil
+	return stageHookSupport(tx, plan.Support)
 }
 
 func (a *app) rememberExcluded(tx *txn.Tx, members []string) error {
@@ -184,16 +189,20 @@ func (a *app) rememberExcluded(tx *txn.Tx, members []string) error {
 }
 
 func (a *app) checkHooks(ctx context.Context, r *report.Setup, request driver.HookRequest) error {
-	s, err := a.observe(ctx, a.openToAudit, survey.Recorded)
-	if err != nil {
+	var (
+		plan     *driver.HookPlan
+		verdicts []verdict.Verdict
+	)
+	err := a.inspect(ctx, a.openToAudit, survey.Recorded, func(s *survey.State) (err error) {
+		verdicts = verdict.Judge(s, slices.DeleteFunc(s.Known(), func(k survey.Known) bool { return !k.InManifest }))
+		plan, _, err = a.planHooks(s.Env.Disk, request)
 		return err
-	}
-	plan, _, err := a.planHooks(s.Env.Disk, request)
+	})
 	if err != nil {
 		return err
 	}
 	r.AddPlan(plan)
-	for _, v := range verdict.Judge(s, slices.DeleteFunc(s.Known(), func(k survey.Known) bool { return !k.InManifest })) {
+	for _, v := range verdicts {
 		if problem := v.Problem(); problem != nil {
 			r.AddUnpatched(v.PURL, problem)
 		}

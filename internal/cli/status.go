@@ -17,49 +17,92 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Check that every patch is in effect, and fail if not",
 		Long: `Show each patch with its mode, hash every installed copy, and look for an
-interrupted run. It writes nothing and needs no network.`,
+interrupted run, here and in the projects below that have patches. It writes
+nothing and needs no network.`,
 		Example: "  npm ci && socket-patch status    # the gate for a CI job",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r := &report.Recover{Envelope: report.NewEnvelope("status", a.dryRun)}
-			return a.finish(cmd, r, a.status(cmd.Context(), r))
+			r, err := a.status(cmd.Context())
+			if a.project != nil {
+				a.statusBelow(cmd.Context(), r.Envelope)
+			}
+			noteIfIdle(r.Envelope)
+			return a.finish(cmd, r, err)
 		},
 	}
+	a.bindProjects(cmd)
+	return cmd
 }
 
-func (a *app) status(ctx context.Context, r *report.Recover) error {
-	var unfinished error
-	state, err := a.observe(ctx, func(ctx context.Context) (*txn.Store, error) {
-		store, err := a.open(ctx, txn.Options{ReadOnly: true})
-		if err == nil && store.Recovered() != nil {
-			r.SetRecovery(store.Recovered())
-			unfinished = pending(store.Recovered())
-		}
-		return store, err
-	}, survey.Everything)
-	if err == nil {
-		err = check(state, r.Envelope, "")
+// status checks one project.
+func (a *app) status(ctx context.Context) (*report.Recover, error) {
+	r := &report.Recover{Envelope: report.NewEnvelope("status", a.dryRun)}
+	store, err := a.open(ctx, txn.Options{ReadOnly: true})
+	if err != nil {
+		return r, err
 	}
-	return errors.Join(unfinished, err)
+	look := func() error {
+		r.Envelope = report.NewEnvelope("status", a.dryRun)
+		s, err := a.project.Observe(store.Disk(), survey.Everything)
+		if err != nil {
+			return err
+		}
+		return check(s, r.Envelope, "")
+	}
+	if found := store.Recovered(); found != nil { // there is no snapshot, but the files are worth a look
+		r.SetRecovery(found)
+		err = errors.Join(pending(found), look())
+	} else {
+		err = a.snapshot(ctx, store, look)
+	}
+	return r, errors.Join(err, store.Close())
+}
+
+// statusBelow adds the projects that have patches or, with --recursive, all.
+func (a *app) statusBelow(ctx context.Context, r *report.Envelope) {
+	others, unlisted := a.others(ctx, false)
+	r.Warn(unlisted...)
+	for _, f := range others {
+		if !f.HasPatches && !a.recursive {
+			a.unread = append(a.unread, f.Name)
+			continue
+		}
+		there, err := a.in(ctx, f).status(ctx)
+		r.Absorb(placeOf(f), there.Envelope, explain(err))
+	}
 }
 
 // audit is status for the patches of one mode.
-func (a *app) audit(ctx context.Context, r *report.Envelope, mode driver.Mode) error {
-	state, err := a.observe(ctx, a.openToAudit, survey.Everything)
-	if err != nil {
-		return err
+func (a *app) audit(ctx context.Context, command string, mode driver.Mode) (r *report.Envelope, err error) {
+	start := func() {
+		r = report.NewEnvelope(command, a.dryRun)
+		r.Checking = true
 	}
-	return check(state, r, mode)
+	start()
+	err = a.inspect(ctx, a.openToAudit, survey.Everything, func(s *survey.State) error {
+		start()
+		return check(s, r, mode)
+	})
+	noteIfIdle(r)
+	return r, err
 }
 
+func noteIfIdle(r *report.Envelope) {
+	if len(r.Events) == 0 {
+		r.Closing = "There is no patch to check."
+	}
+}
+
+// check reports the verdict on each patch of a mode, or of all if only is empty.
 func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
 	var orphans []survey.Orphan
 	if only != driver.Agent {
-		if orphans, err = s.Orphans(s.Ecosystems()); err != nil {
+		orphans, err = s.Orphans(s.Ecosystems())
+		if err != nil {
 			return err
 		}
 	}
@@ -69,8 +112,8 @@ func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
 		}
 		return ""
 	}
-	known := index.Filter(s.Known(), func(k survey.Known) bool { return only == "" || k.Mode == only || driftCode(k) != "" })
-	for _, v := range verdict.Judge(s, known) {
+	covered := func(k survey.Known) bool { return only == "" || k.Mode == only || driftCode(k) != "" }
+	for _, v := range verdict.Judge(s, index.Filter(s.Known(), covered)) {
 		problem := v.Problem()
 		if only == driver.Vendored { // what is committed, whatever is installed
 			problem = v.Committed()
@@ -88,8 +131,5 @@ func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
 		r.AddVerdict(v, problem)
 	}
 	r.AddOrphans(orphans)
-	if len(r.Events) == 0 {
-		r.Closing = "There is no patch to check."
-	}
 	return nil
 }

@@ -4,18 +4,21 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
+
+// An opener opens the project's store in one of the ways below.
+type opener func(context.Context) (*txn.Store, error)
 
 // open opens the project's store and, unless it is read-only, locks it and
 // recovers. It sets a.project.
@@ -32,23 +35,31 @@ func (a *app) openToWrite(ctx context.Context) (*txn.Store, error) {
 	if a.dryRun {
 		return a.openToAudit(ctx)
 	}
-	store, err := a.open(ctx, txn.Options{})
-	if err == nil && store.Recovered() != nil {
-		a.printer.Note("%s", report.DescribeRecovery(store.Recovered(), false))
+	return a.openAndRecover(ctx, txn.Options{})
+}
+
+func (a *app) openAndRecover(ctx context.Context, opts txn.Options) (*txn.Store, error) {
+	store, err := a.open(ctx, opts)
+	if err != nil || store.Recovered() == nil {
+		return store, err
 	}
-	return store, err
+	a.project.Forget()
+	say := a.printer.Note
+	if len(store.Recovered().Changed) > 0 {
+		say = a.printer.Announce // files changed that the user did not ask this command to change
+	}
+	say("%s", report.DescribeRecovery(store.Recovered(), false))
+	return store, nil
 }
 
 // openToRead takes the lock only if there is something to recover.
 func (a *app) openToRead(ctx context.Context) (*txn.Store, error) {
 	store, err := a.openToAudit(ctx)
-	if diag.Code(err, "") == recoveryPending {
+	if diag.Code(err, "") == codes.RecoveryPending {
 		return a.openToWrite(ctx)
 	}
 	return store, err
 }
-
-const recoveryPending = codes.RecoveryPending
 
 // openToAudit writes nothing, so an interrupted transaction is an error.
 func (a *app) openToAudit(ctx context.Context) (*txn.Store, error) {
@@ -60,18 +71,50 @@ func (a *app) openToAudit(ctx context.Context) (*txn.Store, error) {
 }
 
 func pending(r *txn.Recovery) error {
-	return diag.New(recoveryPending, "%s is unfinished", report.NameTransaction(r)).Fix("if it is not still running, run `socket-patch recover`")
+	return diag.New(codes.RecoveryPending, "%s is unfinished", report.NameTransaction(r)).
+		Fix("if it is not still running, run `socket-patch recover`")
 }
 
-// observe reads the project as it is, with the store that open gives.
-func (a *app) observe(ctx context.Context, open func(context.Context) (*txn.Store, error), scope survey.Scope) (*survey.State, error) {
+// snapshot calls fn with the project as it stands between two commits. fn may
+// run again, so it starts afresh and prints nothing.
+func (a *app) snapshot(ctx context.Context, store *txn.Store, fn func() error) error {
+	again := false
+	return store.Snapshot(ctx, func(fs.FS) error {
+		if again {
+			a.project.Forget()
+		}
+		again = true
+		return fn()
+	})
+}
+
+// inspect observes the project and calls look, both in one snapshot.
+func (a *app) inspect(ctx context.Context, open opener, scope survey.Scope, look func(*survey.State) error) error {
 	store, err := open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	state, err := a.project.Observe(store.Disk(), scope)
-	return state, errors.Join(err, store.Close())
+	err = a.snapshot(ctx, store, func() error {
+		s, err := a.project.Observe(store.Disk(), scope)
+		if err != nil {
+			return err
+		}
+		return look(s)
+	})
+	return errors.Join(err, store.Close())
 }
+
+// observe is inspect for a caller that reads nothing more, or confirms it later.
+func (a *app) observe(ctx context.Context, open opener, scope survey.Scope) (state *survey.State, err error) {
+	err = a.inspect(ctx, open, scope, func(s *survey.State) error {
+		state = s
+		return nil
+	})
+	return state, err
+}
+
+// errNoChange ends a transaction without the checks that a commit needs.
+var errNoChange = errors.New("nothing to commit")
 
 // transact runs fn in one transaction, and commits it unless this is a dry
 // run. It returns the files outside .socket that change.
@@ -86,15 +129,27 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 		if err != nil {
 			return err
 		}
-		if changes = tx.Changes(); a.dryRun && !a.json {
+		changes = tx.Changes()
+		if len(changes) == 0 {
+			return errNoChange
+		}
+		if a.dryRun && !a.json {
 			a.preview, err = report.FileChanges(changes, a.worthPreview)
 		}
 		return err
 	}
 	if a.dryRun {
-		err = store.Plan(plan)
-	} else if err = store.Update(ctx, label, plan); err == nil {
-		a.committed = a.committed || len(changes) > 0
+		err = a.snapshot(ctx, store, func() error { return store.Plan(plan) })
+	} else {
+		err = store.Update(ctx, label, plan)
+	}
+	switch {
+	case errors.Is(err, errNoChange):
+		err = nil
+	case err == nil && !a.dryRun:
+		a.noteCommit(changes)
+	case err != nil && ctx.Err() != nil && !errors.Is(err, txn.ErrPending):
+		err = context.Cause(ctx)
 	}
 	if damage := store.HistoryErr(); damage != nil {
 		a.printer.Warn("this command is not affected, but %v", explain(damage))
@@ -104,46 +159,31 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 			changed = append(changed, c.Path)
 		}
 	}
-	if err != nil && ctx.Err() != nil && !errors.Is(err, txn.ErrPending) {
-		err = context.Cause(ctx)
-	}
 	return changed, errors.Join(err, store.Close())
+}
+
+// noteCommit outdates what was known of the project. The walk of its installs
+// still holds if only the files of packages changed.
+func (a *app) noteCommit(changes []txn.Change) {
+	a.committed = true
+	a.changed = true
+	a.judged = false
+	if slices.ContainsFunc(changes, a.mayMoveCopies) {
+		a.project.Forget()
+	}
+}
+
+func (a *app) mayMoveCopies(c txn.Change) bool {
+	isManifest := func(d *driver.Driver) bool { return driver.MatchName(d.Files.Manifests, path.Base(c.Path)) }
+	return !c.Old.Mode.IsRegular() || !c.New.Mode.IsRegular() || !a.isInstalled(c.Path) ||
+		slices.ContainsFunc(a.drivers, isManifest)
+}
+
+func (r *run) isInstalled(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), r.drivers.IsInstallDir)
 }
 
 // worthPreview picks the files that the user would commit and review.
 func (a *app) worthPreview(name string) bool {
-	installed := slices.ContainsFunc(strings.Split(name, "/"), func(dir string) bool { return dir == "node_modules" || dir == "site-packages" })
-	return !a.isBookkeeping(name) && (a.verbose || !installed)
-}
-
-// explain gives the engine's errors their codes and this program's remedies.
-func explain(err error) error {
-	_, conflict := errors.AsType[*txn.ConflictError](err)
-	file, _ := errors.AsType[*fs.PathError](err)
-	switch {
-	case errors.Is(err, txn.ErrLocked):
-		return diag.New(codes.LockHeld, "%w, or pass --lock-timeout", err)
-	case file != nil && (filepath.Base(file.Path) == project.LockName || file.Op == "mkdir" && filepath.Base(file.Path) == project.StateDir):
-		return diag.New(codes.LockIO, "%w", err).Fix("%s/%s must be a file that this user can write", project.StateDir, project.LockName)
-	case errors.Is(err, txn.ErrHistoryDamaged):
-		return diag.New(codes.HistoryDamaged, "%w", err).Fix("start a new one with `socket-patch history --set-aside`")
-	case errors.Is(err, txn.ErrPending):
-		return diag.New(recoveryPending, "%w", err).Fix("mend the cause and run `socket-patch recover`")
-	case conflict:
-		return diag.New(codes.RecoveryConflict, "%w", err).
-			Fix("`socket-patch recover --abort` undoes the interrupted run, and `recover --force` saves your version and finishes it")
-	case errors.Is(err, txn.ErrUntrusted):
-		return diag.New(codes.RecoveryUntrusted, "%w", err).Fix("if that run was yours, use `socket-patch recover --trust`; if not, delete %s", project.JournalDir)
-	case errors.Is(err, txn.ErrCorrupt):
-		return diag.New(codes.JournalCorrupt, "%w", err)
-	case errors.Is(err, txn.ErrNewerFormat):
-		return diag.New(codes.StateTooNew, "%w", err)
-	case errors.Is(err, txn.ErrChanged):
-		return diag.New(codes.ProjectChanged, "%w", err)
-	case errors.Is(err, syscall.ENOSPC):
-		return diag.New("", "%w", err).Fix("nothing was changed, so free some space and run this again")
-	case errors.As(err, new(Interrupt)):
-		return diag.New(codes.Interrupted, "%w", err)
-	}
-	return err
+	return !a.isBookkeeping(name) && (a.verbose || !a.isInstalled(name))
 }

@@ -31,7 +31,8 @@ it names the file and changes nothing.`,
 			return a.finish(cmd, r, a.undo(cmd.Context(), r, args))
 		},
 	}
-	cmd.Flags().BoolVar(&a.trust, "trust", false, "allow writes outside the project from a history that was moved or copied")
+	cmd.Flags().BoolVar(&a.trust, "trust", false,
+		"allow writes outside the project from a history that was moved or copied")
 	return cmd
 }
 
@@ -54,7 +55,8 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 		return err
 	}
 	if entry.Outcome == txn.Aborted {
-		return diag.New(codes.NothingToUndo, "transaction %s was aborted, so it changed nothing", entry.ID).Fix("see `socket-patch history`")
+		return diag.New(codes.NothingToUndo, "transaction %s was aborted, so it changed nothing", entry.ID).
+			Fix("see `socket-patch history`")
 	}
 	if err := r.AddEntry(entry, nil); err != nil {
 		return err
@@ -67,7 +69,8 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 		tx.Annotate("packages", entry.Annotations["packages"]...)
 		return explainUndo(tx.Undo(entry.ID), entry.ID)
 	})
-	if r.Closing = "Undid " + name + ". `socket-patch status` says what is patched now."; a.dryRun {
+	r.Closing = "Undid " + name + "."
+	if a.dryRun {
 		r.Closing = "Would undo " + name + "."
 	}
 	return err
@@ -106,7 +109,8 @@ func lastChange(store *txn.Store) (txn.Entry, error) {
 
 func explainUndo(err error, id string) error {
 	if conflict, ok := errors.AsType[*txn.ConflictError](err); ok {
-		return diag.New(codes.UndoConflict, "nothing is undone, as these have changed since %s: %s", id, strings.Join(conflict.Paths, ", ")).
+		return diag.New(codes.UndoConflict, "nothing is undone, as these have changed since %s: %s",
+			id, strings.Join(conflict.Paths, ", ")).
 			Fix("undo the later transactions first, or use `rollback`, `remove` or `vendor --revert`")
 	}
 	if errors.Is(err, txn.ErrUntrusted) {

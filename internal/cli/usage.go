@@ -24,7 +24,8 @@ func (a *app) usageError(cmd *cobra.Command, err error, args []string) int {
 	a.configurePrinter()
 	a.printer.Error("%v", err)
 	a.printer.Note("See `%s --help`.", cmd.CommandPath())
-	if byEnv, _ := a.envBool("SOCKET_JSON"); a.json || byEnv || slices.Contains(args, "--json") || slices.Contains(args, "-j") {
+	byEnv, _ := a.envBool("SOCKET_JSON")
+	if a.json || byEnv || slices.Contains(args, "--json") || slices.Contains(args, "-j") {
 		r := report.NewEnvelope(cmd.Name(), a.dryRun)
 		r.Fail(diag.New(codes.InvalidArgs, "%w", err))
 		a.printJSON(r)
@@ -49,7 +50,8 @@ func didYouMean(word string, choices []string) string {
 
 // notOneOf refuses a flag's value.
 func notOneOf(value, what string, choices []string) *diag.Error {
-	return diag.New("", "%q is not %s%s", value, what, didYouMean(value, choices)).Fix("choose from %s", strings.Join(choices, ", "))
+	return diag.New("", "%q is not %s%s", value, what, didYouMean(value, choices)).
+		Fix("choose from %s", strings.Join(choices, ", "))
 }
 
 // runRoot serves a command line that names no command.
@@ -57,7 +59,7 @@ func (a *app) runRoot(root *cobra.Command, args []string, update bool) error {
 	if update {
 		r := report.NewEnvelope("update", a.dryRun)
 		r.Add(report.Skip("", diag.New(codes.SelfUpdateUnsupported, "socket-patch %s does not update itself", Version).
-			Fix("update it the way you installed it: with npm, pip or go install")))
+			Fix("update it with the package manager that installed it")))
 		return a.finish(root, r, nil)
 	}
 	if len(args) == 0 {

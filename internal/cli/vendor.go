@@ -29,14 +29,20 @@ Hosted patches are ejected: all of them become vendored, or none does.`,
   socket-patch vendor --revert    # back to the registry`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, r := cmd.Context(), report.NewEnvelope("vendor", a.dryRun)
-			switch {
-			case check:
-				return a.finish(cmd, r, a.audit(ctx, r, driver.Vendored))
-			case revert:
-				return a.finish(cmd, r, a.revert(ctx, r))
+			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
+				if check {
+					return a.audit(ctx, "vendor", driver.Vendored)
+				}
+				r := report.NewEnvelope("vendor", a.dryRun)
+				if revert {
+					return r, a.revert(ctx, r)
+				}
+				return r, a.vendor(ctx, r, force)
+			})
+			if !check && !revert {
+				err = a.attestAfter(cmd.Context(), attest, r, err)
 			}
-			return a.finish(cmd, r, a.attestAfter(ctx, attest, r, a.vendor(ctx, r, force), &r.VEX))
+			return a.finish(cmd, r, err)
 		},
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "add patched files that the installed package lacks")
@@ -46,19 +52,23 @@ Hosted patches are ejected: all of them become vendored, or none does.`,
 	fromEnv(cmd.Flags(), "force")
 	fromEnv(cmd.Flags(), "revert", "SOCKET_VENDOR_REVERT")
 	attest.bindAfter(cmd.Flags())
+	a.bindProjects(cmd)
 	return cmd
 }
 
 func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error {
 	var others []verdict.Verdict // vendored patches that the manifest does not govern
-	out, err := a.reconcile(ctx, change{label: "vendor", options: reconcile.Options{Force: force},
-		choose: func(s *survey.State) ([]reconcile.Goal, error) {
-			goals := reconcile.VendorGoals(s)
-			others = verdict.Judge(s, slices.DeleteFunc(s.Known(), func(k survey.Known) bool {
-				return slices.ContainsFunc(goals, func(g reconcile.Goal) bool { return survey.PackageOf(g.Patch.PURL) == k.Package })
-			}))
-			return goals, nil
-		}})
+	choose := func(s *survey.State) ([]reconcile.Goal, error) {
+		goals := reconcile.VendorGoals(s)
+		governed := map[driver.Key]bool{}
+		for _, g := range goals {
+			governed[s.KeyOf(g.Patch.PURL)] = true
+		}
+		isGoverned := func(k survey.Known) bool { return governed[s.Key(k.Package)] }
+		others = verdict.Judge(s, slices.DeleteFunc(s.Known(), isGoverned))
+		return goals, nil
+	}
+	out, err := a.reconcile(ctx, change{label: "vendor", options: reconcile.Options{Force: force}, choose: choose})
 	if err != nil {
 		return err
 	}
@@ -68,7 +78,8 @@ func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error 
 	}
 	r.AddOrphans(out.Orphans)
 	if len(r.Events) == 0 {
-		if r.Closing = "There is no patch to vendor."; !out.before.Manifest.Exists() {
+		r.Closing = "There is no patch to vendor."
+		if !out.before.Manifest.Exists() {
 			r.Status = "noManifest"
 		}
 	}
@@ -76,12 +87,16 @@ func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error 
 }
 
 func (a *app) revert(ctx context.Context, r *report.Envelope) error {
-	out, err := a.reconcile(ctx, change{label: "vendor --revert", options: reconcile.Options{SweepOrphans: true},
-		choose: func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.RevertGoals(s.Known()), nil }})
+	out, err := a.reconcile(ctx, change{
+		label:   "vendor --revert",
+		options: reconcile.Options{SweepOrphans: true},
+		choose:  func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.RevertGoals(s.Known()), nil },
+	})
 	if err != nil {
 		return err
 	}
-	if r.AddVendored(out.Result, ""); len(r.Events) == 0 {
+	r.AddVendored(out.Result, "")
+	if len(r.Events) == 0 {
 		r.Closing = "Nothing is vendored."
 	}
 	return nil

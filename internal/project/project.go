@@ -32,6 +32,8 @@ const (
 	LockName = "apply.lock"
 )
 
+const maxFileSize = 256 << 20
+
 // Settings are what the projects of one run have in common.
 type Settings struct {
 	Drivers driver.Set
@@ -86,6 +88,7 @@ func New(ctx context.Context, root string, s Settings) *Project {
 func (p *Project) Open(ctx context.Context, opts txn.Options) (*txn.Store, error) {
 	opts.Dir = JournalDir
 	opts.Trust = p.trust
+	opts.MaxFileSize = maxFileSize
 	opts.LockTimeout = p.lockTimeout
 	// The reference client locks beside the manifest, wherever that is.
 	opts.Locks = slices.Compact([]string{path.Join(StateDir, LockName), path.Join(path.Dir(p.ManifestPath), LockName)})
@@ -95,6 +98,13 @@ func (p *Project) Open(ctx context.Context, opts txn.Options) (*txn.Store, error
 	}
 	p.Env.Disk = store.Disk()
 	return store, nil
+}
+
+// Leave makes the project pass over some purl types, as if it had no driver for them.
+func (p *Project) Leave(types []string) {
+	p.Drivers = slices.DeleteFunc(slices.Clone(p.Drivers), func(d *driver.Driver) bool {
+		return slices.Contains(types, d.Type())
+	})
 }
 
 // Lacks reports whether the project surely has nothing at name.

@@ -27,6 +27,9 @@ type Found struct {
 	MemberOf []string
 }
 
+// IsBelow reports whether the project lies in or below the search's Base.
+func (f Found) IsBelow() bool { return isBelow(f.Name) }
+
 // A Search says where to look for projects.
 type Search struct {
 	// Base is where the run works. It is a real, absolute path.

@@ -37,6 +37,10 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 			"%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
 	}
 	files, err := p.Published(ctx, entries[i])
+	if diag.Code(err, "") == codes.Offline {
+		return nil, diag.New(codes.PackageNotInstalled, "%s is not installed, and cannot be fetched: %w",
+			j.pkg, diag.Bare(err)).Fix("install first, or run without --offline")
+	}
 	if err != nil {
 		return nil, diag.New(codes.VendorFetchFailed, "%s is not installed, and cannot be fetched: %s",
 			j.pkg, diag.Cause(err)).Fix("%s", downloadRemedy(err, "install first"))

@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/receipt"
@@ -144,6 +145,13 @@ type Outcome struct {
 // Wrote reports whether an installed file changed.
 func (o *Outcome) Wrote() bool {
 	return o.Err == nil && slices.ContainsFunc(o.Copies, (*CopyOutcome).Changes)
+}
+
+// FoundNoCopy reports whether there was no installed copy to restore, although
+// nothing but such a copy would have had the patch.
+func (o *Outcome) FoundNoCopy() bool {
+	return o.Files == Original && o.Was.Mode == driver.Agent &&
+		o.Skip != nil && o.Skip.Code == codes.PackageNotInstalled
 }
 
 // Changed reports whether the plan changes the project for this package.

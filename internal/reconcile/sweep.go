@@ -46,6 +46,14 @@ func (p *planner) sweep(records map[string]patch.Record, planned []*survey.Ecosy
 		return nil
 	}
 	needed, neededBefore := contentsOf(records), contentsOf(p.Manifest.Patches)
+	for _, j := range p.jobs {
+		if !j.FoundNoCopy() {
+			continue
+		}
+		for _, change := range j.Patch.Files { // a patched copy may turn up elsewhere
+			needed[change.Before] = true
+		}
+	}
 	unused := func(name string) bool { return !needed[name] && (p.Sweep || neededBefore[name]) }
 	swept := &result.Swept
 	counts := map[string]*int{manifest.Blobs: &swept.Blobs, manifest.Diffs: &swept.Diffs, manifest.Packages: &swept.Packages}

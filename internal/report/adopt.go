@@ -18,6 +18,7 @@ type Intake struct {
 	Updated    int     `json:"updated"`
 	Added      *int    `json:"added,omitempty"`
 	DryRun     bool    `json:"dryRun,omitempty"`
+	Detached   bool    `json:"detached,omitempty"`
 	Patches    []taken `json:"patches"`
 }
 
@@ -34,44 +35,63 @@ type taken struct {
 
 func newIntake(outcomes []*reconcile.Outcome, mode driver.Mode, dryRun bool) Intake {
 	in := Intake{Found: len(outcomes), DryRun: dryRun, Patches: []taken{}}
-	applied, added := 0, 0
+	var applied, added int
 	for _, o := range outcomes {
-		t := taken{PURL: o.Patch.PURL, UUID: o.Patch.UUID, Action: Skipped, OldUUID: o.Replaced}
-		detached := o.Record == 0 && o.Rewired && o.Was.UUID != o.Patch.UUID
-		if detached {
-			t.OldUUID = o.Was.UUID
-		}
-		switch {
-		case o.Err != nil:
-			t.Action, t.ErrorCode, t.Error = Failed, diag.Code(o.Err, codes.ApplyFailed), o.Err.Error()
+		t := describeTaken(o)
+		switch t.Action {
+		case Failed:
 			in.Failures++
-		case (o.Saved || detached) && t.OldUUID != "":
-			t.Action, t.Details = "updated", Describe(o.Patch.Record)
+		case actionUpdated:
 			in.Updated++
-		case o.Saved || detached:
-			t.Action, t.Details = "added", Describe(o.Patch.Record)
+		case actionAdded:
 			added++
 		default:
 			in.Skipped++
-		}
-		if t.Details != nil {
-			t.Tier = o.Patch.Tier // it hides the tier of Details
-		}
-		if o.Skip != nil && o.Skip.Code != codes.AlreadyPatched {
-			t.ErrorCode = o.Skip.Code
 		}
 		if o.Wrote() && !dryRun {
 			applied++
 		}
 		in.Patches = append(in.Patches, t)
 	}
-	if in.Downloaded = added + in.Updated; dryRun {
-		in.Added, in.Downloaded = &added, 0
+	if dryRun {
+		in.Added = &added
+	} else {
+		in.Downloaded = added + in.Updated
 	}
 	if mode == driver.Agent {
 		in.Applied = &applied
 	}
 	return in
+}
+
+const (
+	actionAdded   = "added"
+	actionUpdated = "updated"
+)
+
+func describeTaken(o *reconcile.Outcome) taken {
+	t := taken{PURL: o.Patch.PURL, UUID: o.Patch.UUID, Action: Skipped, OldUUID: o.Replaced}
+	detached := o.Record == 0 && o.Rewired && o.Was.UUID != o.Patch.UUID
+	if detached {
+		t.OldUUID = o.Was.UUID
+	}
+	switch {
+	case o.Err != nil:
+		t.Action = Failed
+		t.ErrorCode = diag.Code(o.Err, codes.ApplyFailed)
+		t.Error = o.Err.Error()
+	case o.Saved || detached:
+		t.Action = actionAdded
+		if t.OldUUID != "" {
+			t.Action = actionUpdated
+		}
+		t.Details = Describe(o.Patch.Record)
+		t.Tier = o.Patch.Tier // it hides the tier of Details
+	}
+	if o.Skip != nil && o.Skip.Code != codes.AlreadyPatched {
+		t.ErrorCode = o.Skip.Code
+	}
+	return t
 }
 
 // Redirect is the result of pinning hosted patches.
@@ -114,8 +134,10 @@ func Adopt(result *reconcile.Result, mode driver.Mode, rewritten []string, dryRu
 	switch mode {
 	case driver.Agent:
 		a.text.AddApplied(adopted)
+		a.warnings = Warnings(result.Warnings...)
 		for _, o := range adopted.Outcomes {
-			if a.warnings = append(a.warnings, Warnings(o.Warnings...)...); o.Saved && o.Files == 0 {
+			a.warnings = append(a.warnings, Warnings(o.Warnings...)...)
+			if o.Saved && o.Files == 0 {
 				a.text.Aside(Event{Text: a.text.did("Saved the patch for", "Would save the patch for", o)})
 			}
 			if o.Skip != nil && o.Skip.Code == codes.FirstPartySource {
@@ -124,7 +146,8 @@ func Adopt(result *reconcile.Result, mode driver.Mode, rewritten []string, dryRu
 		}
 	case driver.Vendored:
 		a.text.AddVendored(adopted, "")
-		if a.Vendor = a.text; dryRun {
+		a.Vendor = a.text
+		if dryRun {
 			a.Vendor = vendorPreview(a.text, adopted.Outcomes)
 		}
 	case driver.Hosted:
@@ -141,20 +164,26 @@ func vendorPreview(e *Envelope, outcomes []*reconcile.Outcome) any {
 		case o.Err != nil || o.Skip != nil || o.Pin == 0:
 			continue
 		case !o.Rewired:
-			t.Action = alreadyVendored
+			t.Action = codes.AlreadyVendored
 		case o.Was.Mode == driver.Vendored && o.Was.UUID != o.Patch.UUID:
-			t.Action, t.OldUUID = "would_revendor", o.Was.UUID
+			t.Action = "would_revendor"
+			t.OldUUID = o.Was.UUID
 		}
 		patches = append(patches, t)
 	}
 	return struct {
 		*Envelope
 		Patches []taken `json:"patches"`
-	}{e, patches}
+	}{Envelope: e, Patches: patches}
 }
 
 func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
-	r := &Redirect{Mode: string(driver.Hosted), Rewritten: append([]string{}, rewritten...), Skipped: []unhosted{}, DryRun: a.text.DryRun}
+	r := &Redirect{
+		Mode:      string(driver.Hosted),
+		Rewritten: append([]string{}, rewritten...),
+		Skipped:   []unhosted{},
+		DryRun:    a.text.DryRun,
+	}
 	var warnings []*diag.Error
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
@@ -162,10 +191,12 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 		switch {
 		case o.Pin == 0:
 		case o.Err != nil:
-			r.Skipped = append(r.Skipped, unhosted{purl, o.Patch.UUID, diag.Code(o.Err, "failed"), o.Err.Error()})
+			reason := diag.Code(o.Err, codes.HostingFailed)
+			r.Skipped = append(r.Skipped, unhosted{PURL: purl, UUID: o.Patch.UUID, Reason: reason, Error: o.Err.Error()})
 			a.text.Add(Failure(purl, o.Err, ""))
 		case o.Skip != nil:
-			if a.text.Add(Skip(purl, o.Skip)); o.Skip.Code != codes.NotPinned {
+			a.text.Add(Skip(purl, o.Skip))
+			if o.Skip.Code != codes.NotPinned {
 				r.Skipped = append(r.Skipped, unhosted{PURL: purl, UUID: o.Patch.UUID, Reason: o.Skip.Code})
 			}
 		case len(rewritten) == 0:
@@ -177,11 +208,13 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 			a.text.Closing = tense(r.DryRun, "Commit .socket/ with the changed files, then install again.", "")
 		}
 		if o.Rewired && o.Was.Mode == driver.Vendored {
-			warnings = append(warnings, diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package))
+			warnings = append(warnings,
+				diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package))
 		}
 	}
 	r.Warnings = Warnings(append(warnings, result.Warnings...)...)
-	a.Redirect, a.text.Warnings = r, r.Warnings
+	a.Redirect = r
+	a.text.Warnings = r.Warnings
 }
 
 func (a Adoption) failed() bool { return a.text != nil && a.text.Failed() }

@@ -11,28 +11,46 @@ import (
 	"github.com/socketpatch/socket-patch/internal/verdict"
 )
 
-// Unverified is the code of the warning that a pin is attested ahead of its install.
-const Unverified = codes.VEXUnverified
-
-// AddAttested reports which patches a policy lets through, and returns them.
-func (e *Envelope) AddAttested(verdicts []verdict.Verdict, policy attest.Policy) (attested []survey.Known) {
-	for _, v := range verdicts {
-		if objection := policy.Objection(v); objection != nil {
-			e.Add(Skip(v.PURL, objection))
-			e.Status = "partialFailure"
+// AddAttested reports which of a project's patches its policy lets through and
+// no other project contradicts, and returns them.
+func (e *Envelope) AddAttested(project attest.Evidence, all []attest.Evidence) (attested []survey.Known) {
+	for _, v := range project.Verdicts {
+		if objection := project.Policy.Objection(v); objection != nil {
+			e.withhold(v, objection)
 			continue
 		}
-		attested = append(attested, v.Known)
-		if policy.JustPinned != nil && policy.JustPinned(v.Known) && (v.Install != nil || v.Copies == 0) {
-			e.Warnings = append(e.Warnings, Warnings(diag.New(Unverified, "%s is attested by its pin, and is not installed that way yet", v.Package).
-				Fix("install again before you ship"))...)
+		k := v.Known
+		for _, other := range all {
+			if other.Project == project.Project || len(k.Vulnerabilities) == 0 {
+				continue
+			}
+			var objection *diag.Error
+			k, objection = other.Narrow(k)
+			if objection != nil {
+				e.withhold(v, objection)
+			}
 		}
-		for _, id := range slices.Sorted(maps.Keys(v.Vulnerabilities)) {
-			details := map[string]any{"vulnerability": id, "aliases": v.Vulnerabilities[id].CVEs, "status": "not_affected"}
-			e.Add(Event{Action: Verified, PURL: v.PURL, Details: details})
-		}
+		attested = append(attested, k)
+		e.addStatements(v, k, project.Policy)
 	}
 	return attested
+}
+
+func (e *Envelope) withhold(v verdict.Verdict, objection *diag.Error) {
+	e.Add(Skip(v.PURL, objection))
+	e.Status = partlyFailed
+}
+
+func (e *Envelope) addStatements(v verdict.Verdict, k survey.Known, policy attest.Policy) {
+	justPinned := policy.JustPinned != nil && policy.JustPinned(k)
+	if justPinned && len(k.Vulnerabilities) > 0 && (v.Install != nil || v.Copies == 0) {
+		e.Warn(diag.New(codes.VEXUnverified, "%s is attested by its pin, and is not installed that way yet", v.Package).
+			Fix("install again before you ship"))
+	}
+	for _, id := range slices.Sorted(maps.Keys(k.Vulnerabilities)) {
+		details := map[string]any{"vulnerability": id, "aliases": k.Vulnerabilities[id].CVEs, "status": "not_affected"}
+		e.Add(Event{Action: Verified, PURL: v.PURL, Details: details})
+	}
 }
 
 // FirstReason returns why the first package was skipped, in parentheses.
@@ -41,4 +59,37 @@ func (e *Envelope) FirstReason() string {
 		return " (" + e.Events[i].Reason + ")"
 	}
 	return ""
+}
+
+// Attested sums up the report of vex for the command that was given --vex.
+func (e *Envelope) Attested() *VEX {
+	summary := *e.VEX
+	for _, event := range e.Events {
+		if event.Action == Skipped {
+			summary.Warnings = append(summary.Warnings, Warning{Code: event.ErrorCode, Detail: event.Reason})
+		}
+	}
+	summary.Warnings = append(summary.Warnings, e.Warnings...)
+	return &summary
+}
+
+// An Attesting report can tell of the document that --vex wrote.
+type Attesting interface {
+	Report
+	SetVEX(*VEX)
+}
+
+// SetVEX implements Attesting.
+func (e *Envelope) SetVEX(v *VEX) { e.VEX = v }
+
+// SetVEX implements Attesting.
+func (r *Repository) SetVEX(v *VEX) { r.VEX = v }
+
+// SetVEX implements Attesting.
+func (s *Scan) SetVEX(v *VEX) {
+	s.VEX = v
+	unverified := func(w Warning) bool { return w.Code == codes.VEXUnverified }
+	if s.Redirect != nil || slices.ContainsFunc(v.Warnings, unverified) {
+		v.Verified = new(false)
+	}
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/fatih/color"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -28,7 +31,8 @@ type FileChange struct {
 func FileChanges(changes []txn.Change, wanted func(name string) bool) (files []FileChange, err error) {
 	files = []FileChange{}
 	for _, c := range changes {
-		was, is := isFile(c.Old), isFile(c.New)
+		was := isFile(c.Old)
+		is := isFile(c.New)
 		file := FileChange{Path: c.Path, Action: "modified"}
 		switch {
 		case !was && !is:
@@ -55,12 +59,14 @@ func diff(c txn.Change) (string, error) {
 	if max(c.Old.Size, c.New.Size) > maxDiffed {
 		return "", nil
 	}
-	before, err1 := c.Old.Bytes()
-	after, err2 := c.New.Bytes()
+	before, err1 := readText(c.Old)
+	after, err2 := readText(c.New)
 	if err := errors.Join(err1, err2); err != nil || !isText(before) || !isText(after) {
 		return "", err
 	}
-	from, to, context := "a/"+c.Path, "b/"+c.Path, udiff.DefaultContextLines
+	from := "a/" + c.Path
+	to := "b/" + c.Path
+	context := udiff.DefaultContextLines
 	if !c.Old.Exists {
 		from = "/dev/null"
 	}
@@ -70,25 +76,39 @@ func diff(c txn.Change) (string, error) {
 	if c.Secret { // the neighbouring lines are where the credentials are
 		context = 0
 	}
-	text, err := udiff.ToUnified(plain(from), plain(to), string(before), udiff.Lines(string(before), string(after)), context)
+	edits := udiff.Lines(string(before), string(after))
+	text, err := udiff.ToUnified(plain(from), plain(to), string(before), edits, context)
 	return mask(text, c.Secret || isSettings(c.Path), c.Secret), err
+}
+
+// readText decodes a file that a byte order mark shows to be UTF-16.
+func readText(v txn.Version) ([]byte, error) {
+	data, err := v.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && !bytes.Contains(data, []byte{0}) }
 
 func isSettings(name string) bool {
 	base := path.Base(name)
-	return strings.HasPrefix(base, ".") && strings.Contains(base, "rc") || base == "pnpm-workspace.yaml" || base == "pyproject.toml"
+	return strings.HasPrefix(base, ".") && strings.Contains(base, "rc") || drivers.All().IsSettings(base)
 }
 
 type masks struct{ userinfo, query, registryKey, anyKey, cutUserinfo *regexp.Regexp }
 
 var credentials = sync.OnceValue(func() masks {
 	const assigned = `["']?[ \t]*[:= ][ \t]*)\S[^\r\n]*`
+	const inQuery = `token|key|secret|password|signature|sig|credential|auth`
+	//rules:allow-name these are masked in any file, whichever ecosystem it belongs to
+	const registryKeys = `_authToken|_auth|_password|npmAuthToken|npmAuthIdent`
 	return masks{
 		userinfo:    regexp.MustCompile(`(://)[^/\s"]+@`),
-		query:       regexp.MustCompile(`(?i)([?&][\w-]*(?:token|key|secret|password|signature|sig|credential|auth)=)[^&#\s"']+`),
-		registryKey: regexp.MustCompile(`(?im)((?:^.|\W)(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)` + assigned),
+		query:       regexp.MustCompile(`(?i)([?&][\w-]*(?:` + inQuery + `)=)[^&#\s"']+`),
+		registryKey: regexp.MustCompile(`(?im)((?:^.|\W)(?:` + registryKeys + `)` + assigned),
 		anyKey:      regexp.MustCompile(`(?im)((?:^.|[^a-z\n])(?:token|password|secret|key)` + assigned),
 		cutUserinfo: regexp.MustCompile(`(?m)^([-+])[^/\s"]+@`),
 	}
@@ -120,7 +140,8 @@ func (p *Printer) Diffs(files []FileChange) {
 		n := 0
 		for line := range strings.Lines(file.Diff) {
 			var style []color.Attribute
-			switch n++; {
+			n++
+			switch {
 			case n <= 2:
 				style = append(style, color.Bold)
 			case line[0] == '@':

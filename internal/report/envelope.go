@@ -2,7 +2,9 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -25,6 +27,11 @@ type Envelope struct {
 	// Table and Closing frame the events in the text form.
 	Table   [][]string `json:"-"`
 	Closing string     `json:"-"`
+	// Checking is set for --check.
+	Checking bool `json:"-"`
+
+	// failedInPart is set by a PartError.
+	failedInPart bool
 }
 
 // The actions of events.
@@ -65,6 +72,8 @@ type Event struct {
 	ErrorCode string      `json:"errorCode,omitempty"`
 	Error     string      `json:"error,omitempty"`
 	Details   any         `json:"details,omitempty"`
+	// Project is set in a report that covers more than one.
+	Project string `json:"project,omitempty"`
 
 	// Text is the event for people. Skips and failures speak for themselves.
 	Text string `json:"-"`
@@ -79,7 +88,7 @@ type EventFile struct {
 
 // NewEnvelope starts a command's report.
 func NewEnvelope(command string, dryRun bool) *Envelope {
-	return &Envelope{Command: command, Status: "success", DryRun: dryRun, Events: []Event{}, Summary: Summary{}}
+	return &Envelope{Command: command, Status: succeeded, DryRun: dryRun, Events: []Event{}, Summary: Summary{}}
 }
 
 // Add counts an event. In a dry run, a change is only verified.
@@ -87,16 +96,21 @@ func (e *Envelope) Add(event Event) {
 	e.Aside(event)
 	e.Summary[e.Events[len(e.Events)-1].Action]++
 	if event.Action == Failed && e.Error == nil {
-		e.Status = "partialFailure"
+		e.Status = partlyFailed
 	}
 }
 
 // Aside adds an event that the summary does not count.
 func (e *Envelope) Aside(event Event) {
-	if e.DryRun && (event.Action == Applied || event.Action == Removed || event.Action == Downloaded || event.Action == Rebuilt) {
+	if e.DryRun && slices.Contains([]string{Applied, Removed, Downloaded, Rebuilt}, event.Action) {
 		event.Action = Verified
 	}
 	e.Events = append(e.Events, event)
+}
+
+// Warn adds warnings.
+func (e *Envelope) Warn(problems ...*diag.Error) {
+	e.Warnings = append(e.Warnings, Warnings(problems...)...)
 }
 
 // Skip returns the event for a package that was passed over, or for a warning.
@@ -111,23 +125,43 @@ func Failure(purl string, err error, code string) Event {
 
 // Fail implements Report.
 func (e *Envelope) Fail(err error) {
-	e.Status, e.Error = "error", &Problem{diag.Code(err, commandFailed(e.Command)), err.Error()}
+	if errors.As(err, new(PartError)) {
+		e.Status = partlyFailed
+		e.failedInPart = true
+		return
+	}
+	e.Status = failed
+	e.Error = &Problem{Code: diag.Code(err, commandFailed(e.Command)), Message: err.Error()}
 	switch e.Error.Code {
-	case "not_found":
+	case codes.NotFound:
 		e.Status = "notFound"
 	case codes.ManifestInvalid, codes.ManifestUnreadable:
-		// The reference client has another code for these in each command.
-		byCommand := map[string]string{"apply": codes.ApplyFailed, "vendor": codes.InvalidManifest, "repair": codes.RepairFailed, "vex": codes.ManifestUnreadable}
-		e.Error.Code = cmp.Or(byCommand[e.Command], e.Error.Code)
+		e.Error.Code = cmp.Or(e.badManifestCode(), e.Error.Code)
 	}
 }
 
+// badManifestCode is the reference client's, which differs from command to command.
+func (e *Envelope) badManifestCode() string {
+	switch {
+	case e.Command == "vex", e.Command == "apply" && e.Checking:
+		return codes.ManifestUnreadable
+	case e.Command == "apply":
+		return codes.ApplyFailed
+	case e.Command == "vendor":
+		return codes.InvalidManifest
+	case e.Command == "repair":
+		return codes.RepairFailed
+	}
+	return ""
+}
+
 // Failed implements Report.
-func (e *Envelope) Failed() bool { return e.Error != nil || e.Summary[Failed] > 0 }
+func (e *Envelope) Failed() bool { return e.Error != nil || e.failedInPart || e.Summary[Failed] > 0 }
 
 // Print implements Report.
 func (e *Envelope) Print(p *Printer) {
 	p.Table(e.Table)
+	p.Table(e.verdictTable())
 	for _, event := range e.Events {
 		switch {
 		case event.Text != "":
@@ -150,11 +184,11 @@ func (e *Envelope) Print(p *Printer) {
 
 func printSkip(p *Printer, code, reason string) {
 	switch code {
-	case codes.VendorPrebuiltDownloaded, takeover:
+	case codes.VendorPrebuiltDownloaded, codes.VendorTakeoverRevertedRedirect:
 		if p.Verbose {
 			p.Note("%s", reason)
 		}
-	case codes.AlreadyPatched, alreadyVendored, string(driver.Vendored), string(driver.Hosted):
+	case codes.AlreadyPatched, codes.AlreadyVendored, string(driver.Vendored), string(driver.Hosted):
 		p.Say("%s", reason)
 	default:
 		p.Warn("%s", reason)

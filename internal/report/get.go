@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -20,6 +21,8 @@ type Get struct {
 	Message string `json:"-"`
 
 	offer *offer
+	// warnings are those that no outcome has.
+	warnings []Warning
 }
 
 // An offer is the whole of the JSON when the caller must choose.
@@ -40,14 +43,17 @@ type option struct {
 
 // NewGet starts the report.
 func NewGet() *Get {
-	return &Get{ownStatus: ownStatus{Status: "success"}, Intake: newIntake(nil, driver.Agent, false)}
+	return &Get{ownStatus: ownStatus{Status: succeeded}, Intake: newIntake(nil, driver.Agent, false)}
 }
 
 // Add reports what was done with the chosen patches.
 func (g *Get) Add(a Adoption) {
 	absent := g.Patches
-	g.Adoption, g.Intake = a, a.intake
-	g.Found, g.Skipped, g.Patches = g.Found+len(absent), g.Skipped+len(absent), append(g.Patches, absent...)
+	g.Adoption = a
+	g.Intake = a.intake
+	g.Found += len(absent)
+	g.Skipped += len(absent)
+	g.Patches = append(g.Patches, absent...)
 	for _, w := range a.warnings {
 		g.Warnings = append(g.Warnings, w.Detail)
 	}
@@ -55,6 +61,14 @@ func (g *Get) Add(a Adoption) {
 		g.Intake = Intake{Found: g.Found, Failures: g.Failures, Patches: absent}
 	}
 	g.failIf(a.failed())
+}
+
+// Warn adds warnings.
+func (g *Get) Warn(problems ...*diag.Error) {
+	for _, w := range Warnings(problems...) {
+		g.Warnings = append(g.Warnings, w.Detail)
+		g.warnings = append(g.warnings, w)
+	}
 }
 
 // AddPaid reports patches that this user may not have.
@@ -67,7 +81,8 @@ func (g *Get) AddPaid(patches []patch.Patch) {
 // AddAbsent reports, once for each purl, a patch for a version that the project lacks.
 func (g *Get) AddAbsent(p patch.Patch) {
 	if !slices.ContainsFunc(g.Patches, func(t taken) bool { return t.PURL == p.PURL }) {
-		g.Patches = append(g.Patches, taken{PURL: p.PURL, UUID: p.UUID, Action: Skipped, ErrorCode: codes.PackageNotInstalled})
+		absent := taken{PURL: p.PURL, UUID: p.UUID, Action: Skipped, ErrorCode: codes.PackageNotInstalled}
+		g.Patches = append(g.Patches, absent)
 	}
 }
 
@@ -85,6 +100,7 @@ func (g *Get) MarshalJSON() ([]byte, error) {
 // Print implements Report.
 func (g *Get) Print(p *Printer) {
 	g.print(p)
+	p.Warnings(g.warnings)
 	if g.Message != "" {
 		p.Say("%s", g.Message)
 	}
@@ -93,9 +109,19 @@ func (g *Get) Print(p *Printer) {
 // Offer asks the caller to choose among patches for one purl.
 func (g *Get) Offer(patches []patch.Patch) {
 	purl := patches[0].PURL
-	g.offer = &offer{Status: "selection_required", Error: "several patches fix " + purl + "; get one of them by its uuid", PURL: purl}
+	g.offer = &offer{
+		Status: "selection_required",
+		Error:  "several patches fix " + purl + "; get one of them by its uuid",
+		PURL:   purl,
+	}
 	g.Error = g.offer.Error
 	for _, p := range patches {
-		g.offer.Options = append(g.offer.Options, option{p.UUID, p.Tier, p.ExportedAt, p.Description, Describe(p.Record).Vulnerabilities})
+		g.offer.Options = append(g.offer.Options, option{
+			UUID:            p.UUID,
+			Tier:            p.Tier,
+			PublishedAt:     p.ExportedAt,
+			Description:     p.Description,
+			Vulnerabilities: Describe(p.Record).Vulnerabilities,
+		})
 	}
 }

@@ -38,7 +38,14 @@ func NewHistory(command string, dryRun bool) *History {
 func (h *History) AddEntry(e txn.Entry, wanted func(name string) bool) error {
 	files, err := FileChanges(e.Changes, wanted)
 	packages := append([]string{}, e.Annotations["packages"]...)
-	h.Transactions = append(h.Transactions, Transaction{e.ID, e.Time.UTC().Truncate(time.Second), e.Label, packages, e.Outcome.String(), files})
+	h.Transactions = append(h.Transactions, Transaction{
+		ID:       e.ID,
+		Time:     e.Time.UTC().Truncate(time.Second),
+		Command:  e.Label,
+		Packages: packages,
+		Outcome:  e.Outcome.String(),
+		Files:    files,
+	})
 	return err
 }
 
@@ -58,7 +65,8 @@ func (h *History) Print(p *Printer) {
 	default:
 		rows := [][]string{{"ID", "TIME", "COMMAND", "OUTCOME", "FILES", "PACKAGES"}}
 		for _, t := range h.Transactions {
-			rows = append(rows, []string{t.ID, t.when(), t.Command, t.Outcome, strconv.Itoa(len(t.Files)), brief(t.Packages)})
+			files := strconv.Itoa(len(t.Files))
+			rows = append(rows, []string{t.ID, t.when(), t.Command, t.Outcome, files, brief(t.Packages)})
 		}
 		p.Table(rows)
 	}

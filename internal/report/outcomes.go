@@ -2,20 +2,15 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/internal/verdict"
-)
-
-const (
-	alreadyVendored = codes.AlreadyVendored
-	takeover        = codes.VendorTakeoverRevertedRedirect
 )
 
 // AddApplied reports the outcomes of patching in place.
@@ -25,19 +20,7 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 		case o.Err != nil:
 			e.Add(Failure(o.Patch.PURL, o.Err, codes.ApplyFailed))
 		case o.Wrote():
-			event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: e.did("Patched", "Would patch", o)}
-			for _, c := range o.Copies {
-				for _, f := range c.Files {
-					file := EventFile{f.Key, true, tense(e.DryRun, f.Via, "")}
-					if f.Status == reconcile.Ready && !slices.Contains(event.Files, file) {
-						event.Files = append(event.Files, file)
-					}
-				}
-				if s := sidecar(o, c); s != nil {
-					e.Sidecars = append(e.Sidecars, *s)
-				}
-			}
-			e.Add(event)
+			e.addPatched(o)
 		case o.Skip != nil && o.Skip.Code == codes.AlreadyPatched && slices.ContainsFunc(o.Warnings, isMissingFile):
 			e.Summary[Skipped]++ // --force passed over a file, so "patched" would be untrue
 		case o.Skip != nil:
@@ -45,7 +28,28 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 		}
 		e.addWarnings(o)
 	}
-	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+	e.Warn(result.Warnings...)
+}
+
+// addPatched has an event for each copy that was written, and one line of text.
+func (e *Envelope) addPatched(o *reconcile.Outcome) {
+	text := e.did("Patched", "Would patch", o)
+	for _, c := range index.Filter(o.Copies, (*reconcile.CopyOutcome).Changes) {
+		event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: text}
+		text = ""
+		for _, f := range c.Files {
+			if f.Status == reconcile.Ready {
+				file := EventFile{Path: f.Key, Verified: true, AppliedVia: tense(e.DryRun, f.Via, "")}
+				event.Files = append(event.Files, file)
+			}
+		}
+		e.Add(event)
+	}
+	for _, c := range o.Copies {
+		if s := sidecar(o, c); s != nil {
+			e.Sidecars = append(e.Sidecars, *s)
+		}
+	}
 }
 
 func isMissingFile(w *diag.Error) bool { return w.Code == codes.FileNotFound }
@@ -71,7 +75,7 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
 		switch {
-		case o.Pin == 0:
+		case o.Pin == 0 && o.Err == nil && o.Skip == nil:
 		case diag.Code(o.Err, "") == codes.UnsupportedEcosystem:
 			e.Add(Skip(purl, diag.New(codes.VendorUnsupportedEcosystem, "%w", o.Err)))
 		case o.Err != nil && o.Pin == reconcile.Unpinned:
@@ -81,18 +85,20 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 		case o.Skip != nil:
 			e.Add(Skip(purl, o.Skip))
 		case o.Pin == reconcile.Unpinned:
-			e.Add(Event{Action: Removed, PURL: purl, ErrorCode: revertCode, Text: e.did("Unvendored", "Would unvendor", o)})
+			text := e.did("Unvendored", "Would unvendor", o)
+			e.Add(Event{Action: Removed, PURL: purl, ErrorCode: revertCode, Text: text})
 		case o.Rewired:
 			e.addVendored(o)
 		default:
-			e.Add(Skip(purl, diag.New(alreadyVendored, "%s is already vendored", survey.PackageOf(purl))))
+			e.Add(Skip(purl, diag.New(codes.AlreadyVendored, "%s is already vendored", survey.PackageOf(purl))))
 		}
 		e.addWarnings(o)
 	}
 	for _, o := range result.Swept.Orphans {
-		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: codes.VendorOrphanRemoved, Text: tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir})
+		text := tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir
+		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: codes.VendorOrphanRemoved, Text: text})
 	}
-	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+	e.Warn(result.Warnings...)
 }
 
 func (e *Envelope) addVendored(o *reconcile.Outcome) {
@@ -103,7 +109,8 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 	e.Add(event)
 	switch {
 	case o.Was.Mode == driver.Hosted:
-		e.Aside(Skip(o.Patch.PURL, diag.New(takeover, "%s is no longer hosted", o.Was.Package)))
+		takeover := diag.New(codes.VendorTakeoverRevertedRedirect, "%s is no longer hosted", o.Was.Package)
+		e.Aside(Skip(o.Patch.PURL, takeover))
 	case o.Was.Mode == driver.Vendored && o.Was.UUID != o.Patch.UUID:
 		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: codes.VendorStaleArtifactRemoved})
 	}
@@ -124,7 +131,7 @@ func (e *Envelope) AddStanding(v verdict.Verdict, orphans []survey.Orphan) {
 	case v.Gone:
 		e.Add(Skip(v.PURL, v.Note))
 	default:
-		e.Add(Skip(v.PURL, diag.New(alreadyVendored, "%s is already vendored", v.Package)))
+		e.Add(Skip(v.PURL, diag.New(codes.AlreadyVendored, "%s is already vendored", v.Package)))
 	}
 }
 
@@ -139,12 +146,13 @@ func (e *Envelope) AddOrphans(orphans []survey.Orphan) {
 
 // AddRemoved reports the outcomes of removing patches, and returns the first
 // failure.
-func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
+func (e *Envelope) AddRemoved(result *reconcile.Result) (first error) {
 	rolledBack := 0
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
 		if o.Forgotten || o.Rewired {
-			e.Add(Event{Action: Removed, PURL: purl, UUID: o.Patch.UUID, Text: e.did("Removed the patch for", "Would remove the patch for", o)})
+			text := e.did("Removed the patch for", "Would remove the patch for", o)
+			e.Add(Event{Action: Removed, PURL: purl, UUID: o.Patch.UUID, Text: text})
 		}
 		switch {
 		case o.Err != nil:
@@ -153,11 +161,16 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
 				code = codes.VendorRevertFailed
 			}
 			e.Add(Failure(purl, o.Err, code))
-			failed = cmp.Or(failed, error(diag.New(code, "%w", o.Err)))
+			first = cmp.Or(first, error(diag.New(code, "%w", o.Err)))
 		case o.Rewired && o.Was.Mode == driver.Vendored:
 			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: codes.VendorReverted})
 		case o.Pin == 0 && o.Was.Mode == driver.Vendored:
-			e.Aside(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).Fix("the next `vendor` reverts it")))
+			e.Aside(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).
+				Fix("the next `vendor` reverts it")))
+		case o.FoundNoCopy():
+			e.Aside(Skip(purl, diag.New(codes.RollbackNotInstalled,
+				"%s is not installed here, so nothing was restored", o.Was.Package).
+				Fix("reinstall any patched copy that lies elsewhere")))
 		}
 		if o.Wrote() {
 			rolledBack++
@@ -165,35 +178,11 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (failed error) {
 		e.addWarnings(o)
 	}
 	if result.Swept.Blobs > 0 || rolledBack > 0 {
-		e.Aside(Event{Action: Removed, Details: map[string]int{"blobsRemoved": result.Swept.Blobs, "rolledBack": rolledBack}})
+		details := map[string]int{"blobsRemoved": result.Swept.Blobs, "rolledBack": rolledBack}
+		e.Aside(Event{Action: Removed, Details: details})
 	}
-	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
-	return failed
-}
-
-// AddVerdict reports whether a patch is in effect.
-func (e *Envelope) AddVerdict(v verdict.Verdict, problem *diag.Error) {
-	event := Event{Action: Verified, PURL: v.PURL}
-	state := "patched"
-	switch {
-	case problem != nil:
-		event, state = Failure(v.PURL, problem, ""), "needs attention"
-	case v.Gone:
-		event, state = Skip(v.PURL, v.Note), "obsolete"
-	case v.Copies == 0 && v.Source != nil:
-		event, state = Skip(v.PURL, v.Source), "your own source"
-	case v.Copies == 0 && v.Mode == driver.Agent:
-		event, state = Event{Action: Skipped, PURL: v.PURL, ErrorCode: codes.PackageNotInstalled}, "not installed"
-	case v.PatchedCopies < v.Copies || v.Copies == 0:
-		state = "pinned"
-	}
-	event.UUID = v.UUID
-	event.Details = map[string]any{"mode": v.Mode, "pinned": v.Pinned, "copies": v.Copies, "patchedCopies": v.PatchedCopies}
-	e.Add(event)
-	if e.Table == nil {
-		e.Table = [][]string{{"PACKAGE", "MODE", "COPIES", "STATE"}}
-	}
-	e.Table = append(e.Table, []string{v.Package.String(), string(v.Mode), fmt.Sprintf("%d/%d", v.PatchedCopies, v.Copies), state})
+	e.Warn(result.Warnings...)
+	return first
 }
 
 // A Sidecar lists the bookkeeping files that changed with a package.

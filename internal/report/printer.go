@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -26,6 +27,40 @@ type Printer struct {
 
 	mu  sync.Mutex
 	bar *progressbar.ProgressBar
+	// place is the project that messages are about, and heading is its name
+	// until the first line of its result has been written.
+	place   Place
+	heading string
+	// writeErr is the first failure to write to Out.
+	writeErr error
+}
+
+// Enter makes what follows belong to a project, or to none.
+func (p *Printer) Enter(at Place) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.place = at
+	p.heading = at.Name
+}
+
+// Raw returns Out for text that is already formatted, with its failures noted.
+func (p *Printer) Raw() io.Writer { return raw{p} }
+
+type raw struct{ p *Printer }
+
+func (r raw) Write(data []byte) (int, error) {
+	r.p.mu.Lock()
+	defer r.p.mu.Unlock()
+	n, err := r.p.Out.Write(data)
+	r.p.writeErr = cmp.Or(r.p.writeErr, err)
+	return n, err
+}
+
+// WriteErr returns the first failure to write a result.
+func (p *Printer) WriteErr() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.writeErr
 }
 
 // Say writes a line of the result.
@@ -34,14 +69,17 @@ func (p *Printer) Say(format string, args ...any) { p.result(plainf(format, args
 // Note writes a line that is not part of the result.
 func (p *Printer) Note(format string, args ...any) {
 	if !p.Silent {
-		p.write(p.Err, plainf(format, args)+"\n")
+		p.aside(p.message(format, args))
 	}
 }
+
+// Announce is Note for what the user must hear of, even when silent.
+func (p *Printer) Announce(format string, args ...any) { p.aside(p.message(format, args)) }
 
 // Warn writes a warning.
 func (p *Printer) Warn(format string, args ...any) {
 	if !p.Silent {
-		p.write(p.Err, paint(p.ColorErr, "warning: ", color.FgYellow, color.Bold)+plainf(format, args)+"\n")
+		p.aside(paint(p.ColorErr, "warning: ", color.FgYellow, color.Bold) + p.message(format, args))
 	}
 }
 
@@ -54,7 +92,7 @@ func (p *Printer) Warnings(warnings []Warning) {
 
 // Error writes an error, even when silent.
 func (p *Printer) Error(format string, args ...any) {
-	p.write(p.Err, paint(p.ColorErr, "error: ", color.FgRed, color.Bold)+plainf(format, args)+"\n")
+	p.aside(paint(p.ColorErr, "error: ", color.FgRed, color.Bold) + p.message(format, args))
 }
 
 // Prompt writes the lines of a question, even when silent, and leaves the last open.
@@ -62,7 +100,7 @@ func (p *Printer) Prompt(lines ...string) {
 	for i, line := range lines {
 		lines[i] = plain(line)
 	}
-	p.write(p.Err, strings.Join(lines, "\n"))
+	p.aside(strings.Join(lines, "\n"))
 }
 
 // Table writes rows in aligned columns. The first row is the heading.
@@ -81,7 +119,8 @@ func (p *Printer) Table(rows [][]string) {
 			if n == 0 {
 				style = []color.Attribute{color.Bold}
 			}
-			line.WriteString(paint(p.ColorOut, cell, style...) + strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2))
+			line.WriteString(paint(p.ColorOut, cell, style...))
+			line.WriteString(strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2))
 		}
 		p.result(strings.TrimRight(line.String(), " "))
 	}
@@ -92,11 +131,11 @@ func styleOf(cell string) []color.Attribute {
 	switch cell {
 	case "critical":
 		return []color.Attribute{color.FgRed, color.Bold}
-	case "high", "needs attention", "aborted":
+	case "high", stateNotInEffect, "aborted":
 		return []color.Attribute{color.FgRed}
-	case "medium", "moderate", "pinned", "replayed":
+	case "medium", "moderate", statePinned, stateUnknown, "replayed":
 		return []color.Attribute{color.FgYellow}
-	case "patched":
+	case statePatched:
 		return []color.Attribute{color.FgGreen}
 	}
 	return nil
@@ -112,18 +151,36 @@ func paint(on bool, text string, style ...color.Attribute) string {
 }
 
 func (p *Printer) result(line string) {
-	if !p.Silent {
-		p.write(p.Out, line+"\n")
+	if p.Silent {
+		return
 	}
-}
-
-func (p *Printer) write(w io.Writer, text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.heading != "" {
+		line = paint(p.ColorOut, "== "+plain(p.heading), color.Bold) + "\n" + line
+		p.heading = ""
+	}
+	p.writeErr = cmp.Or(p.writeErr, p.write(p.Out, line+"\n"))
+}
+
+func (p *Printer) aside(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = p.write(p.Err, text) // there is nowhere left to tell of a failure
+}
+
+func (p *Printer) write(w io.Writer, text string) error {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}
-	_, _ = io.WriteString(w, text)
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (p *Printer) message(format string, args []any) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return plain(p.place.qualify(fmt.Sprintf(format, args...))) + "\n"
 }
 
 func plainf(format string, args []any) string { return plain(fmt.Sprintf(format, args...)) }
@@ -162,8 +219,9 @@ func tense(dryRun bool, did, would string) string {
 }
 
 // brief names the first few of a list, to keep a table narrow.
-func brief(list []string) string {
-	const shown = 2
+func brief(list []string) string { return firstFew(list, 2) }
+
+func firstFew(list []string, shown int) string {
 	if len(list) > shown+1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
 	}

@@ -42,8 +42,12 @@ func (p *Printer) draw(label string, steps int64, total int) {
 	defer p.mu.Unlock()
 	if p.bar == nil {
 		options := []progressbar.Option{
-			progressbar.OptionSetWriter(p.Err), progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(24),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish(),
+			progressbar.OptionSetWriter(p.Err),
+			progressbar.OptionSetDescription(label),
+			progressbar.OptionSetWidth(24),
+			progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetSpinnerChangeInterval(0),
+			progressbar.OptionClearOnFinish(),
 		}
 		if total > 0 {
 			options = append(options, progressbar.OptionShowCount())

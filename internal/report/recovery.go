@@ -27,7 +27,15 @@ type Recovery struct {
 func (e *Recover) SetRecovery(r *txn.Recovery) {
 	if r != nil {
 		list := func(names []string) []string { return append([]string{}, names...) }
-		e.Recovery = &Recovery{r.ID, r.Label, r.Outcome.String(), r.Files, list(r.Dropped), list(r.Conflicts), list(r.Saved)}
+		e.Recovery = &Recovery{
+			ID:        r.ID,
+			Command:   r.Label,
+			Outcome:   r.Outcome.String(),
+			Files:     r.Files,
+			Dropped:   list(r.Dropped),
+			Conflicts: list(r.Conflicts),
+			Saved:     list(r.Saved),
+		}
 	}
 }
 
@@ -46,6 +54,10 @@ func DescribeRecovery(r *txn.Recovery, would bool) string {
 		verb = tense(would, "Undid", "Would undo")
 	}
 	text := fmt.Sprintf("%s %s that was interrupted (%s).", verb, NameTransaction(r), Count(r.Files, "file"))
+	if len(r.Changed) > 0 && !would {
+		const shown = 10
+		text += " That changed " + firstFew(r.Changed, shown) + "."
+	}
 	if len(r.Dropped) > 0 {
 		text += fmt.Sprintf(" Reinstalled or removed since, and left alone: %q; run `socket-patch status`.", r.Dropped)
 	}

@@ -16,25 +16,32 @@ import (
 
 // AddRestocked reports downloaded contents. Offline, what is missing is no failure.
 func (e *Envelope) AddRestocked(stock []reconcile.Restock, mode string, offline bool) {
-	blobs, diffs := 0, 0
+	var blobs, diffs int
 	for _, r := range stock {
-		blobs, diffs = blobs+r.Blobs, diffs+r.Diffs
+		blobs += r.Blobs
+		diffs += r.Diffs
 		if problem := cmp.Or(r.Err, r.Warning); r.Err != nil && !offline {
 			e.Add(Failure(r.PURL, r.Err, ""))
 		} else if problem != nil {
-			e.Warnings = append(e.Warnings, Warning{diag.Code(problem, ""), problem.Error()})
+			e.Warnings = append(e.Warnings, Warning{Code: diag.Code(problem, ""), Detail: problem.Error()})
 		}
 	}
 	if blobs+diffs > 0 {
-		e.Add(Event{Action: Downloaded, Details: map[string]any{"count": blobs + diffs, "mode": mode},
-			Text: tense(e.DryRun, "Downloaded ", "Would download ") + Count(blobs, "blob") + " and " + Count(diffs, "diff")})
+		e.Add(Event{
+			Action:  Downloaded,
+			Details: map[string]any{"count": blobs + diffs, "mode": mode},
+			Text: tense(e.DryRun, "Downloaded ", "Would download ") + Count(blobs, "blob") +
+				" and " + Count(diffs, "diff"),
+		})
 	}
 }
 
 // AddRepaired reports what became of the vendored packages that RepairGoals found.
 func (e *Envelope) AddRepaired(s *survey.State, found []verdict.Verdict, result *reconcile.Result) {
 	for _, v := range found {
-		i := slices.IndexFunc(result.Outcomes, func(o *reconcile.Outcome) bool { return survey.PackageOf(o.Patch.PURL) == v.Package })
+		i := slices.IndexFunc(result.Outcomes, func(o *reconcile.Outcome) bool {
+			return s.KeyOf(o.Patch.PURL) == s.Key(v.Package)
+		})
 		if problem := cmp.Or(v.Lock, v.Artifact); i >= 0 {
 			e.addRebuilt(v, result.Outcomes[i], !s.InLedger(v.Known))
 		} else if problem != nil {
@@ -42,9 +49,9 @@ func (e *Envelope) AddRepaired(s *survey.State, found []verdict.Verdict, result 
 		}
 	}
 	for _, o := range result.Orphans {
-		e.Warnings = append(e.Warnings, Warnings(o.Problem())...)
+		e.Warn(o.Problem())
 	}
-	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
+	e.Warn(result.Warnings...)
 	if swept := result.Swept; swept.Blobs+swept.Diffs+swept.Packages > 0 {
 		count := swept.Blobs + swept.Diffs + swept.Packages
 		e.Add(Event{Action: Removed, Details: map[string]any{"count": count, "bytesFreed": swept.Bytes},
@@ -71,17 +78,19 @@ func (e *Envelope) addRebuilt(v verdict.Verdict, o *reconcile.Outcome, lostEntry
 	details := map[string]any{"path": o.Artifact, "ledgerRestored": lostEntry, "artifactRebuilt": v.Artifact != nil}
 	text := e.did("Restored the ledger entry of", "Would restore the ledger entry of", o)
 	if v.Artifact != nil {
-		details["reason"], text = damageCode(v.Artifact), e.did("Rebuilt the artifact of", "Would rebuild the artifact of", o)
+		details["reason"] = damageCode(v.Artifact)
+		text = e.did("Rebuilt the artifact of", "Would rebuild the artifact of", o)
 	}
 	e.Add(Event{Action: Rebuilt, PURL: v.PURL, Details: details, Text: text})
 	for _, w := range o.Warnings {
 		if w.Code == codes.VendorDigestChanged {
-			e.Warnings = append(e.Warnings, Warnings(w)...)
+			e.Warn(w)
 		}
 	}
 	if lostEntry {
-		e.Warnings = append(e.Warnings, Warnings(diag.New(codes.VendorWiringUnknown, "what the lock had for %s before it was vendored is lost", v.Package).
-			Fix("after a `vendor --revert`, install to get its digest back"))...)
+		e.Warn(diag.New(codes.VendorWiringUnknown,
+			"what the lock had for %s before it was vendored is lost", v.Package).
+			Fix("after a `vendor --revert`, install to get its digest back"))
 	}
 }
 
@@ -95,7 +104,11 @@ func damageCode(problem *diag.Error) string {
 // AddExpired reports the transactions that have left the history.
 func (e *Envelope) AddExpired(pruned txn.Pruned) {
 	if pruned.Transactions > 0 {
-		e.Aside(Event{Action: Removed, Details: map[string]any{"transactions": pruned.Transactions, "bytesFreed": pruned.Bytes},
-			Text: tense(e.DryRun, "Dropped ", "Would drop ") + Count(pruned.Transactions, "transaction") + " from the history"})
+		e.Aside(Event{
+			Action:  Removed,
+			Details: map[string]any{"transactions": pruned.Transactions, "bytesFreed": pruned.Bytes},
+			Text: tense(e.DryRun, "Dropped ", "Would drop ") + Count(pruned.Transactions, "transaction") +
+				" from the history",
+		})
 	}
 }

@@ -3,10 +3,12 @@
 package report
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -20,6 +22,27 @@ type Report interface {
 	Print(p *Printer)
 }
 
+// The statuses that most reports share.
+const (
+	succeeded = "success"
+	failed    = "error"
+	// The reference client spells this one way in an Envelope, and another way elsewhere.
+	partlyFailed    = "partialFailure"
+	partlyFailedOwn = "partial_failure"
+)
+
+// A PartError fails a command whose report stands all the same.
+type PartError struct{ Err error }
+
+func (e PartError) Error() string { return e.Err.Error() }
+func (e PartError) Unwrap() error { return e.Err }
+
+// A StepError is the failure of a step that follows the main work.
+type StepError struct{ Err error }
+
+func (e StepError) Error() string { return e.Err.Error() }
+func (e StepError) Unwrap() error { return e.Err }
+
 // A Warning leaves the exit code alone.
 type Warning struct {
 	Code   string `json:"code"`
@@ -30,7 +53,7 @@ type Warning struct {
 func Warnings(problems ...*diag.Error) []Warning {
 	warnings := []Warning{}
 	for _, p := range problems {
-		if w := (Warning{p.Code, p.Error()}); !slices.Contains(warnings, w) {
+		if w := (Warning{Code: p.Code, Detail: p.Error()}); !slices.Contains(warnings, w) {
 			warnings = append(warnings, w)
 		}
 	}
@@ -77,9 +100,16 @@ type Vulnerability struct {
 
 // Describe returns the details of a record.
 func Describe(r patch.Record) *Details {
-	d := &Details{r.Description, r.License, r.Tier, r.ExportedAt, r.Severity(), []Vulnerability{}}
+	d := &Details{
+		Description:     r.Description,
+		License:         r.License,
+		Tier:            r.Tier,
+		ExportedAt:      r.ExportedAt,
+		Severity:        r.Severity(),
+		Vulnerabilities: []Vulnerability{},
+	}
 	for _, id := range slices.Sorted(maps.Keys(r.Vulnerabilities)) {
-		d.Vulnerabilities = append(d.Vulnerabilities, Vulnerability{id, r.Vulnerabilities[id]})
+		d.Vulnerabilities = append(d.Vulnerabilities, Vulnerability{ID: id, Vulnerability: r.Vulnerabilities[id]})
 	}
 	return d
 }
@@ -94,19 +124,20 @@ type ownStatus struct {
 
 // Fail implements Report.
 func (s *ownStatus) Fail(err error) {
-	s.Status, s.Error, s.ErrorCode = "error", err.Error(), diag.Code(err, "")
-}
-
-// FailStep records the failure of a step that follows the main work.
-func (s *ownStatus) FailStep(err error) {
-	s.Status, s.Error = "error", Problem{diag.Code(err, "error"), err.Error()}
+	s.Status = failed
+	if errors.As(err, new(StepError)) {
+		s.Error = Problem{Code: diag.Code(err, codes.Failed), Message: err.Error()}
+		return
+	}
+	s.Error = err.Error()
+	s.ErrorCode = diag.Code(err, "")
 }
 
 // Failed implements Report.
-func (s *ownStatus) Failed() bool { return s.Error != nil || s.Status == "partial_failure" }
+func (s *ownStatus) Failed() bool { return s.Error != nil || s.Status == partlyFailedOwn }
 
-func (s *ownStatus) failIf(failed bool) {
-	if failed {
-		s.Status = "partial_failure"
+func (s *ownStatus) failIf(partly bool) {
+	if partly {
+		s.Status = partlyFailedOwn
 	}
 }

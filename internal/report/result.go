@@ -14,7 +14,9 @@ type Result struct {
 	// Preview is what a dry run would change.
 	Preview []FileChange
 	// Unread names the other projects, which the command did not read.
-	Unread []string
+	Unread   []string
+	Standing Standing
+	DryRun   bool
 }
 
 // MarshalJSON appends members to the report's own, each only if it has any.
@@ -25,7 +27,8 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 	}
 	added, err := jsonedit.Encode(struct {
 		Unread []string `json:"unreadProjects,omitempty"`
-	}{Unread: r.Unread})
+		Standing
+	}{Unread: r.Unread, Standing: r.Standing})
 	members := strings.TrimPrefix(strings.TrimSpace(added), "{")
 	if err != nil || members == "}" {
 		return []byte(text), err
@@ -37,7 +40,19 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 func (r *Result) Print(p *Printer) {
 	r.Report.Print(p)
 	p.Diffs(r.Preview)
+	if len(r.Unread) > 0 {
+		const shown = 10
+		p.Warn("did not read %s: %s; add --recursive, or pass over them with --exclude",
+			Count(len(r.Unread), "other project"), firstFew(r.Unread, shown))
+	}
 	if r.Err != nil {
 		p.Error("%v", r.Err)
 	}
+	r.Standing.print(p, r.DryRun)
+}
+
+// IsIdle reports whether there was nothing to do, and nothing to tell of.
+func (r *Result) IsIdle() bool {
+	e, ok := r.Report.(*Envelope)
+	return ok && len(e.Events)+len(e.Warnings)+len(r.Preview)+len(r.Standing.NotInEffect) == 0 && !e.Failed()
 }

@@ -20,6 +20,9 @@ type Rollback struct {
 	Vendored        []string   `json:"vendored"`
 	Unpinned        []string   `json:"unpinned"`
 	Results         []restored `json:"results"`
+
+	// GlobalRoot is set to make paths absolute, as those of global installs are.
+	GlobalRoot string `json:"-"`
 }
 
 type restored struct {
@@ -32,6 +35,10 @@ type restored struct {
 	Verified   []restoredFile `json:"filesVerified"`
 	skipped    string
 	changed    bool
+}
+
+func newRestored(purl string) restored {
+	return restored{PURL: purl, RolledBack: []string{}, Verified: []restoredFile{}}
 }
 
 type restoredFile struct {
@@ -60,8 +67,14 @@ func orNull(s string) *string {
 
 // NewRollback starts the report.
 func NewRollback(dryRun bool) *Rollback {
-	return &Rollback{ownStatus: ownStatus{Status: "success"}, DryRun: dryRun,
-		Warnings: []Warning{}, Vendored: []string{}, Unpinned: []string{}, Results: []restored{}}
+	return &Rollback{
+		ownStatus: ownStatus{Status: succeeded},
+		DryRun:    dryRun,
+		Warnings:  []Warning{},
+		Vendored:  []string{},
+		Unpinned:  []string{},
+		Results:   []restored{},
+	}
 }
 
 // Add reports the outcomes.
@@ -75,9 +88,12 @@ func (r *Rollback) Add(result *reconcile.Result) {
 		switch {
 		case len(o.Copies) > 0:
 		case o.Err != nil:
-			r.count(restored{PURL: purl, Error: orNull(o.Err.Error()), RolledBack: []string{}, Verified: []restoredFile{}})
+			res := newRestored(purl)
+			res.Error = orNull(o.Err.Error())
+			r.count(res)
 		case o.Skip != nil:
-			if r.Results = append(r.Results, restored{PURL: purl, skipped: o.Skip.Code}); o.Skip.Code != codes.PackageNotInstalled {
+			r.Results = append(r.Results, restored{PURL: purl, skipped: o.Skip.Code})
+			if o.Skip.Code != codes.PackageNotInstalled {
 				r.Warnings = append(r.Warnings, Warnings(o.Skip)...)
 			}
 		}
@@ -91,10 +107,17 @@ func (r *Rollback) Add(result *reconcile.Result) {
 
 func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) restored {
 	dir := c.Dir
-	if !path.IsAbs(dir) {
+	switch {
+	case path.IsAbs(dir):
+	case r.GlobalRoot != "":
+		dir = path.Join(r.GlobalRoot, dir)
+	default:
 		dir = "./" + dir
 	}
-	res := restored{PURL: o.Patch.PURL, Path: &dir, Success: o.Err == nil, changed: c.Changes(), RolledBack: []string{}, Verified: []restoredFile{}}
+	res := newRestored(o.Patch.PURL)
+	res.Path = &dir
+	res.Success = o.Err == nil
+	res.changed = c.Changes()
 	if res.Success {
 		res.Sidecar = sidecar(o, c)
 	} else {
@@ -110,7 +133,8 @@ func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) rest
 		case reconcile.Done:
 			file.Target = nil
 		default:
-			file.Message, file.Expected = res.Error, &f.After
+			file.Message = res.Error
+			file.Expected = &f.After
 		}
 		res.Verified = append(res.Verified, file)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
+	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
@@ -57,7 +59,12 @@ type Hosting struct {
 
 // NewScan starts the report.
 func NewScan() *Scan {
-	return &Scan{ownStatus: ownStatus{Status: "success"}, Packages: []ScanPackage{}, Updates: []Update{}}
+	return &Scan{ownStatus: ownStatus{Status: succeeded}, Packages: []ScanPackage{}, Updates: []Update{}}
+}
+
+// Warn adds warnings.
+func (s *Scan) Warn(problems ...*diag.Error) {
+	s.Warnings = append(s.Warnings, Warnings(problems...)...)
 }
 
 // AddPackage counts a package that has patches.
@@ -65,7 +72,8 @@ func (s *Scan) AddPackage(pkg ScanPackage) {
 	s.Packages = append(s.Packages, pkg)
 	s.WithPatches++
 	for _, b := range pkg.Patches {
-		if s.Total++; b.Tier == patch.Paid {
+		s.Total++
+		if b.Tier == patch.Paid {
 			s.Paid++
 		} else {
 			s.Free++
@@ -74,8 +82,10 @@ func (s *Scan) AddPackage(pkg ScanPackage) {
 }
 
 // Add reports what was done with the chosen patches.
-func (s *Scan) Add(a Adoption) {
-	switch s.Adoption = a; {
+func (s *Scan) Add(a Adoption, detached bool) {
+	a.intake.Detached = detached
+	s.Adoption = a
+	switch {
 	case a.Vendor != nil && a.intake.DryRun:
 	case a.Vendor != nil:
 		s.Download = &a.intake
@@ -89,19 +99,21 @@ func (s *Scan) Add(a Adoption) {
 // AddPruned reports the PruneGoals and the sweep of a plan.
 func (s *Scan) AddPruned(result *reconcile.Result, dryRun bool) {
 	s.pruned = NewEnvelope("scan", dryRun)
-	records, reverted := []string{}, []string{}
+	records := []string{}
+	reverted := []string{}
 	for _, o := range result.Outcomes {
 		switch {
 		case o.Record != reconcile.Forget:
 			continue
 		case o.Err != nil:
 			s.pruned.Add(Failure(o.Patch.PURL, o.Err, ""))
-			s.FailStep(o.Err)
+			s.Fail(StepError{Err: o.Err})
 			continue
 		case o.Rewired:
 			reverted = append(reverted, o.Patch.PURL)
 		}
-		if s.pruned.Aside(Event{Text: s.pruned.did("Dropped the patch for", "Would drop the patch for", o)}); o.Forgotten {
+		s.pruned.Aside(Event{Text: s.pruned.did("Dropped the patch for", "Would drop the patch for", o)})
+		if o.Forgotten {
 			records = append(records, o.Patch.PURL)
 		}
 	}
@@ -129,7 +141,8 @@ func (s *Scan) PrintFindings(p *Printer) {
 	}
 	rows := [][]string{{"PACKAGE", "SEVERITY", "FIXES", "NOTES"}}
 	for _, pkg := range s.Packages {
-		best, severity := pkg.Patches[0], "unknown"
+		best := pkg.Patches[0]
+		severity := "unknown"
 		if best.Severity != nil {
 			severity = strings.ToLower(*best.Severity)
 		}
@@ -162,6 +175,6 @@ func (s *Scan) Print(p *Printer) {
 		s.pruned.Print(p)
 	}
 	s.print(p)
-	p.Warnings(slices.DeleteFunc(slices.Clone(s.Warnings), func(w Warning) bool { return slices.Contains(s.warnings, w) }))
+	p.Warnings(index.Filter(s.Warnings, func(w Warning) bool { return !slices.Contains(s.warnings, w) }))
 	s.VEX.print(p)
 }

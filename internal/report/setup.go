@@ -63,33 +63,40 @@ func NewSetup(check, remove, dryRun bool) *Setup {
 	s := &Setup{Files: []hookFile{}, DryRun: dryRun && !check}
 	switch {
 	case check:
-		s.changed, s.kept = tally{status: "needs_configuration"}, tally{0, "configured", "The hook is in"}
-		s.NeedsConfiguration, s.Configured = &s.changed.count, &s.kept.count
+		s.changed = tally{status: "needs_configuration"}
+		s.kept = tally{status: "configured", text: "The hook is in"}
+		s.NeedsConfiguration = &s.changed.count
+		s.Configured = &s.kept.count
 	case remove:
-		s.changed = tally{0, "removed", tense(dryRun, "Took the hook out of", "Would take the hook out of")}
-		s.kept = tally{0, "not_configured", "There is no hook in"}
-		s.Removed, s.NotConfigured = &s.changed.count, &s.kept.count
+		s.changed = tally{status: "removed", text: tense(dryRun, "Took the hook out of", "Would take the hook out of")}
+		s.kept = tally{status: "not_configured", text: "There is no hook in"}
+		s.Removed = &s.changed.count
+		s.NotConfigured = &s.kept.count
 	default:
-		s.changed = tally{0, "updated", tense(dryRun, "Put the hook in", "Would put the hook in")}
-		s.kept = tally{0, "already_configured", "The hook is already in"}
-		s.Updated, s.AlreadyConfigured = &s.changed.count, &s.kept.count
+		s.changed = tally{status: "updated", text: tense(dryRun, "Put the hook in", "Would put the hook in")}
+		s.kept = tally{status: "already_configured", text: "The hook is already in"}
+		s.Updated = &s.changed.count
+		s.AlreadyConfigured = &s.kept.count
 	}
-	s.settle()
+	s.setStatus()
 	return s
 }
 
 // AddPlan reports each place for a hook.
 func (s *Setup) AddPlan(plan *driver.HookPlan) {
 	for _, f := range plan.Files {
-		file, t := hookFile{Kind: f.Kind, Path: "./" + f.Path}, &s.kept
+		file := hookFile{Kind: f.Kind, Path: "./" + f.Path}
+		t := &s.kept
 		if f.Changes() {
 			t = &s.changed
 		}
 		if f.Err != nil {
-			file.Status, file.Error = "error", orNull(f.Err.Error())
+			file.Status = failed
+			file.Error = orNull(f.Err.Error())
 			s.Errors++
 		} else {
-			file.Status, file.text = t.status, t.text+" "+f.Path
+			file.Status = t.status
+			file.text = t.text + " " + f.Path
 			t.count++
 		}
 		s.Files = append(s.Files, file)
@@ -98,34 +105,37 @@ func (s *Setup) AddPlan(plan *driver.HookPlan) {
 		s.managers = plan.Managers
 	}
 	s.Warnings = Warnings(plan.Warnings...)
-	s.settle()
+	s.setStatus()
 }
 
 // AddUnpatched reports, for --check, a patch that is not in effect.
 func (s *Setup) AddUnpatched(purl string, problem *diag.Error) {
-	s.Files = append(s.Files, hookFile{Kind: "patch", Path: purl, Status: s.changed.status, Error: orNull(problem.Error())})
+	file := hookFile{Kind: "patch", Path: purl, Status: s.changed.status, Error: orNull(problem.Error())}
+	s.Files = append(s.Files, file)
 	s.changed.count++
-	s.settle()
+	s.setStatus()
 }
 
-func (s *Setup) settle() {
+func (s *Setup) setStatus() {
 	switch check := s.Configured != nil; {
 	case len(s.Files) == 0:
 		s.Status = codes.NoFiles
 	case s.Errors > 0 && (check || s.changed.count == 0):
-		s.Status = "error"
-	case s.Errors > 0:
-		s.Status = "partial_failure"
+		s.Status = failed
+	case s.Errors > 0 && !s.DryRun:
+		s.Status = partlyFailedOwn
 	case s.changed.count == 0:
 		s.Status = s.kept.status
 	case check:
 		s.Status = s.changed.status
 	case !s.DryRun:
-		s.Status = "success"
+		s.Status = succeeded
 	case s.Removed != nil:
-		s.Status, s.WouldRemove = "dry_run", s.changed.count
+		s.Status = "dry_run"
+		s.WouldRemove = s.changed.count
 	default:
-		s.Status, s.WouldUpdate = "dry_run", s.changed.count
+		s.Status = "dry_run"
+		s.WouldUpdate = s.changed.count
 	}
 }
 
@@ -147,7 +157,7 @@ func (s *Setup) Print(p *Printer) {
 		}
 	}
 	if s.Status == codes.NoFiles {
-		p.Say("There is no package.json, pyproject.toml or requirements.txt for a hook.")
+		p.Say("This project has no file that can hold an install hook.")
 	}
 	p.Warnings(s.Warnings)
 }

@@ -6,6 +6,8 @@ package codes
 const (
 	// A new revision of your own patch no longer names advisories that the old one did.
 	AdvisoriesDropped = "advisories_dropped"
+	// A package has advisories that its chosen patch does not fix.
+	AdvisoriesLeftOpen = "advisories_left_open"
 	// The project already has this very patch, so none was made.
 	AlreadyCreated = "already_created"
 	// Every installed copy already has the patched files.
@@ -68,12 +70,20 @@ const (
 	EarlierRevisionKept = "earlier_revision_kept"
 	// No install hook applies the patch again, so it is not attested.
 	EcosystemNotSetup = "ecosystem_not_setup"
+	// A step that follows the main work of `scan` failed, for a cause that has no code of its own.
+	Failed = "error"
+	// Hosted mode could not pin a package, for a cause that has no code of its own.
+	HostingFailed = "failed"
 	// A file that the patch names is missing or cannot be read.
 	FileNotFound = "file_not_found"
+	// A file is over the limit of 256 MiB, and was not read.
+	FileTooLarge = "file_too_large"
 	// The package is your own source, linked or editable, and is left alone.
 	FirstPartySource = "first_party_source"
 	// `fix` could not mend a patch.
 	FixFailed = "fix_failed"
+	// The patch service, or a registry, refused access.
+	Forbidden = "forbidden"
 	// The package manager did not say where its global packages are.
 	GlobalRootUnknown = "global_root_unknown"
 	// GOWORK or -modfile makes the go command pass over the file that has the directive.
@@ -168,12 +178,16 @@ const (
 	NoPatches = "no_patches"
 	// `--recursive` found no project.
 	NoProjects = "no_projects"
+	// The patch service's address answers 404 to everything: the URL or the organization is wrong.
+	NoService = "no_service"
 	// The patch server gave no address for a patched archive.
 	NoURL = "no_url"
 	// An installed copy is not patched.
 	NotApplied = "not_applied"
 	// No patch or transaction has the name given.
 	NotFound = "not_found"
+	// A patch is not in effect when `fix` ends, or a command that was given `--fail-on-skip`.
+	NotInEffect = "not_in_effect"
 	// A lockfile does not lead to the patched package.
 	NotPinned = "not_pinned"
 	// The project has no patch of patch-package, pnpm or Bun.
@@ -196,6 +210,8 @@ const (
 	PackageNotPublished = "package_not_published"
 	// The project has dependencies, and neither a lockfile nor an install lists them.
 	PackagesUnlisted = "packages_unlisted"
+	// The project keeps its paid patch, as this run has no access to paid patches and the free one is no better.
+	PaidPatchKept = "paid_patch_kept"
 	// The new patch would lose a change made by the patch that the package has.
 	PatchConflict = "patch_conflict"
 	// An upgrade has left a patch behind that the new version needs, or may need.
@@ -532,6 +548,8 @@ const (
 	RevertFailed = "revert_failed"
 	// The published files could not be put back.
 	RollbackFailed = "rollback_failed"
+	// `remove` found no installed copy to restore, and kept the original contents.
+	RollbackNotInstalled = "rollback_not_installed"
 	// socket-patch does not update itself.
 	SelfUpdateUnsupported = "self_update_unsupported"
 	// `serve` listens beyond this machine and asks for no token.
@@ -548,10 +566,14 @@ const (
 	TakeoverNotRestored = "takeover_not_restored"
 	// A server's certificate was not accepted, or the TLS handshake failed.
 	TLSError = "tls_error"
+	// The patch service refused the token.
+	Unauthorized = "unauthorized"
 	// Files have changed since the transaction, so nothing is undone.
 	UndoConflict = "undo_conflict"
 	// The transaction was not made in this checkout by this user.
 	UndoUntrusted = "undo_untrusted"
+	// A VEX statement is withheld, as another project has the release unpatched or could not be read.
+	UnpatchedElsewhere = "unpatched_elsewhere"
 	// A patch has a package name, version, uuid or file name that is not safe in a path.
 	UnsafeCoordinates = "unsafe_coordinates"
 	// The path leads through a link, so it is not written.

@@ -125,7 +125,8 @@ func TestProxyWithoutBatch(t *testing.T) {
 	for _, status := range []int{400, 404, 405, 503} {
 		s.Reset()
 		s.Fault("/batch", testkit.Always, status, "Patch API is not configured")
-		found, _, err := s.client.Batch(t.Context(), []string{scoped, "pkg:npm/a@1.0.0"})
+		client := api.New(api.Config{ProxyURL: s.URL}) // one that has asked already would not ask again
+		found, _, err := client.Batch(t.Context(), []string{scoped, "pkg:npm/a@1.0.0"})
 		if err != nil || len(found) != 1 || found[scoped][0].CVEIDs[0] != s.fix.CVE || len(s.Requests("/batch")) != 1 {
 			t.Errorf("after %d: %v, %v", status, found, err)
 		}

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/socketpatch/socket-patch/internal/driver"
 )
 
 const (
@@ -38,6 +40,10 @@ type Config struct {
 	Version        string
 	BatchSize      int
 	Offline        bool
+	// Drivers tell when an answer spells a release in another way than the question.
+	Drivers driver.Set
+	// Remember keeps answers, for a run in which several projects ask the same.
+	Remember bool
 	// Warn and Debug may be nil. They are never called concurrently.
 	Warn  func(string)
 	Debug func(string)
@@ -56,6 +62,12 @@ type Client struct {
 	orgGuessed bool
 	// demoted is set once the API has refused the token.
 	demoted atomic.Bool
+	// answered is set once a search has had a proper answer.
+	answered atomic.Bool
+
+	// public and private are what the proxy and the API have listed.
+	public, private findings
+	memory          memory
 }
 
 // New does no I/O.
@@ -95,16 +107,19 @@ func (c *Client) catalogue(ctx context.Context) endpoint {
 		return c.proxy()
 	}
 	c.findOrg.Do(func() {
-		if c.org = c.cfg.Org; c.org != "" {
+		c.org = c.cfg.Org
+		if c.org != "" {
 			return
 		}
 		var err error
-		if c.org, err = c.lookUpOrg(ctx); err != nil {
-			c.org, c.orgGuessed = "default", true
+		c.org, err = c.lookUpOrg(ctx)
+		if err != nil {
+			c.org = "default"
+			c.orgGuessed = true
 			c.log(c.cfg.Warn, "cannot find the token's organization, so trying %q: %v", c.org, err)
 		}
 	})
-	return endpoint{c.cfg.APIURL, "/v0/orgs/" + escape(c.org) + "/patches", true}
+	return endpoint{base: c.cfg.APIURL, prefix: "/v0/orgs/" + escape(c.org) + "/patches", auth: true}
 }
 
 // contents returns where to download from, which takes a known organization.

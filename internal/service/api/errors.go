@@ -30,8 +30,6 @@ var (
 
 var errTooLarge = errors.New("too large")
 
-const codeTLS = codes.TLSError
-
 // A statusError is an answer other than 200.
 type statusError struct {
 	status int
@@ -120,7 +118,7 @@ func explain(r request, err error) error {
 		return explainStatus(r, e)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return diag.New(codeTLS, "%s: %w", where, err).
+		return diag.New(codes.TLSError, "%s: %w", where, err).
 			Fix("if your network has its own certificate authority, name its PEM file in SSL_CERT_FILE")
 	}
 	if errors.Is(err, errTooLarge) {
@@ -131,22 +129,22 @@ func explain(r request, err error) error {
 }
 
 func explainStatus(r request, e *statusError) error {
-	code, remedy := codes.APIError, "try again later"
+	code := codes.APIError
+	remedy := "try again later"
 	switch {
 	case e.status == http.StatusRequestTimeout && r.building:
 		return diag.New(codes.PendingBuild, "%s %w", display(r.url), ErrPending).Fix("try again in a minute")
 	case e.Is(ErrForbidden) && r.login != nil:
 		return diag.New(codes.RegistryRefused, "%s answered %w", display(r.url), e).Fix("%s", r.login.remedy(r.url))
 	case e.Is(ErrNotFound):
-		code, remedy = "not_found", "check the address, or scan again for a current patch"
+		code = codes.NotFound
+		remedy = "check the address, or scan again for a current patch"
 	case e.status == http.StatusUnauthorized && r.auth:
-		code, remedy = "unauthorized", "check SOCKET_API_TOKEN"
-	case e.Is(ErrForbidden) && r.auth:
-		code, remedy = "forbidden", "check --org, and that its plan includes this patch"
-	case e.Is(ErrForbidden) && r.limit == maxArchive:
-		code, remedy = "forbidden", "check that the archive can be downloaded without credentials"
+		code = codes.Unauthorized
+		remedy = "check SOCKET_API_TOKEN"
 	case e.Is(ErrForbidden):
-		code, remedy = "forbidden", "set SOCKET_API_TOKEN to a token that has access"
+		code = codes.Forbidden
+		remedy = wayIn(r)
 	case e.status == http.StatusTooManyRequests:
 		code = codes.RateLimited
 	}
@@ -154,6 +152,17 @@ func explainStatus(r request, e *statusError) error {
 		remedy = fmt.Sprintf("try again in %v", e.wait.Round(time.Second))
 	}
 	return diag.New(code, "%s answered %w", display(r.url), e).Fix("%s", remedy)
+}
+
+// wayIn says how to get what a request was refused.
+func wayIn(r request) string {
+	switch {
+	case r.auth:
+		return "check --org, and that its plan includes this patch"
+	case r.limit == maxArchive:
+		return "check that the archive can be downloaded without credentials"
+	}
+	return "set SOCKET_API_TOKEN to a token that has access"
 }
 
 func badAnswer(format string, args ...any) error {

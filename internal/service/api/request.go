@@ -63,7 +63,8 @@ func (c *Client) query(ctx context.Context, r request, member string, answer any
 }
 
 func (c *Client) download(ctx context.Context, r request, limit int64) ([]byte, error) {
-	r.binary, r.limit = true, limit
+	r.binary = true
+	r.limit = limit
 	return c.do(ctx, r)
 }
 
@@ -77,16 +78,27 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 		return nil, diag.New(codes.InvalidURL, "%q is not an http or https URL", displayInvalid(r.url)).
 			Fix("give the address in full, such as https://patches.example")
 	}
+	if data, ok := c.memory.recall(r); ok {
+		return data, nil
+	}
 	var last error
 	attempt := func() (data []byte, err error) {
 		data, last = c.attempt(ctx, r)
 		return data, retryPolicy(r, last)
 	}
-	pauses := &backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: retryWindow}
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval:     firstPause,
+		Multiplier:          2,
+		RandomizationFactor: 0.5,
+		MaxInterval:         retryWindow,
+	}
 	data, err := backoff.Retry(ctx, attempt,
 		backoff.WithBackOff(pauses), backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(retryWindow))
 	switch {
 	case err == nil:
+		if c.cfg.Remember {
+			c.memory.keep(r, data)
+		}
 		return data, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -56,12 +53,25 @@ const (
 // Search lists patches without their files, and says whether the caller may
 // have paid ones.
 func (c *Client) Search(ctx context.Context, by By, id string) (found []patch.Patch, paid bool, err error) {
+	e := c.catalogue(ctx)
+	found, paid, err = c.search(ctx, e, by, id)
+	if e.auth && errors.Is(err, ErrForbidden) {
+		c.demote(err)
+		return c.Search(ctx, by, id)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return found, paid, c.confirm(ctx, e)
+}
+
+// search takes a 404 for "none found", which holds only once confirm agrees.
+func (c *Client) search(ctx context.Context, e endpoint, by By, id string) (found []patch.Patch, paid bool, err error) {
 	var answer struct {
 		Patches              []summary
 		CanAccessPaidPatches bool
 	}
-	e := c.catalogue(ctx)
-	err = c.query(ctx, e.get("/"+string(by)+"/"+escape(id)), "patches", &answer)
+	err = c.ask(ctx, e.get("/"+string(by)+"/"+escape(id)), "patches", &answer)
 	if err != nil && !c.noneFound(e, err) {
 		return nil, false, about(err, "cannot search for patches for %s", id)
 	}
@@ -74,109 +84,40 @@ func (c *Client) Search(ctx context.Context, by By, id string) (found []patch.Pa
 	return found, answer.CanAccessPaidPatches, nil
 }
 
-// noneFound reports whether err is the service's way to say so. Under a
+// noneFound reports whether err may be the service's way to say so. Under a
 // guessed organization a 404 more likely means that the guess was wrong.
 func (c *Client) noneFound(e endpoint, err error) bool {
 	return errors.Is(err, ErrNotFound) && (!e.auth || !c.orgGuessed)
 }
 
-// Batch returns the patches for each purl that has any, and says whether the
-// caller may have paid ones.
-func (c *Client) Batch(ctx context.Context, purls []string) (found map[string][]Brief, paid bool, err error) {
-	if len(purls) == 0 {
-		return map[string][]Brief{}, false, nil
+// ask is query for a search, and notes that there is a service to answer it.
+func (c *Client) ask(ctx context.Context, r request, member string, answer any) error {
+	err := c.query(ctx, r, member, answer)
+	if err == nil {
+		c.answered.Store(true)
 	}
-	e := c.catalogue(ctx)
-	all := &findings{briefs: map[string][]Brief{}}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(maxInFlight)
-	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(purls))), c.cfg.BatchSize) {
-		group.Go(func() error { return c.batch(groupCtx, e, chunk, all) })
-	}
-	err = group.Wait()
-	switch {
-	case e.auth && errors.Is(err, ErrForbidden):
-		c.demote(err)
-		return c.Batch(ctx, purls)
-	case err != nil:
-		return nil, false, err
-	}
-	return all.briefs, all.paid, nil
+	return err
 }
 
-type findings struct {
-	sync.Mutex
-	briefs map[string][]Brief
-	paid   bool
-}
+// Confirm returns an error unless there is a patch service at the address.
+// Only then does a 404 say anything about a patch.
+func (c *Client) Confirm(ctx context.Context) error { return c.confirm(ctx, c.catalogue(ctx)) }
 
-func (f *findings) add(purl string, briefs []Brief, paid bool) {
-	f.Lock()
-	defer f.Unlock()
-	f.paid = f.paid || paid
-	for _, b := range briefs {
-		b.CVEIDs, b.GHSAIDs = append([]string{}, b.CVEIDs...), append([]string{}, b.GHSAIDs...)
-		f.briefs[purl] = append(f.briefs[purl], b)
+func (c *Client) confirm(ctx context.Context, e endpoint) error {
+	if c.answered.Load() {
+		return nil
 	}
-}
-
-func (c *Client) batch(ctx context.Context, e endpoint, purls []string, all *findings) error {
-	var components []map[string]string
-	for _, purl := range purls {
-		components = append(components, map[string]string{"purl": purl})
-	}
-	var answer struct {
-		Packages []struct {
-			PURL    string
-			Patches []Brief
+	_, err := c.askBatch(ctx, e, nil)
+	if !errors.Is(err, ErrNotFound) {
+		if batchUnsupported(err) { // only a service objects to an empty batch
+			return nil
 		}
-		CanAccessPaidPatches bool
+		return err
 	}
-	err := c.query(ctx, e.post("/batch", map[string]any{"components": components}), "packages", &answer)
-	switch {
-	case !e.auth && batchUnsupported(err):
-		return c.oneByOne(ctx, purls, all)
-	case err != nil && !c.noneFound(e, err):
-		return about(err, "cannot look up patches for a batch of %d starting at %s", len(purls), purls[0])
+	remedy := "check --proxy-url and SOCKET_PROXY_URL"
+	if e.auth {
+		remedy = "check --org and --api-url"
 	}
-	listed := map[string][]Brief{}
-	for _, p := range answer.Packages {
-		key := canonical(p.PURL)
-		listed[key] = append(listed[key], p.Patches...)
-	}
-	for _, purl := range purls {
-		all.add(purl, listed[canonical(purl)], answer.CanAccessPaidPatches)
-	}
-	return nil
-}
-
-// canonical gives the spellings of a release one form.
-func canonical(purl string) string {
-	if pkg, err := ecosystems.ParsePURL(purl); err == nil {
-		return pkg.String()
-	}
-	return purl
-}
-
-func batchUnsupported(err error) bool {
-	e, ok := errors.AsType[*statusError](err)
-	return ok && (e.unconfigured() ||
-		e.status == http.StatusBadRequest || e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed)
-}
-
-func (c *Client) oneByOne(ctx context.Context, purls []string, all *findings) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxInFlight)
-	for _, purl := range purls {
-		group.Go(func() error {
-			patches, paid, err := c.Search(ctx, ByPackage, purl)
-			var briefs []Brief
-			for _, p := range patches {
-				briefs = append(briefs, BriefOf(p))
-			}
-			all.add(purl, briefs, paid)
-			return err
-		})
-	}
-	return group.Wait()
+	return diag.New(codes.NoService, "%s answers 404 to everything, so there is no patch service there",
+		display(e.base+e.prefix)).Fix("%s", remedy)
 }

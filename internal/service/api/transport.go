@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
 
 const maxRedirects = 10
@@ -57,7 +58,7 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 func secureTransport() (*http.Transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
-		return nil, diag.New(codeTLS, "load the system's certificates: %w", err)
+		return nil, diag.New(codes.TLSError, "load the system's certificates: %w", err)
 	}
 	for _, variable := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
 		name := os.Getenv(variable)
@@ -69,7 +70,7 @@ func secureTransport() (*http.Transport, error) {
 			err = errors.New(name + " holds no PEM certificate")
 		}
 		if err != nil {
-			return nil, diag.New(codeTLS, "%s: %w", variable, err).Fix("correct or unset %s", variable)
+			return nil, diag.New(codes.TLSError, "%s: %w", variable, err).Fix("correct or unset %s", variable)
 		}
 	}
 	return newTransport(roots), nil

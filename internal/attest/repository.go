@@ -1,0 +1,86 @@
+package attest
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/internal/verdict"
+)
+
+// Evidence is what one project of a repository shows. A statement about the
+// whole needs every project to lack the release, or to have it patched.
+type Evidence struct {
+	// Project is the project's name in messages.
+	Project  string
+	Verdicts []verdict.Verdict
+	Policy   Policy
+	// Err is why the project could not be read at all.
+	Err error
+
+	drivers driver.Set
+	// uses has each release that is locked or installed, and the patch that is
+	// in effect for it if there is one.
+	uses map[driver.Key]survey.Known
+	// unread has, by purl type, a way to install that could not be looked into.
+	unread map[string]*diag.Error
+}
+
+// Gather judges a project's patches, and notes which releases it uses.
+func Gather(project string, s *survey.State, known []survey.Known, policy Policy) Evidence {
+	e := Evidence{
+		Project:  project,
+		Verdicts: verdict.Judge(s, known),
+		Policy:   policy,
+		drivers:  s.Drivers,
+		uses:     map[driver.Key]survey.Known{},
+		unread:   map[string]*diag.Error{},
+	}
+	for _, eco := range s.Ecosystems() {
+		for _, pkg := range eco.Packages() {
+			e.uses[s.Key(pkg)] = survey.Known{}
+		}
+		if unread := eco.Unread(); len(unread) > 0 {
+			e.unread[eco.Type()] = unread[0]
+		}
+	}
+	for _, v := range e.Verdicts {
+		if policy.Objection(v) == nil {
+			e.uses[s.Key(v.Package)] = v.Known
+		}
+	}
+	return e
+}
+
+// Narrow takes from a patch the advisories that this project leaves open for
+// its release, and says why if there are any.
+func (e Evidence) Narrow(k survey.Known) (survey.Known, *diag.Error) {
+	withheld := func(format string, args ...any) *diag.Error {
+		return diag.New(codes.UnpatchedElsewhere, "%s is not attested for the whole repository: "+format,
+			append([]any{k.Package}, args...)...)
+	}
+	const orExclude = "or leave that project out with --exclude"
+	fixed := k.Vulnerabilities
+	k.Vulnerabilities = nil
+	if e.Err != nil {
+		return k, withheld("%s cannot be read (%s)", e.Project, diag.Cause(e.Err)).Fix("mend that, " + orExclude)
+	}
+	theirs, used := e.uses[e.drivers.Key(k.Package)]
+	if unread := e.unread[k.Package.Type]; unread != nil && theirs.UUID == "" {
+		return k, withheld("%s may have it too (%s)", e.Project, unread.Msg).Fix("mend that, " + orExclude)
+	}
+	k.Vulnerabilities = maps.Clone(fixed)
+	for _, advisory := range slices.Collect(maps.Keys(fixed)) {
+		if _, alsoFixed := theirs.Vulnerabilities[advisory]; used && !alsoFixed {
+			delete(k.Vulnerabilities, advisory)
+		}
+	}
+	if len(k.Vulnerabilities) == len(fixed) {
+		return k, nil
+	}
+	return k, withheld("it is not shown to be patched in %s", e.Project).
+		Fix("patch it there too, with `socket-patch scan --recursive` and an install, " + orExclude)
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/attest"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/survey"
+)
+
+// document builds the statements of this project or, with --recursive, of all below it too.
+func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc attest.Document, err error) {
+	if err := a.locate(ctx); err != nil {
+		return doc, err
+	}
+	own, hasManifest := a.gather(ctx, f, ".", a.openToRead)
+	if own.Err != nil {
+		return doc, own.Err
+	}
+	product, about := a.product(f, r)
+	others, unlisted := a.others(ctx, about == wholeRepository)
+	r.Warn(unlisted...)
+	a.unread = nil // the command that was given --vex has named some of them
+
+	all := []attest.Evidence{own}
+	subjects := map[report.Place]attest.Evidence{{}: own}
+	for _, found := range others {
+		there := a.in(ctx, found)
+		if a.recursive && found.IsBelow() {
+			evidence, _ := there.gather(ctx, f, found.Name, there.openToRead)
+			all = append(all, evidence)
+			subjects[placeOf(found)] = evidence
+			continue
+		}
+		a.unread = append(a.unread, found.Name)
+		if about != onePackage && (len(own.Verdicts) > 0 || a.recursive) {
+			evidence, _ := there.gather(ctx, f, found.Name, there.openToAudit)
+			all = append(all, evidence)
+		}
+	}
+
+	var attested []survey.Known
+	patches := 0
+	for _, at := range slices.SortedFunc(maps.Keys(subjects), byName) {
+		part := report.NewEnvelope("vex", a.dryRun)
+		attested = append(attested, part.AddAttested(subjects[at], all)...)
+		r.Absorb(at, part, subjects[at].Err)
+		patches += len(subjects[at].Verdicts)
+	}
+	switch {
+	case patches == 0 && !hasManifest && !a.recursive:
+		return doc, noManifest(a.project.ManifestPath)
+	case patches == 0:
+		return doc, diag.New(codes.NoPatches, "the project has no patch to attest").Fix("run `socket-patch scan`")
+	case product == "":
+		return doc, diag.New(codes.ProductUndetected, "the project has no git origin and declares no name and version").
+			Fix("name the product with --product")
+	}
+	id := cmp.Or(strings.TrimSpace(f.docID), "urn:uuid:"+uuid.NewString())
+	doc = attest.Build(attested, product, id, "socket-patch "+Version, time.Now())
+	if len(doc.Statements) == 0 {
+		return doc, diag.New(codes.NoApplicablePatches, "no patch that names a vulnerability is in effect%s",
+			r.FirstReason()).Fix("see `socket-patch status`")
+	}
+	return doc, nil
+}
+
+func byName(a, b report.Place) int { return strings.Compare(a.Name, b.Name) }
+
+// gather reads one project's evidence, and says whether it has a manifest.
+func (a *app) gather(ctx context.Context, f vexFlags, name string, open opener) (e attest.Evidence, hasManifest bool) {
+	policy := attest.Policy{
+		NoVerify: f.noVerify,
+		JustPinned: func(k survey.Known) bool {
+			return a.justPinned[pinnedIn{root: a.project.Env.Root, uuid: k.UUID}]
+		},
+	}
+	err := a.inspect(ctx, open, survey.Everything, func(s *survey.State) error {
+		known := s.Known()
+		if !a.offline {
+			s.Complete(ctx, known) // a patch whose record cannot be had is left out
+		}
+		e = attest.Gather(name, s, known, policy)
+		hasManifest = s.Manifest.Exists()
+		return nil
+	})
+	if err != nil {
+		return attest.Evidence{Project: name, Err: explain(err)}, false
+	}
+	return e, hasManifest
+}
+
+// A reach is how much of a repository a product stands for.
+type reach int
+
+const (
+	// onePackage is a package of some ecosystem, which one project builds.
+	onePackage reach = iota
+	// everythingBelow is a name such as an image's, which may hold any project below.
+	everythingBelow
+	wholeRepository
+)
+
+// product returns what the statements are about, or "" if nothing says.
+func (a *app) product(f vexFlags, r *report.Envelope) (string, reach) {
+	product := strings.TrimSpace(f.product)
+	if product == "" {
+		product = attest.Product(a.project.Env, a.drivers)
+	} else if u, err := url.Parse(product); err != nil || u.Scheme == "" {
+		r.Warn(diag.New(codes.ProductNotIRI, "the product %q is not an IRI", product).
+			Fix("use a purl, such as pkg:generic/app@1.0.0"))
+	}
+	origin := attest.Product(a.project.Env, nil)
+	if origin != "" && (product == origin || strings.HasPrefix(product, origin+"@")) {
+		return product, wholeRepository
+	}
+	if pkg, err := ecosystems.ParsePURL(product); err == nil && a.project.Supports(pkg.Type) {
+		return product, onePackage
+	}
+	return product, everythingBelow
+}
