@@ -119,12 +119,15 @@ func (f *Fixer) restoreRecord(ctx context.Context, k *survey.Known) error {
 // mend returns the goal for a release that the project still uses.
 func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal, needed bool) {
 	goal.Patch = v.Patch
+	mirrored := f.state.Ecosystem(v.Package.Type).Mirror != nil
 	if v.Mode == driver.Agent {
 		goal.Files = reconcile.Patched
-		mirrorMayLag := v.Lock != nil && v.PatchedCopies > 0 && f.state.Ecosystem(v.Package.Type).Mirror != nil
+		mirrorMayLag := mirrored && v.Lock != nil && v.PatchedCopies > 0
 		return goal, (v.Install != nil || mirrorMayLag) && v.Result == verdict.NotInEffect
 	}
-	if v.Install != nil {
+	if v.Install != nil && mirrored { // pinning rewrites the mirror
+		goal.Pin = reconcile.PinIn(v.Mode)
+	} else if v.Install != nil {
 		goal.Files = reconcile.CaughtUp
 	}
 	if v.Repin || v.Artifact != nil || recordWasLost || f.ledgersDisagree(v.Known) {

@@ -8,6 +8,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
@@ -58,19 +59,21 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		case hash == f.After:
 		case hash == "" && j.eco.Omits != nil && j.eco.Omits(j.Env.Disk, c, f.Name):
 		case hash == f.Before:
-			return diag.New(codes.NotApplied, "%s is not patched in %s", v.Package, c.Dir).Fix("%s", copyRemedy(v, c))
+			return diag.New(codes.NotApplied, "%s is not patched in %s", v.Package, c.Dir).Fix("%s", j.copyRemedy(v, c))
 		case hash == "":
 			return diag.New(codes.FileNotFound, "%s is missing", name).Fix("reinstall the package")
 		default:
 			return diag.New(codes.HashMismatch, "%s is neither the published file nor the patched one", name).
-				Fix("%s", copyRemedy(v, c))
+				Fix("%s", j.copyRemedy(v, c))
 		}
 	}
 	return nil
 }
 
-func copyRemedy(v *Verdict, c ecosystems.Copy) string {
+func (j *judge) copyRemedy(v *Verdict, c ecosystems.Copy) string {
 	switch {
+	case v.Mode != driver.Agent && j.eco.Mirror != nil && patch.IsLocal(c.Dir):
+		return runFix
 	case v.Mode != driver.Agent && c.Owner == ecosystems.Private:
 		return "install again from the lockfile, or " + runFix
 	case v.Mode != driver.Agent:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
@@ -63,7 +64,7 @@ func resolve(dir, target string) string {
 	if filepath.IsAbs(target) {
 		dir = ""
 	}
-	return path.Join(dir, filepath.ToSlash(target))
+	return path.Join(dir, disk.Name(target))
 }
 
 func (s settings) get(keys ...string) (value string, in *tomledit.Doc) {

@@ -73,9 +73,9 @@ func writeCopy(d *ecosystems.Draft, dir string, files ecosystems.Tree) error {
 		return err
 	}
 	for name, f := range files {
-		perm := fs.FileMode(0o644)
+		perm := fs.FileMode(0o666)
 		if f.Executable {
-			perm = 0o755
+			perm = 0o777
 		}
 		if err := d.WriteFile(path.Join(dir, name), f.Data, txn.InPhase(txn.Add), txn.Perm(perm)); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/driver/login"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
@@ -25,14 +26,14 @@ func goSetting(p ecosystems.Project, name string) string {
 	if value := p.Getenv(name); value != "" || p.Getenv("GOENV") == "off" {
 		return value
 	}
-	config := cmp.Or(filepath.ToSlash(p.Getenv("XDG_CONFIG_HOME")), login.Home(p, ".config"))
+	config := cmp.Or(disk.Name(p.Getenv("XDG_CONFIG_HOME")), login.Home(p, ".config"))
 	switch runtime.GOOS {
 	case "darwin":
 		config = login.Home(p, "Library/Application Support")
 	case "windows":
-		config = filepath.ToSlash(p.Getenv("AppData"))
+		config = disk.Name(p.Getenv("AppData"))
 	}
-	text, _ := splice.Read(p.Disk, cmp.Or(filepath.ToSlash(p.Getenv("GOENV")), config+"/go/env")) // most have none
+	text, _ := splice.Read(p.Disk, cmp.Or(disk.Name(p.Getenv("GOENV")), config+"/go/env")) // most have none
 	for line := range strings.Lines(text) {
 		if value, ok := strings.CutPrefix(strings.TrimSpace(line), name+"="); ok {
 			return value
@@ -57,7 +58,7 @@ func cacheOf(p ecosystems.Project) modCache {
 		gopath, _, _ := strings.Cut(goSetting(p, "GOPATH"), string(filepath.ListSeparator))
 		dir = filepath.Join(cmp.Or(gopath, login.Home(p, "go")), "pkg", "mod")
 	}
-	return modCache{disk: p.Disk, root: path.Clean(filepath.ToSlash(dir))}
+	return modCache{disk: p.Disk, root: path.Clean(disk.Name(dir))}
 }
 
 // download names one of the files that were fetched for m, such as ".mod".

@@ -2,13 +2,13 @@ package golang
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -53,13 +53,13 @@ func (x *examiner) obeyEnvironment(p ecosystems.Project) error {
 	}
 	for flag := range strings.FieldsSeq(goSetting(p, "GOFLAGS")) {
 		name, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), "modfile=")
-		name = path.Clean(filepath.ToSlash(name))
+		name = path.Clean(disk.Name(name))
 		if ok && name != goMod && name != path.Join(p.Root, goMod) {
 			ignored(flag, "take that flag out of GOFLAGS")
 		}
 	}
 	setting := p.Getenv("GOWORK")
-	name := strings.TrimPrefix(path.Clean(filepath.ToSlash(setting)), p.Root+"/")
+	name := strings.TrimPrefix(path.Clean(disk.Name(setting)), p.Root+"/")
 	if setting == "" || setting == "auto" || name == x.files[0].name {
 		return nil
 	}

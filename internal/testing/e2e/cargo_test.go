@@ -140,6 +140,18 @@ func TestCargoUpgradeOutrunsThePatch(t *testing.T) {
 	}
 }
 
+func TestCargoDeclaredPinGivesWayToAnUpgrade(t *testing.T) {
+	c := newCargoProject(t, cargoSingle)
+	c.reference("scan", "--mode", "hosted")
+	c.Run("status")
+	c.replace("Cargo.toml", `"1"`, `"0.9"`)
+	c.says(1, "status", "asks for leaf 0.9", "socket-patch fix")
+	c.Try("fix")
+	c.Exec("cargo", "fetch")
+	c.prints("flawed")
+	c.says(1, "status", "0.9.0 still has the flawed")
+}
+
 func TestCargoCrateThatDeniesWarnings(t *testing.T) {
 	c := newCargoProject(t, cargoSingle)
 	before := c.Snapshot(".socket")

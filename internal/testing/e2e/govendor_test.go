@@ -84,12 +84,15 @@ func TestGoStaleVendorDirectory(t *testing.T) {
 			g := newGoProject(t)
 			g.Exec("go", "mod", "vendor")
 			g.scan(mode)
-			g.Exec("go", "mod", "download")
 			right := g.Snapshot("go.mod", ".socket")
-			g.Write(testkit.Files{"vendor/" + goLeaf + "/word.go": g.leaf.Pristine["word.go"]})
-			g.says(1, "status", "vendor/")
-			g.Run("fix")
-			g.Unchanged(right, "go.mod", ".socket")
+			g.emptyCache()
+			for range 2 { // with an empty cache, and with a full one
+				g.Write(testkit.Files{"vendor/" + goLeaf + "/word.go": g.leaf.Pristine["word.go"]})
+				g.says(1, "status", "vendor/")
+				g.Run("fix")
+				g.Unchanged(right, "go.mod", ".socket")
+				g.Exec("go", "mod", "download")
+			}
 
 			// Git may convert line ends in vendor/, and that changes no code.
 			for name, text := range g.ReadTree("vendor") {
