@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/project"
@@ -83,7 +84,7 @@ func (a *app) recordedName(name string) string {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(a.start, name)
 	}
-	if real, err := filepath.EvalSymlinks(name); err == nil { // a deleted file has a history too
+	if real, err := disk.RealPath(name); err == nil { // a deleted file has a history too
 		name = real
 	}
 	switch inside, err := filepath.Rel(a.project.Env.Root, name); {

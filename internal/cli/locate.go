@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -20,7 +21,7 @@ func (a *app) locate(ctx context.Context) (err error) {
 	}
 	a.start, err = filepath.Abs(a.cwd)
 	if err == nil {
-		a.start, err = filepath.EvalSymlinks(a.start)
+		a.start, err = disk.RealPath(a.start)
 	}
 	if err == nil && a.globalPrefix != "" {
 		a.globalPrefix, err = filepath.Abs(a.globalPrefix)
