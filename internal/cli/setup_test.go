@@ -14,7 +14,7 @@ func TestSetupFromAddToRemove(t *testing.T) {
 	d.exits(1, "setup --check --json").keys("@this", "status configured needsConfiguration errors files warnings").
 		has("status=needs_configuration", "needsConfiguration=2")
 	d.ok("setup --dry-run --json").has("status=dry_run", "wouldUpdate=2")
-	d.ok("setup --dry-run").says(`+dependencies = ["socket-patch-go[hook]"]`)
+	d.ok("setup --dry-run").says(`+dependencies = ["socket-patch-go-hook==1+local"]`)
 	d.typing("\n").ok("setup").says("[y/N]")
 	d.Unchanged(before)
 

@@ -17,7 +17,10 @@ const (
 	pyproject    = "pyproject.toml"
 	apply        = "socket-patch apply"
 	npmHook      = apply + " --silent --ecosystems npm --require-manifest"
-	pythonHook   = driver.HookPackage + "[hook]"
+	hookWheel    = ".socket/hook/socket_patch_go_hook-1+local-py3-none-any.whl"
+	hookLine     = "./" + hookWheel
+	pythonHook   = driver.HookPackage + "-hook @ file:" + hookWheel
+	poetryHook   = driver.HookPackage + `-hook = { path = "` + hookWheel + `" }`
 	madeList     = "'" + pythonHook + "'"
 )
 
@@ -68,14 +71,18 @@ func TestAddThenRemoveGivesBackEveryByte(t *testing.T) {
 		{packageJSON, "{\n  \"scripts\": {\n    \"postinstall\": \"a \\u0026\\u0026 b && c || d\"\n  }\n}\n", npmHook + ` && a \u0026\u0026 b && c || d`},
 		{packageJSON, "{\n  \"scripts\": {\n    \"postinstall\": \"\"\n  }\n}\n", npmHook + ` "`},
 		{packageJSON, "{\n  \"scripts\": {\n    \"dependencies\": \"a\"\n  }\n}\n", npmHook + " && a"},
-		{requirements, "six==1.16.0  # old\n", "# old\n" + pythonHook + "\n"},
-		{requirements, "", pythonHook},
-		{requirements, "# socket-patch[hook]\nsocket-patch-hooks\n", "\n" + pythonHook},
+		{requirements, "six==1.16.0  # old\n", "# old\n" + hookLine + "\n"},
+		{requirements, "", hookLine},
+		{requirements, "# socket-patch[hook]\nsocket-patch-hooks\n", "\n" + hookLine},
+		{requirements, "six==1 --hash=sha256:00\n", hookLine + " --hash=sha256:"},
+		{pyproject, "[project]\ndependencies = []\n\n[tool.uv]\npackage = false\n", "-hook==1+local"},
+		{pyproject, "[project]\ndependencies = []\n\n[tool.uv.sources]\n", hookWheel},
+		{pyproject, "[project]\ndependencies = []\n\n[tool.pdm]\n", "${PROJECT_ROOT}/" + hookWheel},
 		{pyproject, "[project]\nname = \"a\"\n\n[tool.x]\n", "dependencies = [" + madeList + "]"},
 		{pyproject, "[project]\ndependencies = []\n", `"` + pythonHook + `"`},
 		{pyproject, "[project]\ndependencies = [\n    \"six\",  # old\n]\n", "\n    \"" + pythonHook + "\",\n"},
-		{pyproject, "[tool.poetry]\nname = \"a\"\n", `extras = ["hook"]`},
-		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n\n[tool.poetry.dependencies]\npython = \"^3.9\"\n", driver.HookPackage + ` = { version = "*"`},
+		{pyproject, "[tool.poetry]\nname = \"a\"\n", poetryHook},
+		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n\n[tool.poetry.dependencies]\npython = \"^3.9\"\n", poetryHook},
 	} {
 		if got := edit(t, c.name, c.text, driver.AddHook); !strings.Contains(got, c.want) {
 			t.Errorf("%q became %q, which lacks %q", c.text, got, c.want)
@@ -109,10 +116,10 @@ func TestTheReferenceClientsHooks(t *testing.T) {
 		{packageJSON, scripts("npx @socketsecurity/socket-patch apply"), scripts(apply), `{"scripts": {"postinstall": "x"}}`},
 		{packageJSON, scripts("pnpm dlx @socketsecurity/socket-patch@4.0.0 apply"), scripts(apply), `{"scripts": {"postinstall": "x"}}`},
 		{packageJSON, scripts("socket patch apply"), scripts(apply), `{"scripts": {"postinstall": "x"}}`},
-		{requirements, "Socket_Patch[a, hook]>=4\nsix\n", "six\n" + pythonHook + "\n", "six\n"},
-		{requirements, "socket-patch-hook==4 \\\n    ; python_version > '3'\nsix\n", "six\n" + pythonHook + "\n", "six\n"},
+		{requirements, "Socket_Patch[a, hook]>=4\nsix\n", "six\n" + hookLine + "\n", "six\n"},
+		{requirements, "socket-patch-hook==4 \\\n    ; python_version > '3'\nsix\n", "six\n" + hookLine + "\n", "six\n"},
 		{pyproject, "[project]\ndependencies = [\"socket-patch[hook]\"]\n", "[project]\ndependencies = [\"" + pythonHook + "\"]\n", "[project]\ndependencies = []\n"},
-		{pyproject, poetry + "socket-patch = { version = \"*\", extras = [\"hook\"] }\n", poetry + driver.HookPackage + " = { version = \"*\", extras = [\"hook\"] }\n", poetry},
+		{pyproject, poetry + "socket-patch = { version = \"*\", extras = [\"hook\"] }\n", poetry + poetryHook + "\n", poetry},
 	} {
 		for goal, want := range map[driver.HookGoal]string{driver.AddHook: c.theirs, driver.ReplaceHook: c.ours, driver.RemoveHook: c.none} {
 			if got := edit(t, c.name, c.theirs, goal); got != want {
@@ -138,7 +145,6 @@ func TestRefusals(t *testing.T) {
 		{packageJSON, `{"scripts": []}`, driver.AddHook, "not an object"},
 		{packageJSON, `{"scripts": {"postinstall": 1}}`, driver.AddHook, "not a string"},
 		{packageJSON, `{"scripts": {"postinstall": "socket-patch apply; x"}}`, driver.RemoveHook, "by hand"},
-		{requirements, "six==1 --hash=sha256:00\n", driver.AddHook, "hashes"},
 		{requirements, "\xff\xfes\x00", driver.AddHook, "UTF-8"},
 		{pyproject, "[project]\ndynamic = [\"dependencies\"]\n", driver.AddHook, "does not list"},
 		{pyproject, "[tool.x]\n", driver.AddHook, "does not list"},

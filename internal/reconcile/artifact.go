@@ -128,6 +128,9 @@ func (p *planner) stageArtifact(j *job) error {
 			files[a.Name+"/"+name] = file
 		}
 	}
+	for _, b := range j.builds {
+		files[b.pin.Artifact.Name] = ecosystems.File{Data: b.pin.Artifact.Archive}
+	}
 	dir := patch.VendorDir(j.pkg.Type, j.Patch.UUID)
 	if err := p.tx.RemoveAll(dir, txn.InPhase(txn.Clean)); err != nil {
 		return err

@@ -36,7 +36,12 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 		return nil, diag.New(codes.VendorFetchUnverifiable,
 			"%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")
 	}
-	files, err := p.Published(ctx, entries[i])
+	source := entries[i]
+	if source.Location == "" && j.eco.Builds != nil {
+		locked, _ := j.eco.Builds.Locked(j.eco.Env, j.pkg)
+		source.Location = j.ownBuild(locked).Location
+	}
+	files, err := p.Published(ctx, source)
 	if diag.Code(err, "") == codes.Offline {
 		return nil, diag.New(codes.PackageNotInstalled, "%s is not installed, and cannot be fetched: %w",
 			j.pkg, diag.Bare(err)).Fix("install first, or run without --offline")

@@ -79,7 +79,9 @@ func confirmUnpinned(j *job, after []ecosystems.Entry) {
 func (p *planner) confirmPinned(j *job, after []ecosystems.Entry) {
 	pins := index.Filter(after, survey.IsPin)
 	wrong := func(e ecosystems.Entry) bool {
-		return e.Origin != j.target.Mode || !strings.EqualFold(e.UUID, j.target.UUID)
+		return !slices.ContainsFunc(j.targets(), func(pin *ecosystems.Pin) bool {
+			return e.Origin == pin.Mode && strings.EqualFold(e.UUID, pin.UUID)
+		})
 	}
 	if len(pins) == 0 || slices.ContainsFunc(pins, wrong) || losesPin(p.Entries(j.pkg), after) {
 		switch {

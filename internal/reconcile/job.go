@@ -27,6 +27,8 @@ type job struct {
 
 	// target is what the locks should name, if the job pins.
 	target *ecosystems.Pin
+	// builds are pinned beside it.
+	builds []build
 	// alreadyPinned means that they do, and alreadyStored that the artifact is there.
 	alreadyPinned, alreadyStored bool
 	// lostArtifact is set if the artifact was vendored once and must be made anew.

@@ -24,7 +24,8 @@ func (j *job) newPin(mode ecosystems.Origin, location string) *ecosystems.Pin {
 // isPinned reports whether every lock already names the job's target.
 func (p *planner) isPinned(j *job) bool {
 	for _, e := range p.Entries(j.pkg) {
-		if survey.IsRegistry(e) || survey.IsPin(e) && !names(e, j.target) {
+		named := slices.ContainsFunc(j.targets(), func(pin *ecosystems.Pin) bool { return names(e, pin) })
+		if survey.IsRegistry(e) || survey.IsPin(e) && !named {
 			return false
 		}
 	}
@@ -116,6 +117,11 @@ func pinAll(d *ecosystems.Draft, eco *survey.Ecosystem, lock int, jobs []*job) e
 	pins := make([]*ecosystems.Pin, len(jobs))
 	for i, j := range jobs {
 		pins[i] = new(*j.target) // the format writes its answer into it
+	}
+	for _, j := range jobs {
+		for _, b := range j.builds {
+			pins = append(pins, new(*b.pin))
+		}
 	}
 	if err := l.Format.Pin(d, pins); err != nil {
 		return err

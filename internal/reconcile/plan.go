@@ -56,6 +56,9 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 	}
 	tx.Annotate("packages", packages...)
 	result.Warnings = append(result.Warnings, p.deployWarnings()...)
+	if err := p.rememberOptions(); err != nil {
+		return nil, err
+	}
 	return result, p.stageGitSettings()
 }
 

@@ -36,6 +36,9 @@ func (p *planner) prepare(ctx context.Context) error {
 	if err := p.replaceLostArtifacts(ctx); err != nil {
 		return err
 	}
+	if err := p.addBuilds(ctx); err != nil {
+		return err
+	}
 	for _, j := range p.jobs {
 		if j.active() && j.Files == CaughtUp {
 			p.prepareCatchUp(ctx, j)

@@ -135,11 +135,16 @@ func (p *planner) hostedRecords(jobs []*job) map[string]patch.Record {
 	records := map[string]patch.Record{}
 	maps.Copy(records, p.Hosted.Records)
 	for _, j := range jobs {
-		if !j.staysInLedger() {
-			delete(records, p.PURLs(j.pkg).Hosted)
+		for _, purl := range p.PURLs(j.pkg).HostedVariants {
+			if !j.staysInLedger() {
+				delete(records, purl)
+			}
 		}
 		if j.Pin == PinHosted {
 			records[j.Patch.PURL] = j.Patch.Record
+			for _, b := range j.builds {
+				records[b.patch.PURL] = b.patch.Record
+			}
 		}
 	}
 	return records
@@ -180,6 +185,7 @@ func (j *job) ledgerEntry(wayBack *ecosystems.Ledger, saved map[string]patch.Rec
 		UUID:      j.Patch.UUID,
 		Flavor:    j.flavor,
 		Artifact:  ledger.Fingerprint(j.Artifact, j.target.Artifact),
+		Builds:    j.ledgerBuilds(),
 		Detached:  saved[j.Patch.PURL].UUID != j.Patch.UUID,
 	}
 	if entry.Detached {

@@ -55,7 +55,9 @@ func (s *State) AsVendored(pkg ecosystems.Package, uuid string, a ecosystems.Art
 		have := ledger.Fingerprint(want.Path, a)
 		return want.SHA256 == have.SHA256 && (want.Inventory == nil || maps.Equal(want.Inventory, have.Inventory)), true
 	}
-	digests := index.Filter(s.pinsInto(pkg, uuid), func(e ecosystems.Entry) bool { return e.Integrity != "" })
+	digests := index.Filter(s.pinsInto(pkg, uuid), func(e ecosystems.Entry) bool {
+		return e.Integrity != "" && e.Location == want.Path
+	})
 	if len(digests) == 0 || a.Archive == nil {
 		return false, false
 	}
@@ -75,10 +77,14 @@ func (s *State) pinsInto(pkg ecosystems.Package, uuid string) []ecosystems.Entry
 
 // recordedArtifact believes the lock about the path, and the ledger about the rest.
 func (s *State) recordedArtifact(pkg ecosystems.Package, uuid string) (want ledger.Artifact) {
+	hasBuilds := false
 	if entry := s.LedgerEntry(pkg); entry != nil && entry.UUID == uuid {
 		want = entry.Artifact
+		hasBuilds = len(entry.Builds) > 0
 	}
-	if pins := s.pinsInto(pkg, uuid); len(pins) > 0 && want.Path != pins[0].Location {
+	pins := s.pinsInto(pkg, uuid)
+	recorded := func(e ecosystems.Entry) bool { return e.Location == want.Path }
+	if len(pins) > 0 && !slices.ContainsFunc(pins, recorded) && !hasBuilds {
 		want = ledger.Artifact{Path: pins[0].Location}
 	}
 	return want

@@ -40,10 +40,13 @@ func (e *Ecosystem) Through(fsys ecosystems.FS) (*Ecosystem, error) {
 
 type rooted struct {
 	ecosystems.FS
-	root string
+	env ecosystems.Project
 }
 
-func (r rooted) Root() string { return r.root }
+func (r rooted) Root() string { return r.env.Root }
+
+// Getenv gives a format its driver's options.
+func (r rooted) Getenv(name string) string { return r.env.Getenv(name) }
 
 func (e *Ecosystem) readLocks(fsys ecosystems.FS) error {
 	if e.Env.Global {
@@ -51,7 +54,7 @@ func (e *Ecosystem) readLocks(fsys ecosystems.FS) error {
 	}
 	e.Locks = nil
 	for _, format := range e.Formats() {
-		l, err := format.Read(rooted{FS: fsys, root: e.Env.Root})
+		l, err := format.Read(rooted{FS: fsys, env: e.Env})
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,8 @@ type PURLs struct {
 	// Manifest has one for each release variant.
 	Manifest         []string
 	Vendored, Hosted string
+	// HostedVariants has Hosted, and those pinned beside it for other platforms.
+	HostedVariants []string
 }
 
 func (s *State) readRecords() (err error) {
@@ -62,8 +64,11 @@ func (s *State) readRecords() (err error) {
 	for purl := range s.Vendored.Entries {
 		note(purl, func(p *PURLs) { p.Vendored = purl })
 	}
-	for purl := range s.Hosted.Records {
-		note(purl, func(p *PURLs) { p.Hosted = purl })
+	for _, purl := range slices.Sorted(maps.Keys(s.Hosted.Records)) {
+		note(purl, func(p *PURLs) {
+			p.Hosted = purl
+			p.HostedVariants = append(p.HostedVariants, purl)
+		})
 	}
 	return nil
 }
@@ -102,8 +107,8 @@ func (s *State) SavedFor(pkg ecosystems.Package) (patches []patch.Patch) {
 func (s *State) RecordsFor(pkg ecosystems.Package) []patch.Patch {
 	patches := s.SavedFor(pkg)
 	purls := s.PURLs(pkg)
-	if purls.Hosted != "" {
-		patches = append(patches, patch.Patch{PURL: purls.Hosted, Record: s.Hosted.Records[purls.Hosted]})
+	for _, purl := range purls.HostedVariants {
+		patches = append(patches, patch.Patch{PURL: purl, Record: s.Hosted.Records[purl]})
 	}
 	if entry := s.LedgerEntry(pkg); entry != nil && entry.Record != nil {
 		patches = append(patches, patch.Patch{PURL: purls.Vendored, Record: *entry.Record})
@@ -147,8 +152,16 @@ func (s *State) best(variants []patch.Patch) patch.Patch {
 	if len(variants) == 1 {
 		return variants[0]
 	}
+	if i := slices.IndexFunc(variants, s.leadsBuilds); i >= 0 {
+		return variants[i]
+	}
+	suits := map[string]driver.Suitability{}
+	for _, v := range variants {
+		suits[v.PURL] = s.Suits(v)
+	}
 	slices.SortFunc(variants, func(a, b patch.Patch) int {
-		return cmp.Or(patch.Compare(a.Record, b.Record), strings.Compare(a.PURL, b.PURL))
+		return cmp.Or(cmp.Compare(suits[b.PURL], suits[a.PURL]),
+			patch.Compare(a.Record, b.Record), strings.Compare(a.PURL, b.PURL))
 	})
 	return variants[max(0, slices.IndexFunc(variants, s.Fits))]
 }

@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"path"
+	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -23,6 +24,9 @@ func (j *judge) checkCopies(v *Verdict) (first *diag.Error) {
 		}
 		v.Copies++
 		problem := j.checkCopy(v, c)
+		if problem != nil && j.isCompanionsCopy(v, c) {
+			problem = nil
+		}
 		if problem == nil && len(v.Files) > 0 {
 			v.PatchedCopies++
 		}
@@ -68,6 +72,13 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		}
 	}
 	return nil
+}
+
+// isCompanionsCopy reports whether a copy is patched as another platform's archive is.
+func (j *judge) isCompanionsCopy(v *Verdict, c ecosystems.Copy) bool {
+	return v.Mode != driver.Agent && slices.ContainsFunc(j.Companions(v.Patch), func(p patch.Patch) bool {
+		return j.checkCopy(&Verdict{Known: survey.Known{Patch: p}}, c) == nil
+	})
 }
 
 func (j *judge) copyRemedy(v *Verdict, c ecosystems.Copy) string {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -8,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 // checkLocks holds a patch against rules 1 and 3.
@@ -45,16 +47,21 @@ func (j *judge) checkEntries(v *Verdict) *diag.Error {
 	if !v.Pinned {
 		return repin("%s is recorded as %s, but no lockfile pins it", v.Package, v.Mode)
 	}
+	patches := append(j.Companions(v.Patch), v.Patch)
 	for _, e := range entries {
 		switch {
 		case e.Origin == ecosystems.Local:
 		case e.Stale != "":
 			return repin("the patch for %s no longer applies: %s", v.Package, e.Stale)
-		case e.Origin != v.Mode.Origin() || !strings.EqualFold(e.UUID, v.UUID):
+		case e.Origin != v.Mode.Origin() || !slices.ContainsFunc(patches, isPinnedBy(e)):
 			return repin("%s does not pin %s at %s", e.File, v.Package, e.Key)
 		}
 	}
 	return nil
+}
+
+func isPinnedBy(e ecosystems.Entry) func(patch.Patch) bool {
+	return func(p patch.Patch) bool { return strings.EqualFold(e.UUID, p.UUID) }
 }
 
 func unpinnable(v *Verdict, e ecosystems.Entry) *diag.Error {
@@ -100,8 +107,16 @@ func (j *judge) checkArtifact(v *Verdict) *diag.Error {
 	if err != nil {
 		return diag.New(diag.Code(err, ""), "%w", err)
 	}
+	builds, err := j.Builds(v.Patch)
+	if err != nil {
+		return diag.New(diag.Code(err, ""), "%w", err)
+	}
+	builds = append(builds, survey.Build{Artifact: a})
 	for _, e := range j.Pins(v.Package) {
-		if e.Origin == ecosystems.Vendored && (j.Rejects(e, a) || !strings.HasSuffix(e.Location, "/"+a.Name)) {
+		installs := func(b survey.Build) bool {
+			return strings.HasSuffix(e.Location, "/"+b.Name) && !j.Rejects(e, b.Artifact)
+		}
+		if e.Origin == ecosystems.Vendored && !slices.ContainsFunc(builds, installs) {
 			return diag.New(codes.VendorHashMismatch, "%s at %s does not match the artifact of %s",
 				e.File, e.Key, v.Package).Fix(runFix)
 		}

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/archive/zipfile"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/hook"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/requirements"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
@@ -19,10 +21,11 @@ func Driver() *driver.Driver {
 		Ecosystem: eco{},
 		Canonical: pep.Canonical,
 		Files: driver.Files{
-			Manifests:   []string{"pyproject.toml", "Pipfile"},
-			Locks:       append(projectLocks(), "requirements.txt"),
-			InstallDirs: []string{"site-packages", "__pypackages__"},
-			Settings:    []string{"pyproject.toml", "Pipfile"},
+			Manifests:    []string{"pyproject.toml", "Pipfile"},
+			Locks:        append(projectLocks(), "requirements.txt"),
+			InstallDirs:  []string{"site-packages", "__pypackages__", ".venv", ".tox", "conda-meta"},
+			InstallMarks: []string{"pyvenv.cfg"},
+			Settings:     []string{"pyproject.toml", "Pipfile"},
 		},
 		NoLockCode: codes.RedirectPyPINoLockfile,
 		Self:       self,
@@ -35,9 +38,28 @@ func Driver() *driver.Driver {
 		Metadata:   func(member string) bool { return strings.HasSuffix(member, ".dist-info/METADATA") },
 		Unsharer:   eco{},
 		Bookkeeper: eco{},
-		Hooks:      hook.Dependency{},
+		Hooks:      hooks(),
+		Builds:     wheels{},
+		Options:    []driver.Option{requirements.Option(), driver.OnePlatform()},
+		Deploying:  deploying,
+
+		MergeConflicts:    mergeConflicts,
+		Credentials:       credentials,
+		CredentialsRemedy: credentialsRemedy,
 	}
 }
+
+func hooks() hook.Dependency {
+	return hook.Dependency{Docker: dockerNeed(), Sites: func(p ecosystems.Project) (dirs []string) {
+		for _, s := range ownSites(p) {
+			dirs = append(dirs, s.dir)
+		}
+		return dirs
+	}}
+}
+
+// HookFiles returns what the install hook adds to site-packages.
+func HookFiles() []zipfile.Member { return hook.Members() }
 
 func self(fsys fs.FS) (ecosystems.Package, bool) {
 	doc, err := tomledit.Read(fsys, "pyproject.toml")

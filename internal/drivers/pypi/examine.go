@@ -64,7 +64,7 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 }
 
 func newExaminer(p ecosystems.Project) (*examiner, error) {
-	files, err := requirements.Read(p.Disk, p.Root)
+	files, err := requirements.Read(p)
 	if err != nil {
 		return nil, err
 	}

@@ -62,9 +62,9 @@ func readFile(fsys ecosystems.FS, name string) (ecosystems.File, error) {
 
 func mode(file ecosystems.File) fs.FileMode {
 	if file.Executable {
-		return 0o755
+		return 0o777
 	}
-	return 0o644
+	return 0o666
 }
 
 // isInstallers reports whether a file did not come from the wheel.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
@@ -87,7 +88,8 @@ func within(dir, name string) bool { return strings.HasPrefix(name+"/", dir+"/")
 
 // absolute makes a name that the project's disk takes from a user's path.
 func absolute(p ecosystems.Project, name string) string {
-	if name = filepath.ToSlash(name); filepath.IsAbs(name) {
+	name = disk.Name(name)
+	if filepath.IsAbs(name) {
 		return path.Clean(name)
 	}
 	return path.Join(p.Root, name)

@@ -1,19 +1,17 @@
 package pypi
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/csv"
 	"errors"
 	"io"
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -58,22 +56,13 @@ func parseRecord(text string) (record, error) {
 	}
 }
 
-// rowFor returns the row that describes a file, without a line ending.
-func rowFor(name string, data []byte) string {
-	digest := sha256.Sum256(data)
-	if strings.ContainsAny(name, ",\"\r\n") {
-		name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-	}
-	return name + ",sha256=" + base64.RawURLEncoding.EncodeToString(digest[:]) + "," + strconv.Itoa(len(data))
-}
-
 // with returns the text once a file holds data, or is gone if data is nil.
 // Going back to the old data gives the old text.
 func (r record) with(name string, data []byte) string {
 	i := slices.IndexFunc(r.rows, func(row row) bool { return within(row.name, name) })
 	switch {
 	case i < 0 && data != nil:
-		return splice.AppendLine(r.text, rowFor(name, data))
+		return splice.AppendLine(r.text, pep.RecordRow(name, data))
 	case i < 0 || r.rows[i].name != name:
 		return r.text
 	case data == nil:
@@ -81,7 +70,7 @@ func (r record) with(name string, data []byte) string {
 	case r.rows[i].hash == "":
 		return r.text
 	}
-	return r.text[:r.rows[i].start] + rowFor(name, data) + r.text[r.rows[i].end:]
+	return r.text[:r.rows[i].start] + pep.RecordRow(name, data) + r.text[r.rows[i].end:]
 }
 
 // Touched keeps RECORD true, so that an uninstall takes added files along, and

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
 )
 
 func TestTouchedKeepsRecordTrueAndDropsBytecode(t *testing.T) {
@@ -55,7 +56,7 @@ func FuzzRecord(f *testing.F) {
 		if len(r.with(name, nil)) > len(text) {
 			t.Fatal("a removal added text")
 		}
-		if changed := r.with(name, []byte("x")); changed != text && !strings.Contains(changed, rowFor(name, []byte("x"))) {
+		if changed := r.with(name, []byte("x")); changed != text && !strings.Contains(changed, pep.RecordRow(name, []byte("x"))) {
 			t.Fatalf("got %q", changed)
 		}
 	})

@@ -22,7 +22,7 @@ func survey(p ecosystems.Project) (driver.Installs, error) {
 	if err != nil || p.Global || p.GlobalPrefix != "" {
 		return installs, err
 	}
-	files, err := requirements.Read(p.Disk, p.Root)
+	files, err := requirements.Read(p)
 	if err != nil {
 		return installs, nil // the format reports it
 	}

@@ -107,7 +107,7 @@ func writeWheel(files ecosystems.Tree, info string) ([]byte, error) {
 	names := slices.Sorted(maps.Keys(files))
 	var rows strings.Builder
 	for _, name := range names {
-		rows.WriteString(rowFor(name, files[name].Data) + "\n")
+		rows.WriteString(pep.RecordRow(name, files[name].Data) + "\n")
 	}
 	files[recordName] = ecosystems.File{Data: []byte(rows.String() + recordName + ",,\n")}
 

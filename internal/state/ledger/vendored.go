@@ -34,6 +34,7 @@ type Entry struct {
 	BasePURL  string            `json:"basePurl"`
 	UUID      string            `json:"uuid"`
 	Artifact  Artifact          `json:"artifact"`
+	Builds    []Build           `json:"builds,omitempty"`
 	Edits     []ecosystems.Edit `json:"wiring"`
 	Flavor    string            `json:"flavor,omitempty"`
 	// A detached entry holds its record, which the manifest then lacks.
@@ -51,6 +52,14 @@ type Artifact struct {
 	Size           int               `json:"size,omitempty"`
 	PlatformLocked bool              `json:"platformLocked,omitempty"`
 	Inventory      map[string]string `json:"fileInventory,omitempty"`
+}
+
+// A Build is another platform's archive of the release, in the same directory
+// as the entry's own. It has a purl and a record if it holds another patch.
+type Build struct {
+	Artifact
+	PURL   string        `json:"purl,omitempty"`
+	Record *patch.Record `json:"record,omitempty"`
 }
 
 // Fingerprint describes an artifact that lies at name.
@@ -148,6 +157,14 @@ func ReadVendored(fsys fs.FS) (*Vendored, error) {
 func (e *Entry) check(purl string) error {
 	if e == nil || !patch.IsUUID(e.UUID) {
 		return fmt.Errorf("the entry of %s has no valid uuid", purl)
+	}
+	for _, b := range e.Builds {
+		if b.Record == nil {
+			continue
+		}
+		if err := manifest.Check(b.PURL, *b.Record); err != nil {
+			return err
+		}
 	}
 	if e.Record != nil {
 		return manifest.Check(purl, *e.Record)

@@ -116,6 +116,9 @@ func TestPythonEveryModeInstallsPatched(t *testing.T) {
 		"pip hashed": pipHashed, "pip plain": pipPlain, "uv pip hashed": uvPip(pipHashed), "uv pip plain": uvPip(pipPlain),
 	} {
 		t.Run(name, func(t *testing.T) {
+			if slices.Contains([]string{"uv " + pyOldUV, pyOldPoetry, pyOldPDM}, name) {
+				testkit.MatrixOnly(t)
+			}
 			p := newPyProject(t)
 			p.Project = p.With("PDM_VENV_IN_PROJECT=false")
 			install := setup(t, p)

@@ -67,6 +67,8 @@ type pyProject struct {
 	// home holds the tools' caches and settings.
 	home, uv string
 	digests  map[string]string
+	// links maps each page of the index to its HTML.
+	links sync.Map
 }
 
 func newPyProject(t *testing.T) *pyProject {
@@ -90,24 +92,43 @@ func newPyProject(t *testing.T) *pyProject {
 	return p
 }
 
-func (p *pyProject) publish(name, version, headers string) testkit.Files {
+// pyRelease returns the files of a wheel whose module has that state.
+func pyRelease(name, version, headers, tag, state string) testkit.Files {
 	module := strings.ToLower(name)
 	info := module + "-" + version + ".dist-info/"
-	files := testkit.Files{
-		module + "/__init__.py":   "state = 'exposed'\n",
-		info + "METADATA":         "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version + "\nRequires-Python: >=3.8\n" + headers,
-		info + "WHEEL":            "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+	headers = "Name: " + name + "\nVersion: " + version + "\nRequires-Python: >=3.8\n" + headers
+	return testkit.Files{
+		module + "/__init__.py":   "state = '" + state + "'\n",
+		info + "METADATA":         "Metadata-Version: 2.1\n" + headers,
+		info + "WHEEL":            "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: " + tag + "\n",
 		info + "entry_points.txt": "[console_scripts]\n" + module + "-cli = " + module + ":main\n",
 	}
+}
+
+func (p *pyProject) publish(name, version, headers string) testkit.Files {
+	files := pyRelease(name, version, headers, "py3-none-any", "exposed")
+	p.serve(files)
+	return files
+}
+
+// serve adds a wheel to the index.
+func (p *pyProject) serve(files testkit.Files) {
 	file, data := p.wheel(files)
+	module, _, _ := strings.Cut(file, "-")
 	page := "/simple/" + strings.ReplaceAll(module, "_", "-") + "/"
 	p.digests[module] = fmt.Sprintf("%x", sha256.Sum256(data))
 	p.feed.Mux.HandleFunc(page+file, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) })
-	p.feed.Mux.HandleFunc(page+"{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html")
-		_, _ = fmt.Fprintf(w, `<!DOCTYPE html><html><body><a href="%s#sha256=%s">%[1]s</a></body></html>`, file, p.digests[module])
-	})
-	return files
+	links, listed := p.links.Load(page)
+	if !listed {
+		links = ""
+		p.feed.Mux.HandleFunc(page+"{$}", func(w http.ResponseWriter, _ *http.Request) {
+			links, _ := p.links.Load(page)
+			w.Header().Set("Content-Type", "text/html")
+			w.Header().Set("Cache-Control", "no-store")
+			_, _ = fmt.Fprintf(w, "<!DOCTYPE html><html><body>%s</body></html>", links)
+		})
+	}
+	p.links.Store(page, fmt.Sprintf(`%s<a href="%s#sha256=%s">%[2]s</a>`, links, file, p.digests[module]))
 }
 
 func (p *pyProject) offer(release string, pristine, changes testkit.Files) {
@@ -140,7 +161,8 @@ func (p *pyProject) wheel(files testkit.Files) (name string, data []byte) {
 	if err := w.Close(); err != nil {
 		p.T.Fatal(err)
 	}
-	return info + "-py3-none-any.whl", out.Bytes()
+	_, tag, _ := strings.Cut(files[info+".dist-info/WHEEL"], "Tag: ")
+	return info + "-" + strings.TrimSpace(tag) + ".whl", out.Bytes()
 }
 
 const pyManifest = "[project]\nname = \"app\"\nversion = \"0.1\"\nrequires-python = \">=3.9\"\ndependencies = [\"Demo_Lib[more]==1.0\"]\n"
@@ -176,7 +198,7 @@ func (p *pyProject) site() string {
 // locks returns the project's own files that a pin may change.
 func (p *pyProject) locks() string {
 	var all strings.Builder
-	for _, name := range []string{"pyproject.toml", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile", "Pipfile.lock", "requirements.txt", "more/base.txt"} {
+	for _, name := range []string{"pyproject.toml", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile", "Pipfile.lock", "pylock.toml", "requirements.txt", "more/base.txt"} {
 		if p.Exists(name) {
 			all.WriteString("-- " + name + "\n" + p.Read(name))
 		}

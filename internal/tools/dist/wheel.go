@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/internal/cli"
+	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 )
 
 type wheel struct {
@@ -27,10 +28,11 @@ func binaryWheel(t target, binary []byte) wheel {
 }
 
 func hookWheel() wheel {
-	return wheel{name: name + "-hook", platform: "any", members: []member{
-		{"socket_patch_go_hook.py", embedded("hook.py"), 0o644},
-		{"socket_patch_go_hook.pth", []byte("import socket_patch_go_hook\n"), 0o644},
-	}}
+	w := wheel{name: name + "-hook", platform: "any"}
+	for _, file := range pypi.HookFiles() {
+		w.members = append(w.members, member{name: file.Name, data: file.Data, mode: 0o644})
+	}
+	return w
 }
 
 func (w wheel) stem() string { return strings.ReplaceAll(w.name, "-", "_") + "-" + cli.Version }

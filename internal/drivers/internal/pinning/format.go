@@ -21,9 +21,9 @@ type Format struct {
 	// File is the lockfile, or the usual one of several.
 	File string
 	// Find lists the project's lockfiles, if they can be others than File.
-	Find func(ecosystems.FS) []string
-	// Load parses the lockfiles. root is the project's absolute path.
-	Load func(fsys ecosystems.FS, root string) (Editor, error)
+	Find func(ecosystems.Project) []string
+	// Load parses the lockfiles. It may use only the project's Disk, Root and Getenv.
+	Load func(ecosystems.Project) (Editor, error)
 	// Relock is the command that makes the tool write the entry of the package
 	// NAME again.
 	Relock string
@@ -91,11 +91,14 @@ func (f Format) Flavor() string { return f.Tool }
 
 // Read implements ecosystems.Format.
 func (f Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
-	root := ""
+	p := ecosystems.Project{Disk: fsys}
 	if r, ok := fsys.(ecosystems.Rooted); ok {
-		root = r.Root()
+		p.Root = r.Root()
 	}
-	editor, err := f.Open(fsys, root)
+	if env, ok := fsys.(interface{ Getenv(string) string }); ok {
+		p.Getenv = env.Getenv
+	}
+	editor, err := f.Open(p)
 	if editor == nil {
 		return nil, err
 	}
@@ -110,11 +113,14 @@ func (f Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 }
 
 // Open parses the lock. It returns nil if the project does not use the format.
-func (f Format) Open(fsys ecosystems.FS, root string) (Editor, error) {
-	if !f.inUse(fsys) {
+func (f Format) Open(p ecosystems.Project) (Editor, error) {
+	if p.Getenv == nil {
+		p.Getenv = func(string) string { return "" }
+	}
+	if !f.inUse(p) {
 		return nil, nil
 	}
-	editor, err := f.Load(fsys, root)
+	editor, err := f.Load(p)
 	if err != nil {
 		return nil, diag.New(f.Codes.Unparseable, "%w", err)
 	}
@@ -122,12 +128,19 @@ func (f Format) Open(fsys ecosystems.FS, root string) (Editor, error) {
 	return editor, nil
 }
 
-func (f Format) inUse(fsys ecosystems.FS) bool {
+func (f Format) inUse(p ecosystems.Project) bool {
 	if f.Find != nil {
-		return len(f.Find(fsys)) > 0
+		return len(f.Find(p)) > 0
 	}
-	_, err := fsys.Stat(f.File)
+	_, err := p.Disk.Stat(f.File)
 	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Staged returns the project as a draft has it.
+func Staged(d *ecosystems.Draft) ecosystems.Project {
+	p := d.Project
+	p.Disk = d
+	return p
 }
 
 // Unsupported describes a lock version that is not known.

@@ -125,16 +125,9 @@ func Secrecy(text string) []txn.Option {
 		if end < 0 {
 			end = len(rest)
 		}
-		if user, _, ok := strings.Cut(rest[:end], "@"); ok && isSecret(user) {
+		if user, _, ok := strings.Cut(rest[:end], "@"); ok && user != "git" {
 			return []txn.Option{txn.Secret()}
 		}
 	}
 	return nil
-}
-
-// isSecret tells a password or a token from a bare user name, such as git or
-// ci. Some registries take a token in the name's place, but none a short one.
-func isSecret(userinfo string) bool {
-	const shortestToken = 16
-	return strings.Contains(userinfo, ":") || len(userinfo) >= shortestToken
 }

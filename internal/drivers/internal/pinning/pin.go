@@ -34,7 +34,7 @@ func Targets(pins []*ecosystems.Pin) (targets []Target) {
 
 // Pin implements ecosystems.Format.
 func (f Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	editor, err := f.Open(d, d.Project.Root)
+	editor, err := f.Open(Staged(d))
 	if editor == nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (f Format) choose(d *ecosystems.Draft, editor Editor, t Target) (sites []Si
 func (f Format) check(t Target) *ecosystems.Problem {
 	if len(t.All) > 1 && !f.SeveralArchives {
 		return diag.New(codes.SeveralPlatforms, "%s has an archive for each platform, and %s can pin only one",
-			t.Package, f.File).Fix("use --mode agent, or accept this platform alone with --one-platform")
+			t.Package, f.File).Fix("use --mode agent")
 	}
 	for _, pin := range t.All {
 		if !f.ValidLocation(pin) {

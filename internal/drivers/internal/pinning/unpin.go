@@ -13,7 +13,7 @@ import (
 
 // Unpin implements ecosystems.Format.
 func (f Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	editor, err := f.Open(d, d.Project.Root)
+	editor, err := f.Open(Staged(d))
 	if editor == nil {
 		return err
 	}

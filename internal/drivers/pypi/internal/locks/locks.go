@@ -47,7 +47,7 @@ func (f Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 }
 
 func (f Format) pins(d *ecosystems.Draft, t pinning.Target) bool {
-	editor, _ := f.Open(d, d.Project.Root) // Pin has reported any error
+	editor, _ := f.Open(pinning.Staged(d)) // Pin has reported any error
 	return editor != nil && slices.ContainsFunc(editor.Parsed().Release(t.Package), pinning.Site.Ours)
 }
 
@@ -159,7 +159,7 @@ type Published func(fsys ecosystems.FS, pkg ecosystems.Package) []pinning.Archiv
 func PublishedIn(formats ...Format) Published {
 	return func(fsys ecosystems.FS, pkg ecosystems.Package) []pinning.Archive {
 		for _, f := range formats {
-			editor, _ := f.Open(fsys, "") // a lock that does not parse is reported when it is read
+			editor, _ := f.Open(ecosystems.Project{Disk: fsys}) // the survey reports any error
 			if editor == nil {
 				continue
 			}

@@ -43,9 +43,9 @@ type lock struct {
 	strategy []string
 }
 
-func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
+func load(p ecosystems.Project) (pinning.Editor, error) {
 	l := &lock{strategy: []string{}}
-	doc, err := l.ReadTOML(fsys, lockfile, "package", describe)
+	doc, err := l.ReadTOML(p.Disk, lockfile, "package", describe)
 	if err != nil {
 		return nil, err
 	}

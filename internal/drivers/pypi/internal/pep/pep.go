@@ -4,10 +4,13 @@ package pep
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/base64"
 	"io"
 	"iter"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -136,4 +139,13 @@ func Headers(r io.Reader) iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+// RecordRow returns the row of RECORD that describes a file, without a line ending.
+func RecordRow(name string, data []byte) string {
+	digest := sha256.Sum256(data)
+	if strings.ContainsAny(name, ",\"\r\n") {
+		name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return name + ",sha256=" + base64.RawURLEncoding.EncodeToString(digest[:]) + "," + strconv.Itoa(len(data))
 }

@@ -42,8 +42,8 @@ func Format() locks.Format {
 
 type lock struct{ pinning.Lock }
 
-func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
-	text, err := jsonedit.Read(fsys, lockfile)
+func load(p ecosystems.Project) (pinning.Editor, error) {
+	text, err := jsonedit.Read(p.Disk, lockfile)
 	if err != nil {
 		return nil, err
 	}

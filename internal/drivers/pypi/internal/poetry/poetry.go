@@ -38,9 +38,9 @@ type lock struct {
 	version string
 }
 
-func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
+func load(p ecosystems.Project) (pinning.Editor, error) {
 	l := &lock{}
-	doc, err := l.ReadTOML(fsys, lockfile, "package", describe)
+	doc, err := l.ReadTOML(p.Disk, lockfile, "package", describe)
 	if err != nil {
 		return nil, err
 	}

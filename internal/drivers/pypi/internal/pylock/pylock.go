@@ -29,13 +29,13 @@ func Format(published locks.Published) locks.Format {
 	}
 	return locks.New(pinning.Format{
 		Tool: tool, File: lockfile, Find: find, Relock: "pip lock", SeveralArchives: true,
-		Load:  func(fsys ecosystems.FS, _ string) (pinning.Editor, error) { return load(fsys, published) },
+		Load:  func(p ecosystems.Project) (pinning.Editor, error) { return load(p, published) },
 		Codes: pinning.Codes{Unparseable: codes.PyPILockUnparseable, Hosted: refusals, Vendored: refusals},
 	}, codes.VendorPlatformLocked)
 }
 
-func find(fsys ecosystems.FS) []string {
-	names, _ := fs.Glob(fsys, "pylock.*toml") // the pattern is valid
+func find(p ecosystems.Project) []string {
+	names, _ := fs.Glob(p.Disk, "pylock.*toml") // the pattern is valid
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".toml") })
 }
 
@@ -45,10 +45,10 @@ type lock struct {
 	published locks.Published
 }
 
-func load(fsys ecosystems.FS, published locks.Published) (pinning.Editor, error) {
-	l := &lock{fsys: fsys, published: published}
-	for _, name := range find(fsys) {
-		doc, err := l.ReadTOML(fsys, name, table, describe)
+func load(p ecosystems.Project, published locks.Published) (pinning.Editor, error) {
+	l := &lock{fsys: p.Disk, published: published}
+	for _, name := range find(p) {
+		doc, err := l.ReadTOML(p.Disk, name, table, describe)
 		if err != nil {
 			return nil, err
 		}

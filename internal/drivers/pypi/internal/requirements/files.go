@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
@@ -21,19 +22,36 @@ import (
 // maxFiles stops an include that a link makes endless.
 const maxFiles = 1000
 
-// Option is the name of the flag that adds files.
-const Option = "requirements"
+// Option is the flag that adds files.
+func Option() driver.Option {
+	return driver.Option{
+		Name: "requirements", NamesFiles: true,
+		Usage: "further Python requirements `files`, from the project's root; a change remembers them",
+	}
+}
 
 // Patterns match the requirements files that are read without being named.
 func Patterns() []string {
 	return []string{
-		lockfile, "requirements[-_.]*.txt", "*[-_.]requirements.txt", "requirements*.lock",
-		"constraints*.txt", "*[-_.]constraints.txt", "requirements/*.txt",
+		lockfile, `requirements[\-_.]*.txt`, `*[\-_.]requirements.txt`, "requirements*.lock",
+		"constraints*.txt", `*[\-_.]constraints.txt`, "requirements/*.txt",
 	}
 }
 
 // find lists the project's requirements files, the main one first.
-func find(fsys ecosystems.FS) []string { return matching(fsys, Patterns()) }
+func find(p ecosystems.Project) []string {
+	names := matching(p.Disk, Patterns())
+	remembered, err := Option().Remembered(p.Disk)
+	if err != nil {
+		return []string{driver.OptionsPath} // for Read to report
+	}
+	for _, name := range append(remembered, Option().Given(p)...) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // findInputs lists the files that pip-compile makes requirements files from.
 func findInputs(fsys ecosystems.FS) []string {

@@ -60,8 +60,8 @@ type lock struct {
 	before    *Files
 }
 
-func (around Surroundings) load(fsys ecosystems.FS, root string) (pinning.Editor, error) {
-	files, err := Read(fsys, root)
+func (around Surroundings) load(p ecosystems.Project) (pinning.Editor, error) {
+	files, err := Read(p)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (around Surroundings) load(fsys ecosystems.FS, root string) (pinning.Editor
 		}
 	}
 	// An input is never edited, but a wheel that it names must not be deleted.
-	for _, name := range findInputs(fsys) {
+	for _, name := range findInputs(p.Disk) {
 		if src := files.sources[name]; src != nil && strings.Contains(src.Text, patch.VendorRoot) {
 			l.Files = append(l.Files, src.File)
 		}

@@ -57,7 +57,7 @@ func (l *lock) Choose(d *ecosystems.Draft, t pinning.Target, sites []pinning.Sit
 func (l *lock) filesToAppendTo(d *ecosystems.Draft, t pinning.Target) (names []string) {
 	if l.installed == nil {
 		l.installed = l.Environment(d.Project)
-		l.before, _ = Read(d.Project.Disk, d.Project.Root) // it was read before the plan began
+		l.before, _ = Read(d.Project) // it was read before the plan began
 	}
 	for i := 0; l.before != nil && i < len(l.before.Ways); i++ {
 		for _, was := range l.before.Ways[i].Lines {

@@ -59,13 +59,17 @@ type Files struct {
 	constrains map[string]bool
 }
 
-// Read reads a project's requirements files. Only the main one must parse: any
-// other may be no more than named like one.
-func Read(fsys ecosystems.FS, root string) (*Files, error) {
-	f := &Files{reader: reader{fsys: fsys, root: root, sources: map[string]*source{}}, constrains: map[string]bool{}}
-	found := find(fsys)
+// Read reads a project's requirements files. Only the main one and those that
+// the user names must parse: any other may be no more than named like one.
+func Read(p ecosystems.Project) (*Files, error) {
+	if _, err := Option().Remembered(p.Disk); err != nil {
+		return nil, err
+	}
+	f := &Files{constrains: map[string]bool{}}
+	f.reader = reader{fsys: p.Disk, root: p.Root, sources: map[string]*source{}}
+	found := find(p)
 	for _, name := range found {
-		if err := f.read(name); err != nil && name == lockfile {
+		if err := f.read(name); err != nil && (name == lockfile || slices.Contains(Option().Given(p), name)) {
 			return nil, err
 		} else if err != nil {
 			f.unread = append(f.unread, diag.New(codes.PyPILockUnread, "%s cannot be read: %w", name, err).

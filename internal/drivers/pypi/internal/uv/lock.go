@@ -52,17 +52,18 @@ type lock struct {
 	ownSettings bool
 }
 
-func load(fsys ecosystems.FS, _ string) (pinning.Editor, error) {
-	_, err := fsys.Stat("uv.toml")
+func load(p ecosystems.Project) (pinning.Editor, error) {
+	_, err := p.Disk.Stat("uv.toml")
 	l := &lock{ownSettings: err == nil}
-	l.project, err = tomledit.Read(fsys, locks.Pyproject)
+	l.project, err = tomledit.Read(p.Disk, locks.Pyproject)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	l.doc, err = l.ReadTOML(fsys, lockfile, "package", l.describe)
+	l.doc, err = l.ReadTOML(p.Disk, lockfile, "package", l.describe)
 	if err != nil {
 		return nil, err
 	}
+	l.markUnwired()
 	if version := l.doc.Str("version"); version != "1" {
 		l.Unsupported = pinning.Unsupported(codes.PyPIUVLockVersionUnsupported, lockfile, version, "1")
 	}

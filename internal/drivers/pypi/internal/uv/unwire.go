@@ -8,7 +8,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
-	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -73,11 +72,7 @@ func (w *wiring) unwireProject(pin *ecosystems.Pin) {
 // unwireManifest takes out what the lock repeats of an array in pyproject.toml,
 // unless the user has put the package there.
 func (w *wiring) unwireManifest(pin *ecosystems.Pin, list string, array []string) {
-	listed := slices.ContainsFunc(w.project.Get(array...).Items(), func(n *tomledit.Node) bool {
-		r, _ := pep.ParseRequirement(n.Str())
-		return pep.Name(r.Name) == pin.Package.Name
-	})
-	if listed && w.ourElement(pin, array) == nil {
+	if w.lists(array, pin.Package.Name) && w.ourElement(pin, array) == nil {
 		return
 	}
 	head := w.parts[0]

@@ -96,10 +96,8 @@ func (l *lock) open(d *ecosystems.Draft) *wiring {
 	}
 	add(0, len(strings.TrimRight(l.doc.Text[:end], "\r\n")))
 	w.parts[0].EOL = l.doc.EOL
-	members := l.doc.Get("manifest", "members").Items()
 	for _, s := range l.Sites {
-		member := slices.ContainsFunc(members, func(n *tomledit.Node) bool { return n.Str() == s.Package.Name })
-		if s.Origin == ecosystems.Local && (member || s.Location == ".") {
+		if l.isMember(s) {
 			add(s.Start, s.Start+len(s.Text))
 		}
 	}
@@ -136,7 +134,7 @@ func requirements(n *tomledit.Node, name string) (found []*tomledit.Node) {
 }
 
 func (p part) requirements(name string) (found []*tomledit.Node) {
-	for _, list := range []string{"constraints", "overrides", "requirements", "dependency-groups"} {
+	for _, list := range manifestLists() {
 		found = append(found, requirements(p.Get("manifest", list), name)...)
 	}
 	return append(found, requirements(p.Get(pinning.At("metadata")...), name)...)
