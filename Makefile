@@ -50,12 +50,11 @@ unit:
 race:
 	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/service/api ./internal/cli
 
-# 60 histories for each package manager.
 JUDGED = $$(grep -rl histories.Run internal/drivers | xargs -n1 dirname | sort -u | sed 's|^|./|')
 soak:
 	go test -v -timeout 0 ./fuzz -soak 80
 	go test -v -timeout 0 -run Contract $$(grep -rlw contract.Run internal/drivers | xargs -n1 dirname | sort -u | sed 's|^|./|') -soak 10
-	go test -v -timeout 0 -run Histories $(JUDGED) -soak 30 -reduce
+	go test -v -timeout 0 -run Histories $(JUDGED) -soak 22 -reduce
 	go test -v -timeout 0 -run Limits ./txn -limits
 
 mutants:

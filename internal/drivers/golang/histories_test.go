@@ -18,7 +18,7 @@ import (
 
 func TestHistoriesWithGo(t *testing.T) {
 	testkit.Slow(t)
-	histories.Run(t, histories.Manager{Steps: goSteps{}, Selection: histories.Minimal})
+	histories.Run(t, histories.Manager{Steps: goSteps{}, Selection: histories.Minimal, Histories: 4})
 }
 
 // goSteps keep one file in the project for each module that it imports.

@@ -48,7 +48,7 @@ func runHistories(t *testing.T, steps nodeSteps, known ...string) {
 	steps.node = testkit.Node(t, "22.24.0")
 	steps.compiled = t.TempDir()
 	histories.Run(t, histories.Manager{
-		Steps: steps, Selection: histories.Nested, OwnPatches: true, Known: known,
+		Steps: steps, Selection: histories.Nested, OwnPatches: true, Histories: 2, Known: known,
 		Hook: []string{"apply", "--silent", "--ecosystems", "npm"},
 	})
 }

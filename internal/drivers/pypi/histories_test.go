@@ -19,7 +19,7 @@ func TestHistoriesWithUV(t *testing.T) {
 	python := testkit.NewProject(t, nil).Exec(testkit.Tool(t, "python3"), "-c", "import sys; print(sys.executable)")
 	histories.Run(t, histories.Manager{
 		Steps:     uvSteps{uv: testkit.PyPITool(t, "uv", "0.13.15", "uv"), python: strings.TrimSpace(python.Stdout)},
-		Selection: histories.Single, OwnPatches: true,
+		Selection: histories.Single, OwnPatches: true, Histories: 4,
 		Hook: []string{"apply", "--silent", "--ecosystems", "pypi"},
 	})
 }

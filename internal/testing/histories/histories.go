@@ -30,9 +30,6 @@ var (
 	reduce = flag.Bool("reduce", false, "drop each step that a failing history does not need")
 )
 
-// seeded is how many random histories a package manager gets in an ordinary run.
-const seeded = 2
-
 // Steps are all that the judge knows of a package manager. A step returns an error if the tool fails.
 type Steps interface {
 	PURL(name, version string) string
@@ -75,15 +72,14 @@ type Manager struct {
 	Hook []string
 	// OwnPatches is set if `socket-patch create` takes this ecosystem.
 	OwnPatches bool
+	// Histories is how many random ones an ordinary run has. A tool that starts slowly gets fewer.
+	Histories int
 	// Known are histories that always run, because they once failed.
 	Known []string
 }
 
 // Run judges histories with one package manager. The test must have called [testkit.Slow].
 func Run(t *testing.T, m Manager) {
-	if *replay == "" && property.Soak() == 0 {
-		t.Skip("needs socket-patch fix")
-	}
 	l := newLab(t, m)
 	if *replay != "" {
 		l.judge(t, parse(*replay))
@@ -92,7 +88,7 @@ func Run(t *testing.T, m Manager) {
 	for i, history := range m.Known {
 		t.Run(fmt.Sprint("known", i), func(t *testing.T) { l.judge(t, parse(history)) })
 	}
-	for i := range seeded * max(1, property.Soak()) {
+	for i := range m.Histories * max(1, property.Soak()) {
 		seed := uint64(crc32.ChecksumIEEE([]byte(t.Name()))) + uint64(i)
 		if property.Soak() > 0 {
 			seed = rand.Uint64()
@@ -103,7 +99,7 @@ func Run(t *testing.T, m Manager) {
 		})
 	}
 	t.Log(l.counts)
-	if !t.Failed() && l.counts.histories > 0 && l.counts.patched == 0 {
+	if !t.Failed() && l.counts.patched == 0 {
 		t.Error("no history loaded a patched package, so they show nothing")
 	}
 }

@@ -2,7 +2,6 @@ package histories
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -178,28 +177,5 @@ func (w *world) load(p *Project) outcome {
 	if err == nil && len(o.uses) < len(o.asks) {
 		w.t.Fatalf("the project asks for %v, and Load printed:\n%s", o.asks, printed)
 	}
-	return o
-}
-
-// cleanInstall is a frozen install of a fresh checkout on an empty cache, with the hook after it. The same files are
-// installed only once.
-func (w *world) cleanInstall(files testkit.Files) outcome {
-	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", files)))
-	if o, done := w.clean[key]; done {
-		fmt.Fprintln(w.transcript, "# these files have had their clean install")
-		return o
-	}
-	fmt.Fprintln(w.transcript, "# in a clean checkout:")
-	p := w.newProject(w.t, w.t.TempDir(), w.transcript)
-	p.Write(files)
-	var o outcome
-	if err := w.Steps.FrozenInstall(p); err != nil {
-		o.err = fmt.Errorf("the install fails: %w", err)
-	} else if err := w.runHook(p); err != nil {
-		o.err = fmt.Errorf("the hook fails: %w", err)
-	} else {
-		o = w.load(p)
-	}
-	w.clean[key] = o
 	return o
 }

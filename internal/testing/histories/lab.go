@@ -83,21 +83,26 @@ func (p *Project) git(args ...string) string {
 // A lab is what one package manager's histories share. They run one after another.
 type lab struct {
 	Manager
+	owner    *testing.T // outlives each history
 	feed     *testkit.Feed
 	registry *Registry
 	cache    string
 	uuids    map[string]string // of the service's patches, by package name
 	ownDiff  string            // the path of the user's own patch
 	starts   map[string]string // installed projects, by name
-	clean    map[string]outcome
 	counts   counts
+
+	// installed and loaded are the clean installs so far, by the digest of their files.
+	installed map[string]install
+	loaded    map[string]outcome
 }
 
 func newLab(t *testing.T, m Manager) *lab {
 	testkit.Tool(t, "git")
 	l := &lab{
-		Manager: m, feed: testkit.NewFeed(t), registry: &Registry{T: t}, cache: t.TempDir(),
-		uuids: map[string]string{}, starts: map[string]string{}, clean: map[string]outcome{},
+		Manager: m, owner: t, feed: testkit.NewFeed(t), registry: &Registry{T: t}, cache: t.TempDir(),
+		uuids: map[string]string{}, starts: map[string]string{},
+		installed: map[string]install{}, loaded: map[string]outcome{},
 	}
 	server := httptest.NewServer(l.registry)
 	t.Cleanup(server.Close)

@@ -70,14 +70,14 @@ func (c *chance) pick(choices ...string) string { return choices[c.IntN(len(choi
 
 func (c *chance) plan(w *world) []string {
 	switch n := c.IntN(20); {
-	case n < 3:
+	case n < 1 || n < 3 && len(w.history) == 1:
 		// Branches that have both moved are too rare to leave to chance.
 		return []string{"branch", c.change(w), "checkout", c.change(w), c.pick("merge ours", "merge theirs")}
-	case len(w.protected) == 0 || n < 6:
+	case len(w.protected) == 0 || n < 4:
 		return []string{c.adopt(w)}
-	case n < 8:
+	case n < 6:
 		return []string{c.pick("checkout", "checkout", "merge ours", "merge theirs")}
-	case n < 11:
+	case n < 9:
 		return []string{c.maintain()}
 	}
 	return []string{c.manage(w)}
@@ -108,7 +108,8 @@ func (c *chance) manage(w *world) string {
 	name := c.pick("leaf", "leaf", "leaf", "mid", "mid", ownPackage, ownPackage, "fussy", "old")
 	releases := slices.DeleteFunc(catalog(), func(r Release) bool { return r.Name != name })
 	wanted := name + " " + c.pick("", "^") + releases[c.IntN(len(releases))].Version
-	choices := []string{"add " + wanted, "add " + wanted, "update " + name, "update", "dedupe"}
+	add := "add " + wanted
+	choices := []string{add, add, add, "update " + name, "update", "dedupe"}
 	if _, isDirect := w.Steps.Asks(w.Project)[name]; isDirect {
 		choices = append(choices, "bump "+wanted, "bump "+wanted, "remove "+name)
 	}
