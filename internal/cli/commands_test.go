@@ -8,7 +8,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
-const scanKeys = "status scannedPackages lockfileOnlyPackages packagesWithPatches totalPatches freePatches paidPatches canAccessPaidPatches packages updates"
+const scanKeys = "status scannedPackages lockfileOnlyPackages packagesWithPatches totalPatches " +
+	"freePatches paidPatches canAccessPaidPatches packages updates"
 
 // rival is another patch for left, which ranks second.
 func (d *desk) rival() *testkit.Patch {
@@ -31,7 +32,8 @@ func TestWithNoManifest(t *testing.T) {
 	d.exits(1, "rollback --json").has("status=error")
 	d.exits(2, "vex --json").has("error.code=json_requires_output")
 	d.exits(2, "vex --json -O "+d.Path("v.json")).has("error.code=manifest_not_found")
-	d.ok("scan --json").keys("@this", scanKeys).keys("packages.0.patches.0", "uuid purl tier cveIds ghsaIds severity title")
+	d.ok("scan --json").keys("@this", scanKeys).
+		keys("packages.0.patches.0", "uuid purl tier cveIds ghsaIds severity title")
 	if d.Exists(".socket") {
 		t.Error("commands with nothing to do made .socket")
 	}
@@ -41,7 +43,10 @@ func TestWithDamagedState(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.Write(testkit.Files{manifest: "{"})
-	for line, code := range map[string]string{"apply": "apply_failed", "vendor": "invalid_manifest", "repair": "repair_failed", "list": "manifest_invalid", "remove x": "manifest_invalid"} {
+	for line, code := range map[string]string{
+		"apply": "apply_failed", "vendor": "invalid_manifest", "repair": "repair_failed", "list": "manifest_invalid",
+		"remove x": "manifest_invalid",
+	} {
 		d.exits(1, line+" --json").has("error.code=" + code).says(manifest)
 	}
 	d.exits(2, "vex --json -O "+d.Path("v.json")).has("error.code=manifest_unreadable")
@@ -56,7 +61,8 @@ func TestWithDamagedState(t *testing.T) {
 	d.exits(1, "scan --mode hosted --json").has("errorCode=redirect_ledger_corrupt")
 	d.ok("scan --mode hosted")
 	d.Write(testkit.Files{ledger: "{ another"})
-	if d.exits(1, "get left --mode hosted"); d.Read(ledger+".corrupt") != "{ mine" || d.Read(ledger) != "{ another" {
+	d.exits(1, "get left --mode hosted")
+	if d.Read(ledger+".corrupt") != "{ mine" || d.Read(ledger) != "{ another" {
 		t.Error("a corrupt ledger was lost")
 	}
 }
@@ -68,7 +74,8 @@ func TestAgentMode(t *testing.T) {
 	d.typing("").ok("scan")
 	d.ok("scan --apply --dry-run --json").has("apply.dryRun=true", "apply.added=1")
 	d.wantPatched(false)
-	d.ok("scan --mode agent --json").keys("@this", scanKeys+" apply").has("apply.applied=1", "apply.patches.0.action=added", "apply.patches.0.tier=free")
+	d.ok("scan --mode agent --json").keys("@this", scanKeys+" apply").
+		has("apply.applied=1", "apply.patches.0.action=added", "apply.patches.0.tier=free")
 	d.ok("list --json").has("events.0.action=discovered", "events.0.details.vulnerabilities.0.id="+d.fix.GHSA)
 	d.ok("list").says(leftPURL, "agent", "high", d.fix.UUID)
 	d.ok("apply --json").has("events.0.errorCode=already_patched")
@@ -85,7 +92,8 @@ func TestAgentMode(t *testing.T) {
 	d.exits(1, "apply --download-mode x --json").has("error.code=apply_failed")
 	d.ok("apply --dry-run --json").has("events.0.action=verified")
 	d.ok("apply --dry-run -v").says("+// patched")
-	d.ok("apply --offline --json").has(`events.0.files=[{"path":"package/index.js","verified":true,"appliedVia":"blob"}]`)
+	d.ok("apply --offline --json").
+		has(`events.0.files=[{"path":"package/index.js","verified":true,"appliedVia":"blob"}]`)
 
 	d.exits(1, "remove pkg:npm/none@1 --json").has("status=notFound", "error.code=not_found")
 	d.typing("n\n").ok("remove " + d.fix.UUID).says("Remove the patch for " + leftPURL)
@@ -101,7 +109,8 @@ func TestMismatchesAndPruning(t *testing.T) {
 	d.Write(testkit.Files{left + "/index.js": "mine"})
 	d.exits(1, "apply --strict --json").has("status=partialFailure", "events.0.errorCode=apply_failed")
 	d.exits(1, "rollback --json").has("status=partial_failure", "results.0.filesVerified.0.status=hash_mismatch")
-	d.ok("apply --json").has("summary.applied=1", "summary.skipped=1", "events.1.errorCode=content_mismatch_overwritten")
+	d.ok("apply --json").has("summary.applied=1", "summary.skipped=1",
+		"events.1.errorCode=content_mismatch_overwritten")
 	d.Remove(left + "/index.js")
 	d.exits(1, "apply")
 	d.with("SOCKET_FORCE=1").ok("apply --json").has(`events.#.errorCode=["file_not_found"]`, "summary.skipped=1")
@@ -121,7 +130,10 @@ func TestGet(t *testing.T) {
 	paid.Tier = patch.Paid
 	absent := testkit.MakePatch(t, "pkg:npm/absent@1.0.0", d.fix.Pristine, testkit.Files{"index.js": ""})
 	d.feed.Add(paid, absent)
-	for _, id := range []string{d.fix.UUID, d.fix.CVE, d.fix.GHSA, leftPURL, "lef", "-p eft", "--id " + d.fix.UUID, "--cve " + d.fix.CVE, "--ghsa " + d.fix.GHSA} {
+	for _, id := range []string{
+		d.fix.UUID, d.fix.CVE, d.fix.GHSA, leftPURL, "lef", "-p eft", "--id " + d.fix.UUID, "--cve " + d.fix.CVE,
+		"--ghsa " + d.fix.GHSA,
+	} {
 		d.ok("get --dry-run --json "+id).has("status=success", "patches.0.uuid="+d.fix.UUID)
 	}
 	d.ok("get --json CVE-2000-1").has("status=not_found", "patches=[]")
@@ -143,11 +155,13 @@ func TestChoosingAmongPatches(t *testing.T) {
 	d := newDesk(t)
 	rival := d.rival()
 	d.feed.Add(rival)
-	d.exits(1, "get left --json").keys("@this", "status error purl options").has("status=selection_required", "options.1.uuid="+rival.UUID)
+	d.exits(1, "get left --json").keys("@this", "status error purl options").
+		has("status=selection_required", "options.1.uuid="+rival.UUID)
 	d.typing("").ok("get left").says("2) " + rival.UUID)
 	d.wantPatched(false)
 	for _, c := range [][2]string{{"get left", "7\n2\n\n"}, {"scan", "y\n2\n"}} {
-		if d.typing(c[1]).ok(c[0]); !d.Patched(left, rival) {
+		d.typing(c[1]).ok(c[0])
+		if !d.Patched(left, rival) {
 			t.Errorf("%s did not take the second patch", c[0])
 		}
 		d.ok("scan --json").has("updates.0.newUuid=" + d.fix.UUID)
@@ -177,7 +191,8 @@ func TestVendoredAndHostedModes(t *testing.T) {
 	d.ok("list --json").has("events.1.details.mode=hosted")
 	d.ok("get left --mode vendored --json").has("vendor.summary.applied=1")
 	d.ok("apply --unpin")
-	if d.wantPatched(true); d.Read(lockfile) != pristine || d.Exists(".npmrc") {
+	d.wantPatched(true)
+	if d.Read(lockfile) != pristine || d.Exists(".npmrc") {
 		t.Errorf("a pin is left:\n%s", d.Read(lockfile))
 	}
 }
@@ -187,15 +202,18 @@ func TestVEX(t *testing.T) {
 	d := newDesk(t)
 	output := d.Path("v.json")
 	d.ok("scan --mode agent")
-	d.exits(1, "vex --json -O "+output).has("error.code=no_applicable_patches", "events.0.errorCode=ecosystem_not_setup")
+	d.exits(1, "vex --json -O "+output).
+		has("error.code=no_applicable_patches", "events.0.errorCode=ecosystem_not_setup")
 	d.ok("setup")
 	d.ok("vex").has("statements.0.vulnerability.name="+d.fix.GHSA, `statements.0.products.0.\@id=pkg:npm/app@1.0.0`)
-	if r := d.ok("vex --compact --doc-id urn:x --product pkg:npm/p@1").has(`\@id=urn:x`); strings.Count(r.stdout, "\n") != 1 {
+	if r := d.ok("vex --compact --doc-id urn:x --product pkg:npm/p@1").
+		has(`\@id=urn:x`); strings.Count(r.stdout, "\n") != 1 {
 		t.Errorf("want one line from %s", r)
 	}
 	d.ok("apply --json --vex "+output).has("vex.statements=1", "vex.format=openvex-0.2.0")
 	d.ok("rollback")
-	if d.with("SOCKET_VEX_OUTPUT="+output).exits(1, "vex"); d.Exists("v.json") {
+	d.with("SOCKET_VEX_OUTPUT="+output).exits(1, "vex")
+	if d.Exists("v.json") {
 		t.Error("a failed run left the older document")
 	}
 	d.ok("vex --no-verify").has("statements.#=1")

@@ -66,11 +66,14 @@ func TestEveryCommandTakesEveryGlobalFlagAndPrintsOneDocument(t *testing.T) {
 	d := newDesk(t)
 	d.ok("scan --mode agent")
 	before, url := d.Snapshot(), d.feed.URL
-	flags := " -jvsy --dry-run --strict --debug --no-telemetry --no-trust-lockfile-config --lock-timeout 1 -e npm,deno -o acme" +
-		" --api-token secret-token --download-mode blob --vendor-source auto --manifest-path " + manifest + " --cwd " + d.Dir +
+	flags := " -jvsy --dry-run --strict --debug --no-telemetry --no-trust-lockfile-config --lock-timeout 1 " +
+		"-e npm,deno -o acme" +
+		" --api-token secret-token --download-mode blob --vendor-source auto --manifest-path " + manifest +
+		" --cwd " + d.Dir +
 		" --api-url " + url + " --proxy-url " + url + " --vendor-url " + url + " --patch-server-url " + url
 	for _, line := range []string{
-		"scan --mode hosted", "get left", "download left", d.fix.UUID, "apply", "vendor", "rollback", "remove " + leftPURL, "list", "status",
+		"scan --mode hosted", "get left", "download left", d.fix.UUID, "apply", "vendor", "rollback", "remove " +
+			leftPURL, "list", "status",
 		"repair", "gc", "setup", "history", "undo", "recover",
 	} {
 		if r := d.ok(line + flags).never("secret-token"); r.get("status").Str == "" {
@@ -87,14 +90,18 @@ func TestVariablesAndTheLogin(t *testing.T) {
 	d.ok("apply --manifest-path= --vendor-source= --ecosystems= --json").has("status=noManifest")
 	d.with("SOCKET_ECOSYSTEMS=gem").ok("scan --json").has("scannedPackages=0")
 	d.with("SOCKET_ECOSYSTEMS=gem").ok("scan --json -e npm").has("scannedPackages=2")
-	d.with("SOCKET_PROXY_URL=", "SOCKET_PATCH_PROXY_URL="+d.feed.URL).ok("scan --json").has("totalPatches=1").says("old name")
+	d.with("SOCKET_PROXY_URL=", "SOCKET_PATCH_PROXY_URL="+d.feed.URL).ok("scan --json").has("totalPatches=1").
+		says("old name")
 	d.feed.Reset()
-	if d.with("SOCKET_BATCH_SIZE=1").ok("scan --json"); len(d.feed.Requests("/batch")) != 2 {
+	d.with("SOCKET_BATCH_SIZE=1").ok("scan --json")
+	if len(d.feed.Requests("/batch")) != 2 {
 		t.Errorf("want two batches, not %v", d.feed.Requests(""))
 	}
 
 	const login = "data/socket/settings/config.json"
-	d.Write(testkit.Files{login: base64.StdEncoding.EncodeToString([]byte(`{"apiToken": "saved", "defaultOrg": "acme"}`))})
+	d.Write(testkit.Files{
+		login: base64.StdEncoding.EncodeToString([]byte(`{"apiToken": "saved", "defaultOrg": "acme"}`)),
+	})
 	d = d.with("SOCKET_NO_CONFIG=", "XDG_DATA_HOME="+d.Path("data"), "LOCALAPPDATA="+d.Path("data"))
 	for _, c := range []struct{ env, flags, want string }{
 		{"", "", "Bearer saved"},
@@ -122,7 +129,9 @@ func TestTheLock(t *testing.T) {
 	if err := lock.Lock(); err != nil {
 		t.Fatal(err)
 	}
-	writers := []string{"apply", "rollback", "vendor", "remove " + leftPURL, "repair", "scan --sync", "get left", "setup", "undo"}
+	writers := []string{
+		"apply", "rollback", "vendor", "remove " + leftPURL, "repair", "scan --sync", "get left", "setup", "undo",
+	}
 	for _, line := range writers {
 		d.exits(1, line+" --json").has("error.code=lock_held", "events=[]")
 	}
@@ -154,7 +163,9 @@ func TestColourAndEscapes(t *testing.T) {
 	d := newDesk(t)
 	const escape = "\x1b]0;owned\x07\u009b2J\u202e"
 	d.fix.Description = escape
-	d.fix.Vulnerabilities["GHSA-"+escape] = patch.Vulnerability{CVEs: []string{"CVE-" + escape}, Summary: escape, Severity: escape}
+	d.fix.Vulnerabilities["GHSA-"+escape] = patch.Vulnerability{
+		CVEs: []string{"CVE-" + escape}, Summary: escape, Severity: escape,
+	}
 	d.feed.Add(d.fix, d.rival())
 	terminal := d.typing("y\n1\n")
 	terminal.ok("scan --dry-run").says("\x1b[31mhigh\x1b[0m")
@@ -180,7 +191,8 @@ func TestFromAWorkspaceMember(t *testing.T) {
 	}
 	d := newDesk(t)
 	d.Write(testkit.Files{
-		"package.json": `{"workspaces": ["p/*"]}`, "p/a/package.json": "{}", "p/own/package.json": "{}", "p/own/yarn.lock": "", "src/main.js": "",
+		"package.json": `{"workspaces": ["p/*"]}`, "p/a/package.json": "{}", "p/own/package.json": "{}",
+		"p/own/yarn.lock": "", "src/main.js": "",
 		"pyproject.toml": "[tool.uv.workspace]\nmembers = [\"py/*\"]\n", "py/a/pyproject.toml": "",
 	})
 	in := func(dir string) *desk { return d.with("SOCKET_CWD="+d.Path(dir), "SOCKET_ECOSYSTEMS=npm") }

@@ -43,11 +43,18 @@ func bareDesk(t testing.TB, files testkit.Files) *desk {
 }
 
 func newDesk(t testing.TB) *desk {
-	d := bareDesk(t, testkit.Files{"package.json": `{"name": "app", "version": "1.0.0", "dependencies": {"left": "1.0.0", "right": "1.0.0"}}` + "\n"})
+	d := bareDesk(t, testkit.Files{
+		"package.json": `{"name": "app", "version": "1.0.0", "private": true, ` +
+			`"dependencies": {"left": "1.0.0", "right": "1.0.0"}}` +
+			"\n",
+	})
 	packages := map[string]any{"": map[string]any{"name": "app"}}
 	for _, name := range []string{"left", "right"} {
 		dir := "node_modules/" + name
-		d.Write(testkit.Files{dir + "/package.json": `{"name": "` + name + `", "version": "1.0.0"}`, dir + "/index.js": "// " + name + "\n"})
+		d.Write(testkit.Files{
+			dir + "/package.json": `{"name": "` + name + `", "version": "1.0.0"}`, dir + "/index.js": "// " + name +
+				"\n",
+		})
 		packages[dir] = map[string]any{
 			"version": "1.0.0", "resolved": "https://registry.example/" + name + "/-/" + name + "-1.0.0.tgz",
 			"integrity": patch.SRI(testkit.Tarball(t, "package/", d.ReadTree(dir))),

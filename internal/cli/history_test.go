@@ -29,7 +29,8 @@ func TestHistoryListsAndFilters(t *testing.T) {
 	d.ok("apply") // changes nothing, so it is no transaction
 	d.ok("vendor")
 	d.ok("history --json").keys("transactions.0", "id time command packages outcome files").
-		has(`transactions.#.command=["vendor","scan --mode agent"]`, `transactions.1.packages=["`+leftPURL+`"]`, "transactions.0.outcome=committed")
+		has(`transactions.#.command=["vendor","scan --mode agent"]`, `transactions.1.packages=["`+leftPURL+`"]`,
+			"transactions.0.outcome=committed")
 	d.ok("history").says("OUTCOME", d.lastID(), leftPURL)
 	d.ok("history --json -n 1").has("transactions.#=1")
 	for _, name := range []string{lockfile, "./" + lockfile, d.Path(lockfile), ".socket/vendor/"} {
@@ -37,7 +38,8 @@ func TestHistoryListsAndFilters(t *testing.T) {
 	}
 	d.ok("history --json --path node_modules/lef").has("transactions=[]")
 	d.ok("history --json --path .").has("transactions.#=2")
-	d.ok("history "+d.lastID()[:8]).says("--- a/"+lockfile, `+      "resolved": "file:.socket/vendor/npm/`).never("+++ b/.socket/vendor")
+	d.ok("history "+d.lastID()[:8]).says("--- a/"+lockfile, `+      "resolved": "file:.socket/vendor/npm/`).
+		never("+++ b/.socket/vendor")
 	d.ok("history -v " + d.lastID()).says("+++ b/.socket/vendor/state.json")
 	d.exits(1, "history --json nonsense").has("status=notFound")
 }
@@ -135,21 +137,26 @@ func TestUndoSurvivesACrashAtEveryStep(t *testing.T) {
 
 	for killed := range disk.Crashes(func(ctx context.Context) { d.under(ctx).ok("undo") }) {
 		steps++
-		for _, after := range []*simdisk.Disk{killed.Kill(), killed.PowerCut(simdisk.KeepNone), killed.PowerCut(simdisk.Random(uint64(steps)))} {
+		for _, after := range []*simdisk.Disk{
+			killed.Kill(), killed.PowerCut(simdisk.KeepNone), killed.PowerCut(simdisk.Random(uint64(steps))),
+		} {
 			now := tree(after)
 			lock := now[lockfile].Data
 			archive := ".socket/vendor/npm/" + d.fix.UUID + "/left-1.0.0.tgz"
 			if lock == hosted[lockfile].Data && now[".npmrc"] != hosted[".npmrc"] ||
-				lock != hosted[lockfile].Data && (lock != vendored[lockfile].Data || now[archive] != vendored[archive]) {
+				lock != hosted[lockfile].Data &&
+					(lock != vendored[lockfile].Data || now[archive] != vendored[archive]) {
 				t.Fatalf("step %d: the project would not install patched before recovery: %v", steps, now)
 			}
 			retried := after.Kill()
 			recovery := on(after).ok("recover --json").get("recovery")
-			if now = tree(after); !maps.Equal(now, hosted) && !maps.Equal(now, vendored) {
+			now = tree(after)
+			if !maps.Equal(now, hosted) && !maps.Equal(now, vendored) {
 				t.Fatalf("step %d: recovery left a mixture: %v", steps, now)
 			}
 			if recovery.IsObject() { // typing the command again must not undo the undo
-				if on(retried).ok("undo"); !maps.Equal(tree(retried), hosted) {
+				on(retried).ok("undo")
+				if !maps.Equal(tree(retried), hosted) {
 					t.Fatalf("step %d: undo after %s left %v", steps, recovery, tree(retried))
 				}
 			}
@@ -172,7 +179,8 @@ func TestUndoAfterAnInterruptedCommandUndoesOnlyThat(t *testing.T) {
 			continue
 		}
 		checked++
-		if after.ok("undo"); !maps.Equal(killed.Tree(d.Dir, ".socket/txn"), patched) {
+		after.ok("undo")
+		if !maps.Equal(killed.Tree(d.Dir, ".socket/txn"), patched) {
 			t.Fatalf("undo left %v", killed.Tree(d.Dir, ".socket/txn"))
 		}
 	}
@@ -225,7 +233,10 @@ func BenchmarkLongHistory(b *testing.B) {
 		}
 		all := d.ok("history --json --limit 0").has(fmt.Sprint("transactions.#=", count+1))
 		oldest := all.get(fmt.Sprintf("transactions.%d.id", count)).Str
-		for _, c := range [][2]string{{"apply", "apply"}, {"history", "history"}, {"id", "history " + oldest}, {"path", "history --path " + manifest}} {
+		for _, c := range [][2]string{
+			{"apply", "apply"}, {"history", "history"}, {"id", "history " + oldest},
+			{"path", "history --path " + manifest},
+		} {
 			b.Run(fmt.Sprintf("%s/%d", c[0], count), func(b *testing.B) {
 				for b.Loop() {
 					if r := d.try(c[1]); r.code != 0 {

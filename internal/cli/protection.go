@@ -125,7 +125,9 @@ func unlisted(s *survey.State) error {
 		if len(eco.Packages()) > 0 {
 			return nil
 		}
-		first = cmp.Or(first, cmp.Or(eco.Unread()...))
+		unread := eco.Unread()
+		slices.Reverse(unread) // an opaque lock, which comes last, explains the rest
+		first = cmp.Or(first, cmp.Or(unread...))
 	}
 	if first == nil {
 		return nil

@@ -18,7 +18,9 @@ func TestRepairRestocksAndSweeps(t *testing.T) {
 	whole, file := d.Snapshot(), d.fix.List()[0]
 	d.ok("repair --json").has("events=[]")
 	d.Remove(".socket/blobs/" + file.Before)
-	d.Write(testkit.Files{".socket/blobs/" + file.After: "corrupt", ".socket/blobs/unused": "", ".socket/diffs/unused.tar.gz": ""})
+	d.Write(testkit.Files{
+		".socket/blobs/" + file.After: "corrupt", ".socket/blobs/unused": "", ".socket/diffs/unused.tar.gz": "",
+	})
 
 	damaged := d.Snapshot()
 	d.ok("gc --dry-run --json").has(`events.#.action=["verified","verified"]`)
@@ -65,7 +67,8 @@ func TestRepairRebuildsArtifacts(t *testing.T) {
 		d.Remove(".socket/vendor/npm")
 		d.ok("repair --json").has("events.0.details.reason=vendor_artifact_missing")
 		d.ok("vendor --check")
-		if d.ok("vendor --revert"); d.Read(lockfile) != pristine {
+		d.ok("vendor --revert")
+		if d.Read(lockfile) != pristine {
 			t.Errorf("%q: repair lost the way back:\n%s", flags, d.Read(lockfile))
 		}
 	}
@@ -113,7 +116,8 @@ func TestRepairBuildsFromTheRegistryWithNothingInstalled(t *testing.T) {
 	pinned := d.Read(lockfile)
 	d.Remove("node_modules", ".socket/vendor/npm")
 	d.ok("repair --vendor-source build --json").has("summary.rebuilt=1")
-	if d.ok("vendor --check"); d.Read(lockfile) != pinned {
+	d.ok("vendor --check")
+	if d.Read(lockfile) != pinned {
 		t.Errorf("the pin changed:\n%s", d.Read(lockfile))
 	}
 }
@@ -123,13 +127,16 @@ func TestRepairRecreatesALostLedger(t *testing.T) {
 	d := newDesk(t)
 	d.ok("scan --mode vendored")
 	d.Remove(".socket/vendor/state.json")
-	d.ok("repair --offline --json").has("events.0.details.ledgerRestored=true", "events.0.details.artifactRebuilt=false", "warnings.0.code=vendor_wiring_unknown")
+	d.ok("repair --offline --json").
+		has("events.0.details.ledgerRestored=true", "events.0.details.artifactRebuilt=false",
+			"warnings.0.code=vendor_wiring_unknown")
 	d.ok("repair --offline --json").has("events=[]")
 	d.Remove(".socket")
 	d.exits(1, "repair --offline --json").has("events.0.errorCode=vendor_artifact_unrepairable")
 	d.ok("repair")
 	d.ok("vendor --check --offline")
-	d.ok("list --offline --json").has("events.0.details.mode=vendored", "events.0.details.vulnerabilities.0.id="+d.fix.GHSA)
+	d.ok("list --offline --json").
+		has("events.0.details.mode=vendored", "events.0.details.vulnerabilities.0.id="+d.fix.GHSA)
 }
 
 func TestGCBoundsTheHistoryAndKeepsDisplacedBytes(t *testing.T) {
@@ -143,7 +150,8 @@ func TestGCBoundsTheHistoryAndKeepsDisplacedBytes(t *testing.T) {
 		d.ok("history --json").has("transactions.#=1")
 		d.ok("gc " + bound).says("Dropped 1 transaction")
 		d.exits(1, "undo")
-		if d.ok("rollback"); d.Read(left+"/index.js") != "my edit" {
+		d.ok("rollback")
+		if d.Read(left+"/index.js") != "my edit" {
 			t.Error("the displaced edit went with the history")
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
@@ -69,15 +70,15 @@ func New(ctx context.Context, root string, s Settings) *Project {
 	}
 	observed := &survey.Project{
 		Env: ecosystems.Project{
-			Root:         filepath.ToSlash(root),
+			Root:         disk.Name(root),
 			Global:       s.Global,
-			GlobalPrefix: filepath.ToSlash(s.GlobalPrefix),
+			GlobalPrefix: disk.Name(s.GlobalPrefix),
 			Getenv:       s.Getenv,
 			Ask:          asker(ctx, root),
 		},
 		Drivers:      s.Drivers,
 		Only:         s.Only,
-		ManifestPath: filepath.ToSlash(filepath.Clean(manifest)),
+		ManifestPath: disk.Name(filepath.Clean(manifest)),
 		Service:      s.Service,
 		Now:          time.Now,
 	}

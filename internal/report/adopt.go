@@ -192,7 +192,12 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 		case o.Pin == 0:
 		case o.Err != nil:
 			reason := diag.Code(o.Err, codes.HostingFailed)
-			r.Skipped = append(r.Skipped, unhosted{PURL: purl, UUID: o.Patch.UUID, Reason: reason, Error: o.Err.Error()})
+			r.Skipped = append(r.Skipped, unhosted{
+				PURL:   purl,
+				UUID:   o.Patch.UUID,
+				Reason: reason,
+				Error:  o.Err.Error(),
+			})
 			a.text.Add(Failure(purl, o.Err, ""))
 		case o.Skip != nil:
 			a.text.Add(Skip(purl, o.Skip))

@@ -17,8 +17,10 @@ func TestMask(t *testing.T) {
 		{".yarnrc.yml", "     npmAuthToken: abc", "     npmAuthToken: ***"},
 		{"pyproject.toml", ` password = "abc"`, " password = ***"},
 		{"uv.lock", `-url = "https://me:p@ss@registry.example/a.whl"`, `-url = "https://***@registry.example/a.whl"`},
-		{"yarn.lock", `+  resolved "https://registry.example/a.tgz?x=1&access_token=abc#f"`, `+  resolved "https://registry.example/a.tgz?x=1&access_token=***#f"`},
-		{"yarn.lock", `+  resolved "https://registry.example/@s/a.tgz"`, `+  resolved "https://registry.example/@s/a.tgz"`},
+		{"yarn.lock", `+  resolved "https://registry.example/a.tgz?x=1&access_token=abc#f"`,
+			`+  resolved "https://registry.example/a.tgz?x=1&access_token=***#f"`},
+		{"yarn.lock", `+  resolved "https://registry.example/@s/a.tgz"`,
+			`+  resolved "https://registry.example/@s/a.tgz"`},
 		{"pnpm-workspace.yaml", "+  jsonwebtoken: 9.0.0", "+  jsonwebtoken: 9.0.0"},
 		{"index.js", "+const token = next()", "+const token = next()"},
 	} {
@@ -46,7 +48,8 @@ func TestProgressShowsOnlyLongWorkAndLeavesNoTrace(t *testing.T) {
 		var out strings.Builder
 		p := &Printer{Err: &out, Animate: true}
 		_, done := p.Progress("Quick", 3)
-		if done(); out.Len() > 0 {
+		done()
+		if out.Len() > 0 {
 			t.Errorf("quick work drew %q", out.String())
 		}
 		for total, want := range map[int]string{3: "(1/3)", -1: "Slow"} {
@@ -56,7 +59,8 @@ func TestProgressShowsOnlyLongWorkAndLeavesNoTrace(t *testing.T) {
 				step()
 			}
 			time.Sleep(time.Second)
-			if done(); !strings.Contains(out.String(), want) || !strings.HasSuffix(out.String(), " \r") {
+			done()
+			if !strings.Contains(out.String(), want) || !strings.HasSuffix(out.String(), " \r") {
 				t.Errorf("slow work drew %q", out.String())
 			}
 		}

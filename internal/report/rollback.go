@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"path"
+	"path/filepath"
 
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
@@ -108,7 +109,7 @@ func (r *Rollback) Add(result *reconcile.Result) {
 func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) restored {
 	dir := c.Dir
 	switch {
-	case path.IsAbs(dir):
+	case filepath.IsAbs(dir):
 	case r.GlobalRoot != "":
 		dir = path.Join(r.GlobalRoot, dir)
 	default:

@@ -69,7 +69,8 @@ func TestEveryRoute(t *testing.T) {
 				t.Fatalf("Batch = %v, %v, %v", found, paid, err)
 			}
 			for by, id := range map[api.By]string{api.ByPackage: scoped, api.ByCVE: s.fix.CVE, api.ByGHSA: s.fix.GHSA} {
-				if list, _, err := s.client.Search(ctx, by, id); err != nil || len(list) != 1 || list[0].UUID != s.fix.UUID {
+				if list, _, err := s.client.Search(ctx, by, id); err != nil || len(list) != 1 ||
+					list[0].UUID != s.fix.UUID {
 					t.Errorf("Search %s = %v, %v", by, list, err)
 				}
 			}
@@ -155,7 +156,8 @@ func TestRefusedTokenIsDroppedForGood(t *testing.T) {
 				t.Fatal(err)
 			}
 			s.reference(t)
-			if len(s.Requests("/v0/")) != 1 || len(s.warnings) != 1 || strings.Contains(fmt.Sprint(s.warnings, s.debug), token) {
+			if len(s.Requests("/v0/")) != 1 || len(s.warnings) != 1 ||
+				strings.Contains(fmt.Sprint(s.warnings, s.debug), token) {
 				t.Errorf("warnings %q, log %q", s.warnings, s.debug)
 			}
 		})
@@ -212,7 +214,9 @@ func TestViewRefusesWhatIsNotThePatch(t *testing.T) {
 func TestDownloadFailures(t *testing.T) {
 	s := start(t, api.Config{})
 	ref := s.reference(t)
-	for status, want := range map[int]error{200: api.ErrIntegrity, 404: api.ErrNotFound, 410: api.ErrNotFound, 408: api.ErrPending} {
+	for status, want := range map[int]error{
+		200: api.ErrIntegrity, 404: api.ErrNotFound, 410: api.ErrNotFound, 408: api.ErrPending,
+	} {
 		s.Fault(".tgz", 1, status, "other bytes")
 		if _, data, err := s.client.Download(t.Context(), ref); data != nil || !errors.Is(err, want) {
 			t.Errorf("%d: got %v, want %v", status, err, want)
@@ -230,14 +234,17 @@ func TestDownloadFailures(t *testing.T) {
 func TestReferencesAreSafeInLockfiles(t *testing.T) {
 	s := start(t, api.Config{})
 	ask := func(members string) (api.Reference, error) {
-		s.Fault("/package", 1, http.StatusOK, fmt.Sprintf(`{"results": {%q: {"status": "reused", %s}}}`, s.fix.UUID, members))
+		s.Fault("/package", 1, http.StatusOK,
+			fmt.Sprintf(`{"results": {%q: {"status": "reused", %s}}}`, s.fix.UUID, members))
 		refs, err := s.client.References(t.Context(), []string{s.fix.UUID})
 		return refs[s.fix.UUID], err
 	}
 	const good = `"url": "https://patches.example/a.tgz"`
 	for _, members := range []string{
-		`"url": null`, `"url": "file:///a.tgz"`, `"url": "https://patches.example/a b"`, `"url": "https://patches.example/\"x"`,
-		`"url": "https://patches.example/'"`, `"url": "https://patches.example/${TOKEN}"`, `"url": "https://patches.example/a\nb"`,
+		`"url": null`, `"url": "file:///a.tgz"`, `"url": "https://patches.example/a b"`,
+		`"url": "https://patches.example/\"x"`,
+		`"url": "https://patches.example/'"`, `"url": "https://patches.example/${TOKEN}"`,
+		`"url": "https://patches.example/a\nb"`,
 		good + `, "artifacts": [{"kind": "tarball", "integrity": {"sha1": "a\nb"}}]`,
 		good + `, "registryOverride": {"indexUrl": "sparse+file:///x"}`,
 		good + `, "registryOverride": {"identifiers": {"goModulePath": "a => b"}}`,
@@ -247,7 +254,8 @@ func TestReferencesAreSafeInLockfiles(t *testing.T) {
 	}
 	ref, err := ask(good + `, "artifacts": [{"kind": "yarn-berry-zip", "integrity": {"yarnBerry10c0": "10c0/ab"}},
 		{"kind": "tarball", "url": null, "integrity": {"sha512": "AA=="}}]`)
-	if err != nil || ref.ArchiveURL != ref.URL || ref.Digests != (ecosystems.Digests{SHA512: "sha512-AA==", YarnBerry10c0: "10c0/ab"}) {
+	if err != nil || ref.ArchiveURL != ref.URL ||
+		ref.Digests != (ecosystems.Digests{SHA512: "sha512-AA==", YarnBerry10c0: "10c0/ab"}) {
 		t.Errorf("got %+v, %v", ref, err)
 	}
 }
@@ -255,7 +263,9 @@ func TestReferencesAreSafeInLockfiles(t *testing.T) {
 func TestOtherServers(t *testing.T) {
 	s := start(t, api.Config{})
 	builder, mirror := testkit.NewFeed(t, s.fix), testkit.NewFeed(t, s.fix)
-	s.client = api.New(api.Config{APIURL: s.URL, ProxyURL: s.URL, Token: token, Org: "acme", VendorURL: builder.URL, PatchServerURL: mirror.URL})
+	s.client = api.New(api.Config{
+		APIURL: s.URL, ProxyURL: s.URL, Token: token, Org: "acme", VendorURL: builder.URL, PatchServerURL: mirror.URL,
+	})
 	if _, _, err := s.client.Download(t.Context(), s.reference(t)); err != nil {
 		t.Fatal(err)
 	}
@@ -269,7 +279,8 @@ func TestOfflineSendsNothing(t *testing.T) {
 	s := start(t, api.Config{Token: token, Offline: true})
 	_, _, batchErr := s.client.Batch(t.Context(), []string{scoped})
 	_, fetchErr := s.client.Fetch(t.Context(), s.URL, api.Login{})
-	if !errors.Is(batchErr, api.ErrOffline) || !errors.Is(fetchErr, api.ErrOffline) || len(s.Requests(""))+len(s.warnings) > 0 {
+	if !errors.Is(batchErr, api.ErrOffline) || !errors.Is(fetchErr, api.ErrOffline) ||
+		len(s.Requests(""))+len(s.warnings) > 0 {
 		t.Errorf("got %v, %v, %v", batchErr, fetchErr, s.Requests(""))
 	}
 }

@@ -37,8 +37,9 @@ func TestFailuresThatMayPassAreRetried(t *testing.T) {
 		"server error": {answer(502, "Retry-After", "soon"), "api_error", "502 Bad Gateway"},
 		"rate limit":   {answer(429, "Retry-After", "0"), "rate_limited", "429"},
 		"truncated":    {answer(200, "Content-Length", "10"), "network_error", "cut short"},
-		"dropped":      {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "network_error", "/view/"},
-		"silent":       {hang, "network_error", "timed out"},
+		"dropped": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "network_error",
+			"/view/"},
+		"silent": {hang, "network_error", "timed out"},
 		"stalled": {func(w http.ResponseWriter, r *http.Request) {
 			w.(http.Flusher).Flush()
 			hang(w, r)
@@ -78,7 +79,8 @@ func TestRetryAfter(t *testing.T) {
 	s := start(t, api.Config{})
 	s.Intercept("/package", 1, answer(429, "Retry-After", "1"))
 	began := time.Now()
-	if s.reference(t); time.Since(began) < time.Second {
+	s.reference(t)
+	if time.Since(began) < time.Second {
 		t.Error("retried before the time was up")
 	}
 	for _, later := range []string{"3600", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
@@ -169,7 +171,9 @@ func TestCertificateAuthorities(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	p := testkit.NewProject(t, nil)
-	p.Write(testkit.Files{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))})
+	p.Write(testkit.Files{
+		"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+	})
 	fetch := func(t *testing.T, path string) error {
 		_, err := api.New(api.Config{}).Fetch(t.Context(), server.URL+path, api.Login{})
 		return err
@@ -202,7 +206,10 @@ func TestProxyVariable(t *testing.T) {
 	proxy.Fault("/a.tgz", 1, http.StatusOK, "proxied")
 	child := exec.Command(os.Args[0], "-test.run=^TestProxyVariable$")
 	// 127.0.0.1 and localhost are never proxied; this other name for them is.
-	child.Env = []string{"HTTP_PROXY=" + proxy.URL, "TEST_FETCH=" + strings.Replace(origin.URL, "127.0.0.1", "feed.localhost", 1) + "/a.tgz"}
+	child.Env = []string{
+		"HTTP_PROXY=" + proxy.URL, "TEST_FETCH=" + strings.Replace(origin.URL, "127.0.0.1", "feed.localhost", 1) +
+			"/a.tgz",
+	}
 	if out, err := child.CombinedOutput(); err != nil || len(proxy.Requests("")) != 1 {
 		t.Fatalf("%v\n%s", err, out)
 	}

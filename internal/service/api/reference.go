@@ -81,17 +81,20 @@ func (w wireReference) flatten() Reference {
 	if !r.Usable() {
 		return r
 	}
-	berry := ""
 	for _, a := range w.Artifacts {
-		switch a.Kind {
-		case "tarball":
-			r.ArchiveURL, r.Digests = a.URL, a.Integrity
-		case "yarn-berry-zip":
-			berry = a.Integrity.YarnBerry10c0
+		if a.Kind == "tarball" {
+			r.ArchiveURL = a.URL
+			r.Digests = a.Integrity
 		}
 	}
-	r.URL, r.ArchiveURL = cmp.Or(w.URL, r.ArchiveURL), cmp.Or(r.ArchiveURL, w.URL)
-	r.Digests.YarnBerry10c0 = cmp.Or(berry, r.Digests.YarnBerry10c0)
+	r.URL = cmp.Or(w.URL, r.ArchiveURL)
+	r.ArchiveURL = cmp.Or(r.ArchiveURL, w.URL)
+	//rules:allow-name the patch API has this kind of artifact, for its digest alone
+	for _, a := range w.Artifacts {
+		if a.Kind == "yarn-berry-zip" {
+			r.Digests.YarnBerry10c0 = cmp.Or(a.Integrity.YarnBerry10c0, r.Digests.YarnBerry10c0)
+		}
+	}
 	if r.Digests.SHA512 != "" {
 		r.Digests.SHA512 = "sha512-" + strings.TrimPrefix(r.Digests.SHA512, "sha512-")
 	}
@@ -113,6 +116,7 @@ const (
 
 func (r Reference) check() error {
 	d := r.Digests
+	//rules:allow-name these are the patch API's digests
 	for _, digest := range []string{d.SHA512, d.SHA256, d.SHA1, d.DirhashH1, d.GoModH1, d.YarnBerry10c0} {
 		if strings.Trim(digest, digestBytes) != "" {
 			return fmt.Errorf("the malformed digest %q", digest)
@@ -141,14 +145,15 @@ func (r Reference) check() error {
 func (c *Client) Download(ctx context.Context, r Reference) (name string, data []byte, err error) {
 	u, err := url.Parse(r.ArchiveURL)
 	if err != nil || r.Digests.SHA512 == "" || !patch.IsLocal(path.Base(u.Path)) {
-		return "", nil, diag.New(codes.BadResponse, "the patch service names no archive with a SHA-512 digest for %s", r.PURL).
-			Fix("build it locally with --vendor-source auto")
+		return "", nil, diag.New(codes.BadResponse, "the patch service names no archive with a SHA-512 digest for %s",
+			r.PURL).Fix("build it locally with --vendor-source auto")
 	}
 	address := r.ArchiveURL
 	if server := c.cfg.PatchServerURL; server != "" {
 		address = cmp.Or(origin(server), server) + u.RequestURI()
 	}
-	if data, err = c.download(ctx, request{url: address, building: true}, maxArchive); err != nil {
+	data, err = c.download(ctx, request{url: address, building: true}, maxArchive)
+	if err != nil {
 		return "", nil, err
 	}
 	if patch.SRI(data) != r.Digests.SHA512 {

@@ -164,7 +164,8 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 	method, body := http.MethodGet, []byte(nil)
 	if r.body != nil {
 		var err error
-		if body, err = json.Marshal(r.body); err != nil {
+		body, err = json.Marshal(r.body)
+		if err != nil {
 			return nil, err
 		}
 		method = http.MethodPost

@@ -70,7 +70,8 @@ func (v view) verified() (*patch.Patch, error) {
 	// keep reports false for contents that are present and wrong.
 	keep := func(hash string, data []byte) bool {
 		if patch.Hash(data) == hash {
-			if p.Blobs[hash] = data; data == nil {
+			p.Blobs[hash] = data
+			if data == nil {
 				p.Blobs[hash] = []byte{}
 			}
 			return true

@@ -42,6 +42,8 @@ func Read(fsys fs.FS, name string) (*Manifest, error) {
 		return m, nil
 	case unreadable:
 		return nil, diag.New(codes.ManifestUnreadable, "%w", err).Fix("check the file's permissions")
+	case err != nil && !isRegular(fsys, name):
+		return nil, diag.New(codes.ManifestUnreadable, "%w", err)
 	case err != nil:
 		return nil, diag.New(codes.ManifestInvalid, "%w", err)
 	case m.Patches == nil:
@@ -53,6 +55,11 @@ func Read(fsys fs.FS, name string) (*Manifest, error) {
 		}
 	}
 	return m, nil
+}
+
+func isRegular(fsys fs.FS, name string) bool {
+	info, err := fs.Stat(fsys, name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Check refuses a stored record that names no package or is unsafe to apply.
