@@ -69,6 +69,8 @@ func (p Policy) Objection(v verdict.Verdict) *diag.Error {
 		return v.Artifact
 	case v.Unrecorded != nil:
 		return v.Unrecorded
+	case v.Diff != nil:
+		return v.Diff
 	case v.Copies == 0 && v.Mode != driver.Vendored && hashed && v.Result != verdict.NotInEffect:
 		return diag.New(codes.PackageNotFound, "%s is not installed, so there is nothing to check", v.Package).
 			Fix("install first")

@@ -2,7 +2,6 @@ package author_test
 
 import (
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -68,12 +67,11 @@ func TestCreateRefusals(t *testing.T) {
 	p.Write(testkit.Files{top + "/index.js": "fixed\n", top + "/run.sh": ""})
 	p.feed.Fault("/registry/", 1, http.StatusOK, string(testkit.Tarball(t, "package/", testkit.Files{"index.js": ""})))
 	p.refused("integrity_mismatch", "package-lock.json", "create", x)
-	if err := os.Chmod(p.Path(top+"/run.sh"), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	p.refused("change_unsupported", `run.sh" is new and executable`, "create", x)
-	p.Remove(top + "/lib/b.js")
-	p.refused("change_unsupported", `lib/b.js" was deleted`, "create", x)
+	manifest := p.Read(top + "/package.json")
+	p.Write(testkit.Files{"fix.diff": diffOf("package.json", manifest, strings.Replace(manifest, "1.0.0", "1.0.1", 1))})
+	p.refused("change_unsupported", `call itself "x@1.0.1"`, "create", x, "--from", p.Path("fix.diff"))
+	p.Write(testkit.Files{"fix.diff": diffOf("src/index.ts", "a\n", "b\n")})
+	p.refused("diff_does_not_apply", "no code", "create", x, "--from", p.Path("fix.diff"))
 	if p.Exists(".socket") {
 		t.Error("a refusal left .socket behind")
 	}
@@ -86,29 +84,6 @@ func TestCopiesEditedDifferently(t *testing.T) {
 	p := newProject(t, "1.0.0")
 	p.Write(testkit.Files{top + "/index.js": "a\n", nested + "/index.js": "b\n"})
 	p.refused("copies_differ", nested, "create", "x")
-}
-
-func TestOwnPatchOnTopOfAFeedsPatch(t *testing.T) {
-	p := newProject(t, "1.0.0")
-	fix := testkit.MakePatch(t, x, published("x", "1.0.0"), testkit.Files{"index.js": "secure\n"})
-	p.feed.Add(fix)
-	p.ok("scan", "--mode", "agent", "--yes")
-	p.Write(testkit.Files{"fix.diff": diffOf("lib/b.js", "b\n", "mine\n")})
-	p.refused("patch_conflict", fix.UUID, "create", "x", "--from", p.Path("fix.diff"))
-
-	p.Write(testkit.Files{top + "/lib/b.js": "mine\n"})
-	p.ok("create", "x")
-	p.ok("scan", "--mode", "agent", "--yes")
-	p.holds(testkit.Files{nested + "/index.js": "secure\n", nested + "/lib/b.js": "mine\n"})
-	if record := p.record(x); record.Get("tier").Str != "local" || !record.Get("vulnerabilities."+fix.GHSA).Exists() {
-		t.Fatalf("record = %s", record)
-	}
-
-	// Once the fix itself is edited, only the user can say that it still fixes.
-	p.Write(testkit.Files{top + "/index.js": "perhaps secure\n"})
-	if code := p.ok("create", "x").Get("warnings.0.code").Str; code != "advisories_dropped" || len(p.record(x).Get("vulnerabilities").Map()) > 0 {
-		t.Errorf("warning %q, record %s", code, p.record(x))
-	}
 }
 
 func TestAdvisoryCanBeTakenBack(t *testing.T) {
@@ -129,7 +104,8 @@ func TestVendoredPatchNeedsNoServiceAndCanBeRevised(t *testing.T) {
 	p.ok("vendor", "--vendor-source", "service")
 	p.Write(testkit.Files{top + "/index.js": "second\n"})
 	report := p.ok("create", "x")
-	if !strings.Contains(p.Read("package-lock.json"), report.Get("events.0.uuid").Str) || p.Exists(".socket/vendor/npm/"+first) || report.Get("warnings").Exists() {
+	if !strings.Contains(p.Read("package-lock.json"), report.Get("events.0.uuid").Str) ||
+		p.Exists(".socket/vendor/npm/"+first) || report.Get("warnings").Exists() {
 		t.Fatalf("the pin did not move cleanly: %s", report)
 	}
 	p.ok("vendor", "--check")

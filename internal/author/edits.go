@@ -1,108 +1,91 @@
 package author
 
 import (
-	"bytes"
 	"maps"
-	"path"
-	"slices"
-	"strings"
+	"runtime"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
-// fromEdits finds the copy that the user edited: it is neither as published
-// nor as the package's present patch leaves it.
-func (a *Author) fromEdits(pkg ecosystems.Package, published ecosystems.Tree, paths []string) (edited patch.Patch, err error) {
-	copies := slices.DeleteFunc(slices.Clone(a.State.Copies(pkg)), func(c ecosystems.Copy) bool { return c.Owner == ecosystems.Source })
+// fromEdits returns the files of the copy that the user edited: it is neither as
+// published nor as the package's present patch leaves it.
+func (a *Author) fromEdits(pkg ecosystems.Package, published ecosystems.Tree, paths Paths) (ecosystems.Tree, error) {
+	copies := index.Filter(a.State.Copies(pkg), func(c ecosystems.Copy) bool { return c.Owner != ecosystems.Source })
 	if len(copies) == 0 {
-		return edited, diag.New(codes.PackageNotInstalled, "%s has no installed copy to compare", pkg).Fix("install and edit it, or give a diff with --from")
+		return nil, diag.New(codes.PackageNotInstalled, "%s has no installed copy to compare", pkg).
+			Fix("install and edit it, or give a diff with --from")
 	}
-	present, editedDir := byName(a.State.Lookup(pkg).Record), ""
+	present := byName(a.State.Lookup(pkg).Record)
+	edited, editedDir := published, ""
+	var edits map[string]patch.Change
 	for _, c := range copies {
-		p, err := a.editsOf(c, published, paths)
+		files, err := a.editsOf(c, published, paths)
+		if err != nil {
+			return nil, err
+		}
+		p, err := a.compare(pkg, published, files)
+		changes := byName(p.Record)
 		switch {
 		case err != nil:
-			return p, err
-		case len(p.Files) == 0, maps.Equal(p.Files, edited.Files):
-		case maps.Equal(byName(p.Record), present):
+			return nil, err
+		case len(changes) == 0, maps.Equal(changes, edits):
+		case maps.Equal(changes, present):
 			if editedDir == "" {
-				edited = p
+				edited = files
 			}
 		case editedDir != "":
-			return p, diag.New(codes.CopiesDiffer, "%s and %s are both %s, with different edits", editedDir, c.Dir, pkg).
+			return nil, diag.New(codes.CopiesDiffer, "%s and %s are both %s, with different edits", editedDir, c.Dir,
+				pkg).
 				Fix("make them the same, since a patch covers every copy")
 		default:
-			edited, editedDir = p, c.Dir
+			edited = files
+			edits = changes
+			editedDir = c.Dir
 		}
 	}
 	return edited, nil
 }
 
-func (a *Author) editsOf(c ecosystems.Copy, published ecosystems.Tree, paths []string) (p patch.Patch, err error) {
-	installed, err := a.installed(c, published)
+// editsOf returns the published files with the user's edits to a copy.
+func (a *Author) editsOf(c ecosystems.Copy, published ecosystems.Tree, paths Paths) (files ecosystems.Tree, err error) {
+	if read := a.authoring(c.Package).Edited; read != nil {
+		files, err = read(a.State.Env.Disk, c, published)
+	} else {
+		files, err = a.State.Ecosystem(c.Package.Type).Gather(a.State.Env.Disk, c)
+	}
 	if err != nil {
-		return p, err
+		return nil, err
 	}
-	for _, given := range paths {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(installed)), func(name string) bool { return within(name, given) }) {
-			return p, diag.New(codes.FileNotFound, "%s has no %q", c.Package, given).Fix("give a path relative to %s", c.Dir)
+	if err := paths.check(c.Package, published, files); err != nil {
+		return nil, err
+	}
+	if !keepsModes(files) {
+		for name, file := range files {
+			files[name] = ecosystems.File{Data: file.Data, Executable: published[name].Executable}
 		}
 	}
-	skip := func(name string) bool {
-		wanted := len(paths) == 0 || slices.ContainsFunc(paths, func(given string) bool { return within(name, given) })
-		return !wanted || installersOwn(c.Package.Type, name)
+	notTheUsers := func(name string, _ ecosystems.File) bool {
+		return !paths.cover(name) || a.incidental(c.Package, name)
 	}
-	const remedy = "undo that, or list the files to take after the package's name"
-	maps.DeleteFunc(installed, func(name string, _ ecosystems.File) bool { return skip(name) })
-	for _, name := range slices.Sorted(maps.Keys(published)) {
-		if _, ok := installed[name]; !ok && !skip(name) {
-			return p, unsupported("%q was deleted", path.Join(c.Dir, name)).Fix(remedy)
+	maps.DeleteFunc(files, notTheUsers)
+	for name, file := range published {
+		if notTheUsers(name, file) {
+			files[name] = file
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(installed)) {
-		old, existed := published[name]
-		switch file := installed[name]; {
-		case !existed && file.Executable:
-			return p, unsupported("%q is new and executable", path.Join(c.Dir, name)).Fix(remedy)
-		case existed && file.Executable && bytes.Equal(file.Data, unixShebang(old.Data)):
-			delete(installed, name)
+	return files, nil
+}
+
+// keepsModes is false on a file system that calls no file a program, or every one.
+func keepsModes(files ecosystems.Tree) bool {
+	for _, file := range files {
+		if !file.Executable {
+			return runtime.GOOS != "windows"
 		}
 	}
-	return compare(c.Package, published, installed)
-}
-
-func within(name, dir string) bool {
-	return strings.HasPrefix(name+"/", path.Clean(dir)+"/")
-}
-
-// installersOwn reports whether installers add, drop, move or rewrite a file,
-// so that a difference in it is not the user's.
-func installersOwn(typ, name string) bool {
-	top, _, _ := strings.Cut(name, "/")
-	base := path.Base(name)
-	if typ == "pypi" {
-		return strings.HasSuffix(top, ".dist-info") || strings.HasSuffix(top, ".data") || strings.HasSuffix(base, ".pyc") || base == ".DS_Store"
-	}
-	return top == "node_modules" || strings.HasPrefix(base, ".bun-tag") ||
-		slices.Contains([]string{".gitignore", ".npmignore", ".DS_Store", ".patch-package.json"}, base)
-}
-
-// unixShebang returns a program as npm installs it.
-func unixShebang(data []byte) []byte {
-	first, rest, ok := bytes.Cut(data, []byte("\n"))
-	if !ok || !bytes.HasPrefix(first, []byte("#!")) {
-		return data
-	}
-	return slices.Concat(bytes.TrimSuffix(first, []byte("\r")), []byte("\n"), rest)
-}
-
-// installed reads a copy.
-func (a *Author) installed(c ecosystems.Copy, published ecosystems.Tree) (ecosystems.Tree, error) {
-	if c.Package.Type == "pypi" {
-		return installedWheel(a.State.Env.Disk, c.Dir, published)
-	}
-	return a.State.Ecosystem(c.Package.Type).Gather(a.State.Env.Disk, c)
+	return false
 }

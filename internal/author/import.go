@@ -1,127 +1,155 @@
 package author
 
 import (
-	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/patch/unified"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
-// The tools whose patches can be imported.
-const (
-	PatchPackage = "patch-package"
-	PNPM         = "pnpm"
-	Bun          = "bun"
-)
-
-// An Imported patch says what it was made from.
-type Imported struct {
-	patch.Patch
-	Tool string
-	From []string
+// An Import is the patches that other tools' diffs have become.
+type Import struct {
+	Patches []Made
+	Series  []driver.Series
 }
 
-// A series is the diffs that another tool applies to one package, in order.
-type series struct {
-	pkg   ecosystems.Package
-	tool  string
-	files []string
-	// prefix begins each path in the diffs.
-	prefix string
-	// dir is the one copy that they are for, or "" for all.
-	dir string
-}
-
-// Import converts every patch that the project declares for pnpm or Bun, and
-// those in dir for patch-package. One that cannot be converted fails them all.
-func (a *Author) Import(ctx context.Context, dir string) ([]Imported, error) {
-	all, err := a.declared()
-	if err != nil {
-		return nil, err
-	}
-	loose, err := a.patchPackage(dir, all)
-	if err != nil {
-		return nil, err
-	}
-	groups := map[ecosystems.Package][]series{}
-	var packages []ecosystems.Package
-	for _, s := range append(all, loose...) {
-		if groups[s.pkg] == nil {
-			packages = append(packages, s.pkg)
+// Import converts every diff that another tool applies to the project's packages.
+// dir has those that no setting names. One that cannot be converted fails them all.
+func (a *Author) Import(ctx context.Context, dir string) (out Import, err error) {
+	for _, eco := range a.State.Ecosystems() {
+		if eco.Authoring.Importer == nil {
+			continue
 		}
-		groups[s.pkg] = append(groups[s.pkg], s)
-	}
-	if len(packages) == 0 {
-		return nil, diag.New(codes.NothingToImport, "there is no patch-package patch in %s, and no patchedDependencies setting", dir).
-			Fix("run import at the project's root, or name the directory")
-	}
-	published, errs := a.published(ctx, packages...)
-	if err := cmp.Or(errs...); err != nil {
-		return nil, err
-	}
-	imported := make([]Imported, len(packages))
-	for i, pkg := range packages {
-		if imported[i], err = a.convert(groups[pkg], published[i]); err != nil {
-			return nil, err
-		}
-	}
-	return imported, nil
-}
-
-// convert makes the one patch that a package can have.
-func (a *Author) convert(group []series, published ecosystems.Tree) (out Imported, err error) {
-	for i, s := range group {
-		p, err := a.replay(s, published)
+		found, warnings, err := eco.Authoring.Importer.Find(eco.Env, eco.Installs.Copies, dir)
 		if err != nil {
 			return out, err
 		}
-		if i > 0 && !maps.Equal(p.Files, out.Files) {
-			return out, diag.New(codes.ChangeUnsupported, "%s and %s patch %s differently, but a patch covers every copy", out.From[0], s.files[0], s.pkg).
+		out.Series = append(out.Series, found...)
+		a.Warnings = append(a.Warnings, warnings...)
+	}
+	if len(out.Series) == 0 {
+		return out, diag.New(codes.NothingToImport, "there is no patch in %s, and no setting names one", dir).
+			Fix("run import at the project's root, or name the directory")
+	}
+	groups := index.By(out.Series, func(s driver.Series) driver.Key { return a.State.Key(s.Package) })
+	var packages []ecosystems.Package
+	for _, s := range out.Series {
+		if !slices.ContainsFunc(packages, func(pkg ecosystems.Package) bool { return a.State.Same(pkg, s.Package) }) {
+			packages = append(packages, s.Package)
+		}
+	}
+	for i, published := range a.published(ctx, packages...) {
+		if published.err != nil {
+			return out, published.err
+		}
+		m, err := a.convert(groups[a.State.Key(packages[i])], published.files)
+		if err != nil {
+			return out, err
+		}
+		out.Patches = append(out.Patches, m)
+	}
+	return out, nil
+}
+
+// convert makes the one patch that a release can have.
+func (a *Author) convert(group []driver.Series, published ecosystems.Tree) (m Made, err error) {
+	var from []string
+	for i, s := range group {
+		p, err := a.replay(s, published)
+		if err != nil {
+			return m, err
+		}
+		if i > 0 && !maps.Equal(p.Files, m.Files) {
+			return m, diag.New(codes.ChangeUnsupported,
+				"%s and %s patch %s differently, but a patch covers every copy", from[0], s.Files[0], s.Package).
 				Fix("merge them")
 		}
-		out = Imported{p, s.tool, append(out.From, s.files...)}
+		m.Patch = p
+		from = append(from, s.Files...)
 	}
-	if len(out.Files) == 0 {
-		return out, diag.New(codes.NoChanges, "%s changes nothing", out.From[0]).Fix("delete it")
+	if len(m.Files) == 0 {
+		return m, diag.New(codes.NoChanges, "%s changes nothing", from[0]).Fix("delete it")
 	}
-	for _, c := range a.State.Copies(group[0].pkg) {
-		covered := slices.ContainsFunc(group, func(s series) bool { return s.dir == "" || s.dir == c.Dir })
+	for _, c := range a.State.Copies(group[0].Package) {
+		covered := slices.ContainsFunc(group, func(s driver.Series) bool { return s.Dir == "" || s.Dir == c.Dir })
 		if !covered && c.Owner != ecosystems.Source && !a.Force {
-			return out, diag.New(codes.ChangeUnsupported, "%s leaves out the copy of %s in %s, but a patch covers every copy", out.From[0], c.Package, c.Dir).
+			return m, diag.New(codes.ChangeUnsupported,
+				"%s leaves out the copy of %s in %s, but a patch covers every copy", from[0], c.Package, c.Dir).
 				Fix("patch that one too with --force")
 		}
 	}
-	out.Description = "Imported from " + strings.Join(out.From, ", ")
-	if err := a.succeed(&out.Patch, false); err != nil {
-		return out, err
-	}
-	err = a.seal(&out.Patch)
-	return out, err
+	m.Description = "Imported from " + strings.Join(slices.Compact(from), ", ")
+	err = a.finish(&m, group[0].Package, false)
+	return m, err
 }
 
-func (a *Author) replay(s series, published ecosystems.Tree) (patch.Patch, error) {
-	changed, tool := maps.Clone(published), patchPackage
-	if s.tool == Bun {
-		tool = bun
-	}
-	for _, name := range s.files {
+func (a *Author) replay(s driver.Series, published ecosystems.Tree) (patch.Patch, error) {
+	changed := maps.Clone(published)
+	for _, name := range s.Files {
 		text, err := a.State.Env.Disk.ReadFile(name)
 		if err != nil {
-			return patch.Patch{}, diag.New(codes.DiffUnreadable, "the patch for %s: %w", s.pkg, err).Fix("restore it, or drop its setting")
+			return patch.Patch{}, diag.New(codes.DiffUnreadable, "the patch for %s: %w", s.Package, err).
+				Fix("restore it, or drop its setting")
 		}
-		diff, err := parseDiff(name, text, tool)
+		diff, err := unified.Parse(name, text, s.Dialect)
 		if err == nil {
-			err = diff.apply(changed, s.prefix)
+			err = diff.Apply(changed, s.Prefix)
 		}
 		if err != nil {
 			return patch.Patch{}, err
 		}
 	}
-	return compare(s.pkg, published, changed)
+	// A tool's own marker may have found its way into a diff.
+	maps.DeleteFunc(changed, func(name string, file ecosystems.File) bool {
+		_, isPublished := published[name]
+		return !isPublished && len(file.Data) == 0 && a.incidental(s.Package, name)
+	})
+	return a.compare(s.Package, published, changed)
+}
+
+// Retire stages the removal of imported diffs, and of all that applies them.
+func (a *Author) Retire(tx *txn.Tx, all []driver.Series) error {
+	for typ, series := range index.By(all, func(s driver.Series) string { return s.Package.Type }) {
+		eco := a.State.Ecosystem(typ)
+		d := &ecosystems.Draft{Tx: tx, Project: eco.Env}
+		if err := eco.Authoring.Importer.Retire(d, series); err != nil {
+			return err
+		}
+		a.Warnings = append(a.Warnings, d.Warnings...)
+	}
+	var files []string
+	for _, s := range all {
+		files = append(files, s.Files...)
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
+		if !patch.IsLocal(name) { // another project may use it too
+			continue
+		}
+		if err := removeWithEmptyParents(tx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func removeWithEmptyParents(tx *txn.Tx, name string) error {
+	for ; name != "."; name = path.Dir(name) {
+		if entries, _ := tx.ReadDir(name); len(entries) > 0 { // a file has none
+			return nil
+		}
+		if err := tx.Remove(name, txn.InPhase(txn.Clean)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

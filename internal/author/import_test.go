@@ -23,7 +23,8 @@ func TestImport(t *testing.T) {
 	if got := p.ok("import").Get("warnings.#.code|@ugly").Raw; got != `["patch_not_imported","patch_version_differs"]` {
 		t.Errorf("warnings = %s", got)
 	}
-	p.holds(testkit.Files{top + "/index.js": "ten\n", nested + "/index.js": "nested\n", scoped + "/lib/b.js": "scoped\n"})
+	p.holds(testkit.Files{top + "/index.js": "ten\n", nested + "/index.js": "nested\n",
+		scoped + "/lib/b.js": "scoped\n"})
 	imported := p.Snapshot()
 	p.ok("import")
 	p.Unchanged(imported)
@@ -35,8 +36,8 @@ func TestImportIsAllOrNothing(t *testing.T) {
 	const last = "patches/x+1.0.0+11.patch"
 	p.Write(testkit.Files{last: diffOf(top+"/index.js", "other\n", "eleven\n")})
 	p.refused("diff_does_not_apply", last+`: hunk 1 of "index.js"`, "import")
-	p.Write(testkit.Files{last: "diff --git a/" + top + "/index.js b/" + top + "/index.js\ndeleted file mode 100644\n"})
-	p.refused("change_unsupported", last+" deletes", "import")
+	p.Write(testkit.Files{last: "diff --git a/" + top + "/index.js b/" + top + "/index.js\nnew file mode 120000\n"})
+	p.refused("change_unsupported", "a link", "import")
 	p.Write(testkit.Files{last: diffOf("package.json", "{}\n", "[]\n")})
 	p.refused("diff_does_not_apply", `"package.json"`, "import")
 	p.Remove(last)

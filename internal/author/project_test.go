@@ -48,22 +48,32 @@ func published(name, version string) testkit.Files {
 
 func newProject(t *testing.T, nestedVersion string) *project {
 	t.Parallel()
+	return layOut(t, nestedVersion)
+}
+
+func layOut(t *testing.T, nestedVersion string) *project {
 	feed := testkit.NewFeed(t)
 	p := &project{testkit.NewProject(t, feed), feed}
 	archives := map[string][]byte{}
-	feed.Mux.HandleFunc("/registry/", func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(archives[r.URL.Path]) })
+	feed.Mux.HandleFunc("/registry/", func(w http.ResponseWriter, r *http.Request) {
+		_,
+			_ = w.Write(archives[r.URL.Path])
+	})
 	entries := map[string]any{"": map[string]string{"name": "app"}}
-	for dir, id := range map[string][2]string{top: {"x", "1.0.0"}, scoped: {"@s/y", "1.0.0"}, nested: {"x", nestedVersion}} {
+	for dir, id := range map[string][2]string{top: {"x", "1.0.0"}, scoped: {"@s/y", "1.0.0"},
+		nested: {"x", nestedVersion}} {
 		files := published(id[0], id[1])
-		archive, route := testkit.Tarball(t, "package/", files), "/registry/"+id[0]+"/-/"+path.Base(id[0])+"-"+id[1]+".tgz"
+		archive, route := testkit.Tarball(t, "package/", files),
+			"/registry/"+id[0]+"/-/"+path.Base(id[0])+"-"+id[1]+".tgz"
 		archives[route] = archive
-		entries[dir] = map[string]string{"version": id[1], "resolved": feed.URL + route, "integrity": patch.SRI(archive)}
+		entries[dir] = map[string]string{"version": id[1], "resolved": feed.URL + route,
+			"integrity": patch.SRI(archive)}
 		for name, text := range files { // npm renames this one
 			p.Write(testkit.Files{dir + "/" + strings.Replace(name, ".gitignore", ".npmignore", 1): text})
 		}
 	}
 	lock, _ := json.MarshalIndent(map[string]any{"lockfileVersion": 3, "packages": entries}, "", "  ")
-	p.Write(testkit.Files{"package.json": `{"name": "app", "version": "1.0.0"}`, "package-lock.json": string(lock)})
+	p.Write(testkit.Files{"package.json": `{"name": "app", "private": true}`, "package-lock.json": string(lock)})
 	return p
 }
 
@@ -71,7 +81,8 @@ func (p *project) call(ctx context.Context, args ...string) (int, gjson.Result) 
 	var stdout, stderr strings.Builder
 	env := map[string]string{"SOCKET_NO_CONFIG": "1", "SOCKET_PROXY_URL": p.feed.URL, "SOCKET_API_URL": p.feed.URL}
 	code := cli.Run(ctx, append(args, "--json", "--cwd", p.Dir),
-		cli.Env{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return env[name] }})
+		cli.Env{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr,
+			Getenv: func(name string) string { return env[name] }})
 	return code, gjson.Get(stdout.String(), "@ugly")
 }
 
@@ -89,7 +100,8 @@ func (p *project) refused(code, text string, args ...string) {
 	p.T.Helper()
 	before := p.Snapshot()
 	exit, report := p.call(p.T.Context(), args...)
-	if e := report.Get("error"); exit != 1 || e.Get("code").Str != code || !strings.Contains(e.Get("message").Str, text) {
+	if e := report.Get("error"); exit != 1 || e.Get("code").Str != code ||
+		!strings.Contains(e.Get("message").Str, text) {
 		p.T.Fatalf("%v exited with %d: %s\nwant %s with %q", args, exit, report, code, text)
 	}
 	p.Unchanged(before)

@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/patch/delta"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/feed"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -28,19 +29,19 @@ func (a *Author) Publish(ctx context.Context) ([]feed.Entry, error) {
 	}
 	var unbuilt []ecosystems.Package
 	for _, k := range known {
-		if k.Mode != driver.Vendored && archived(k.Package) && a.State.Has(k.Package) {
+		if k.Mode != driver.Vendored && a.State.Has(k.Package) {
 			unbuilt = append(unbuilt, k.Package)
 		}
 	}
-	trees, _ := a.published(ctx, unbuilt...) // without one, the installed copy serves
-	published := map[ecosystems.Package]ecosystems.Tree{}
-	for i, pkg := range unbuilt {
-		published[pkg] = trees[i]
+	published := map[driver.Key]ecosystems.Tree{}
+	for i, got := range a.published(ctx, unbuilt...) {
+		published[a.State.Key(unbuilt[i])] = got.files // without them, the installed copy serves
 	}
 	entries := make([]feed.Entry, len(known))
 	for i, k := range known {
 		var err error
-		if entries[i], err = a.offer(ctx, k, published[k.Package]); err != nil {
+		entries[i], err = a.offer(ctx, k, published[a.State.Key(k.Package)])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +54,8 @@ func (a *Author) offer(ctx context.Context, k survey.Known, published ecosystems
 	}
 	var artifact ecosystems.Artifact
 	if k.Mode == driver.Vendored && a.State.Supports(k.Package.Type) {
-		if artifact, err = a.State.Artifact(k.Package, k.Record); err != nil {
+		artifact, err = a.State.Artifact(k.Package, k.Record)
+		if err != nil {
 			return e, err
 		}
 	}
@@ -63,48 +65,69 @@ func (a *Author) offer(ctx context.Context, k survey.Known, published ecosystems
 			k.Blobs[patch.Hash(data)] = data
 		}
 	}
-	if k.Blobs, err = reconcile.Contents(ctx, a.State, k.Patch); err != nil {
+	k.Blobs, err = reconcile.Contents(ctx, a.State, k.Patch)
+	if err != nil {
 		return e, err
 	}
-	if e.Patch = k.Patch; e.Tier == patch.Local {
+	e.Patch = k.Patch
+	if e.Tier == patch.Local {
 		e.Tier = "free"
 	}
-	if artifact.Files == nil && archived(k.Package) {
+	if artifact.Files == nil {
 		artifact, err = a.pack(ctx, k, published)
 	}
-	switch {
-	case err != nil:
-		a.warn(diag.New(codes.ArchiveUnavailable, "%s is offered without an archive, so not in hosted mode: %w", k.Package, err))
-	case artifact.Archive != nil:
-		e.Archive = a.archive(k.Package, artifact)
+	if err == nil {
+		e.Archive, err = a.archive(k, artifact)
+	}
+	if err != nil {
+		a.warn(diag.New(codes.ArchiveUnavailable,
+			"%s is offered without an archive, so not in hosted mode: %w", k.Package, err))
 	}
 	return e, nil
 }
 
 // pack prefers the published files to an installed copy: other projects pin
 // the archive's digest, so it must not change with what happens to be installed.
-func (a *Author) pack(ctx context.Context, k survey.Known, published ecosystems.Tree) (_ ecosystems.Artifact, err error) {
+func (a *Author) pack(ctx context.Context, k survey.Known, published ecosystems.Tree) (ecosystems.Artifact, error) {
 	if !a.State.Has(k.Package) {
 		return ecosystems.Artifact{}, diag.New("", "it is neither installed nor locked").Fix("install it")
 	}
 	files := maps.Clone(published)
 	if files == nil {
-		if files, err = reconcile.PatchedFiles(ctx, a.State, k.Patch); err != nil {
+		var err error
+		files, err = reconcile.PatchedFiles(ctx, a.State, k.Patch)
+		if err != nil {
 			return ecosystems.Artifact{}, err
 		}
-		a.warn(diag.New(codes.ArchiveFromInstall, "the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
+		a.warn(diag.New(codes.ArchiveFromInstall,
+			"the published %s cannot be fetched, so its archive is made from the installed copy", k.Package).
 			Fix("vendor it, so that its digest stays the same"))
 	}
 	for _, f := range k.List() {
-		files[f.Name] = ecosystems.File{Data: k.Blobs[f.After], Executable: files[f.Name].Executable}
+		delta.Put(files, f, k.Blobs[f.After])
 	}
 	return a.State.Ecosystem(k.Package.Type).Pack(k.Package, files, nil)
 }
 
-func (a *Author) archive(pkg ecosystems.Package, artifact ecosystems.Artifact) *feed.Archive {
-	archive := feed.NewArchive(path.Base(artifact.Name), artifact.Archive)
-	if add := a.State.Drivers.Of(pkg.Type).AddDigests; add != nil {
-		add(pkg, artifact.Archive, &archive.Digests)
+func (a *Author) archive(k survey.Known, artifact ecosystems.Artifact) (*feed.Archive, error) {
+	d := a.State.Drivers.Of(k.Package.Type)
+	if artifact.Archive != nil {
+		archive := feed.NewArchive(path.Base(artifact.Name), artifact.Archive)
+		if d.AddDigests != nil {
+			d.AddDigests(k.Package, artifact.Archive, &archive.Digests)
+		}
+		return archive, nil
 	}
-	return archive
+	if d.Authoring.Host == nil {
+		return nil, errors.New("its ecosystem has none to serve")
+	}
+	hosting, err := d.Authoring.Host(a.State.Env, k.Package, k.UUID, artifact.Files)
+	if err != nil {
+		return nil, err
+	}
+	archive := feed.NewArchive(hosting.Name, hosting.Archive)
+	archive.Digests.DirhashH1 = hosting.Digests.DirhashH1
+	archive.Registry = hosting.Registry
+	archive.Setting = hosting.Setting
+	return archive, nil
 }

@@ -2,146 +2,151 @@ package author
 
 import (
 	"context"
-	"errors"
 	"net/url"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/service/api"
+	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
 const maxDownloads = 8
 
-// published returns, for each package, its files as the registry has them or
-// else an error. The trees must not be changed.
-func (a *Author) published(ctx context.Context, packages ...ecosystems.Package) ([]ecosystems.Tree, []error) {
-	trees, errs := make([]ecosystems.Tree, len(packages)), make([]error, len(packages))
-	entries, err := reconcile.OriginalEntries(a.State, packages)
-	if err != nil {
-		return trees, slices.Repeat([]error{err}, len(packages))
-	}
-	sources := make([]ecosystems.Entry, len(packages))
-	var group errgroup.Group
-	group.SetLimit(maxDownloads)
-	for i, pkg := range packages {
-		group.Go(func() error {
-			if sources[i], errs[i] = source(pkg, entries[a.State.Key(pkg)]); errs[i] == nil {
-				trees[i], errs[i] = a.fetchOnce(ctx, sources[i])
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
-	for i, e := range sources {
-		if errs[i] == nil && e.Integrity == "" {
-			a.warn(diag.New(codes.ArchiveUnverified, "no lockfile has a digest of the archive of %s, so the registry is taken at its word", e.Package))
-		}
-	}
-	return trees, errs
+// A download is a release as its registry publishes it. Files must not be changed.
+type download struct {
+	files    ecosystems.Tree
+	verified bool
+	err      error
 }
 
-// source picks the lock entry that says most about the registry's archive.
-func source(pkg ecosystems.Package, entries []ecosystems.Entry) (ecosystems.Entry, error) {
-	best, found := ecosystems.Entry{Package: pkg}, len(entries) == 0
+// A lead is what the project knows of where a release is published.
+type lead struct {
+	ecosystems.Entry
+	locked bool
+	// beside is the address that a lock has for another version.
+	beside string
+}
+
+func (a *Author) publishedOne(ctx context.Context, pkg ecosystems.Package) (ecosystems.Tree, error) {
+	got := a.published(ctx, pkg)[0]
+	return got.files, got.err
+}
+
+// published downloads releases, which need not be the project's.
+func (a *Author) published(ctx context.Context, packages ...ecosystems.Package) []download {
+	got := make([]download, len(packages))
+	sources := make([]lead, len(packages))
+	for i, pkg := range packages {
+		sources[i], got[i].err = a.source(pkg)
+	}
+	parallel.Each(len(packages), maxDownloads, func(i int) {
+		if got[i].err == nil {
+			got[i] = a.fetchOnce(ctx, sources[i])
+		}
+	})
+	for i, pkg := range packages {
+		unverified := diag.New(codes.ArchiveUnverified,
+			"there is no digest of the archive of %s, so the registry is taken at its word", pkg)
+		warned := slices.ContainsFunc(a.Warnings, func(w *diag.Error) bool { return w.Msg == unverified.Msg })
+		if got[i].err == nil && !got[i].verified && !warned {
+			a.warn(unverified)
+		}
+	}
+	return got
+}
+
+// source picks the lock entry that says most about the registry's archive. For a
+// release that no lock has, that of another version tells which registry to ask.
+func (a *Author) source(pkg ecosystems.Package) (lead, error) {
+	if a.State.Ecosystem(pkg.Type) == nil {
+		return lead{}, survey.Unsupported(pkg)
+	}
+	locked := pkg
+	if others := a.State.OtherVersions(pkg); len(others) > 0 && !a.State.Has(pkg) {
+		locked = others[0]
+	}
+	originals, err := reconcile.OriginalEntries(a.State, []ecosystems.Package{locked})
+	entries := originals[a.State.Key(locked)]
+	best := lead{Entry: ecosystems.Entry{Package: locked}, locked: true}
+	found := len(entries) == 0
 	for _, e := range entries {
 		if e.Origin == ecosystems.Registry && best.Integrity == "" {
-			best = e
+			best.Entry = e
 		}
 		found = found || e.Origin != ecosystems.Foreign && e.Origin != ecosystems.Local
 	}
-	if !found {
-		return best, diag.New(codes.PackageNotPublished, "%s does not get %s from a registry", entries[0].File, pkg).Fix("make the change in its source")
+	switch {
+	case err != nil:
+		return best, err
+	case !a.State.Same(locked, pkg):
+		return lead{Entry: ecosystems.Entry{Package: pkg, File: best.File}, beside: best.Location}, nil
+	case !found:
+		return best, diag.New(codes.PackageNotPublished, "%s does not get %s from a registry", entries[0].File, pkg).
+			Fix("make the change in its source")
 	}
 	return best, nil
 }
 
-func (a *Author) fetchOnce(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree, error) {
-	if tree, ok := a.downloads.Load(e); ok {
-		return tree.(ecosystems.Tree), nil
+func (a *Author) fetchOnce(ctx context.Context, e lead) download {
+	if got, ok := a.downloads.Load(e); ok {
+		return got.(download)
 	}
-	tree, err := a.fetch(ctx, e)
+	located, err := a.locate(ctx, e)
+	if err != nil {
+		return download{err: err}
+	}
+	files, err := a.fetch(ctx, located)
+	got := download{files: files, verified: located.Integrity != "", err: err}
 	if err == nil {
-		a.downloads.Store(e, tree)
+		a.downloads.Store(e, got)
 	}
-	return tree, err
+	return got
+}
+
+func (a *Author) locate(ctx context.Context, e lead) (ecosystems.Entry, error) {
+	locate := a.authoring(e.Package).Locate
+	if locate == nil {
+		return e.Entry, nil
+	}
+	located, err := locate(a.registry(ctx, e), e.Entry)
+	if located.Location != e.Location {
+		located.Origin = ecosystems.Foreign // so that the address is used as it is
+	}
+	if located.Integrity != e.Integrity {
+		located.File = "the registry's index"
+	}
+	return located, err
 }
 
 func (a *Author) fetch(ctx context.Context, e ecosystems.Entry) (ecosystems.Tree, error) {
-	eco := a.State.Ecosystem(e.Package.Type)
-	address, err := eco.Published(a.State.Env, e)
-	if e.Package.Type == "pypi" && (err != nil || !strings.HasSuffix(address, ".whl")) {
-		if a.Offline {
-			return nil, diag.New(codes.Offline, "the published wheel of %s is needed, but %w", e.Package, api.ErrOffline).Fix("run without --offline")
-		}
-		address, err = a.askPip(e.Package)
+	address, err := url.Parse(e.Location)
+	if err != nil || address.Scheme != "file" || survey.IsRegistry(e) {
+		return a.State.Published(ctx, e)
 	}
+	archive, err := a.State.Env.Disk.ReadFile(address.Path)
 	if err != nil {
 		return nil, err
 	}
-	var archive []byte
-	if u, _ := url.Parse(address); u != nil && u.Scheme == "file" { // from pip's find-links
-		archive, err = a.State.Env.Disk.ReadFile(u.Path)
-	} else {
-		archive, err = a.State.Download(ctx, eco, address)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if e.Integrity != "" && !eco.Accepts(archive, e.Integrity) {
-		return nil, diag.New(codes.IntegrityMismatch, "the registry's archive of %s does not have the digest in %s", e.Package, e.File).
-			Fix("check which registry is configured, and who changed the lockfile")
-	}
-	return eco.Unpack(e.Package, archive)
+	return a.State.Ecosystem(e.Package.Type).Open(e, archive)
 }
 
-// askPip returns the address of the wheel that pip would install into the
-// package's environment. Most Python locks do not give one.
-func (a *Author) askPip(pkg ecosystems.Package) (string, error) {
-	commands := [][]string{{"python3", "-Im", "pip"}}
-	if python := a.interpreter(pkg); python != "" {
-		// An environment made by uv or PDM has no pip of its own.
-		commands = [][]string{{python, "-Im", "pip"}, {"python3", "-Im", "pip", "--python", python}}
+// registry lets a driver ask about a package.
+func (a *Author) registry(ctx context.Context, l lead) driver.Registry {
+	pkg := l.Package
+	eco := a.State.Ecosystem(pkg.Type)
+	r := driver.Registry{Project: eco.Env, Copies: a.State.Copies(pkg), Locked: l.locked, Beside: l.beside}
+	for _, other := range a.State.OtherVersions(pkg) {
+		r.Copies = slices.Concat(r.Copies, a.State.Copies(other))
 	}
-	query := []string{"install", "--dry-run", "--quiet", "--no-input", "--report", "-", "--no-deps", "--ignore-installed", "--only-binary", ":all:", "--", pkg.Name + "==" + pkg.Version}
-	var failures []error
-	for _, command := range commands {
-		report, err := a.State.Env.Ask(command[0], slices.Concat(command[1:], query)...)
-		if address := gjson.Get(report, "install.0.download_info.url").Str; address != "" {
-			return address, nil
-		}
-		failures = append(failures, err)
+	r.Get = func(url string) ([]byte, error) { return a.State.Download(ctx, eco, url) }
+	if a.Offline {
+		r.Offline = diag.New(codes.Offline, "the published %s is needed, but %w", pkg, api.ErrOffline).
+			Fix("run without --offline")
 	}
-	return "", diag.New(codes.WheelNotFound, "pip cannot find a wheel of %s: %v", pkg, errors.Join(failures...)).
-		Fix("check that it is published as a wheel, and that pip 22.3 or later is set up for your index")
-}
-
-// interpreter returns the Python of the virtualenv that has a package, or "".
-func (a *Author) interpreter(pkg ecosystems.Package) string {
-	for _, c := range a.State.Copies(pkg) {
-		for _, relative := range []string{"../../../bin/python", "../../Scripts/python.exe"} {
-			name := path.Join(c.Dir, relative)
-			if _, err := a.State.Env.Disk.Stat(name); err != nil {
-				continue
-			}
-			if !filepath.IsAbs(name) {
-				name = path.Join(a.State.Env.Root, name)
-			}
-			return name
-		}
-	}
-	return ""
-}
-
-func (a *Author) publishedOne(ctx context.Context, pkg ecosystems.Package) (ecosystems.Tree, error) {
-	trees, errs := a.published(ctx, pkg)
-	return trees[0], errs[0]
+	return r
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/patch/delta"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
@@ -30,12 +31,21 @@ func (a *Author) Recover(ctx context.Context, k survey.Known) (patch.Patch, erro
 	if err != nil {
 		return patch.Patch{}, err
 	}
-	files := maps.Clone(artifact.Files)
-	maps.DeleteFunc(files, func(name string, file ecosystems.File) bool {
-		packed, ok := unpatched.Files[name]
-		return installersOwn(k.Package.Type, name) || ok && string(packed.Data) == string(file.Data)
-	})
-	p, err := compare(k.Package, published, files)
+	files := maps.Clone(published)
+	packed := delta.Between(unpatched.Files, artifact.Files)
+	for _, name := range packed.Names() {
+		file, stays := packed.After[name]
+		switch {
+		case a.incidental(k.Package, name):
+		case !stays:
+			delete(files, name)
+		case artifact.Archive == nil: // a directory's modes are not read
+			files[name] = ecosystems.File{Data: file.Data, Executable: published[name].Executable}
+		default:
+			files[name] = file
+		}
+	}
+	p, err := a.compare(k.Package, published, files)
 	if err != nil {
 		return p, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -117,12 +116,7 @@ func (f *adoptFlags) goals(s *survey.State, patches []patch.Patch) []reconcile.G
 // since the service may have withdrawn them, or never have had them.
 func coverManifest(s *survey.State, goals []reconcile.Goal) []reconcile.Goal {
 	covered := map[driver.Key]bool{}
-	for i, g := range goals {
-		isOwn := func(p patch.Patch) bool { return p.Tier == patch.Local }
-		if g.Pin == reconcile.PinVendored && slices.ContainsFunc(s.SavedFor(survey.PackageOf(g.Patch.PURL)), isOwn) {
-			goals[i].Pin = 0 // it will be refused, and the user's own vendored
-			continue
-		}
+	for _, g := range goals {
 		covered[s.KeyOf(g.Patch.PURL)] = true
 	}
 	for _, k := range vendorable(s) {

@@ -35,6 +35,7 @@ func (a *app) commands() []*cobra.Command {
 		a.rollbackCommand(),
 		a.removeCommand(),
 		a.listCommand(),
+		a.showCommand(),
 		a.statusCommand(),
 		a.fixCommand(),
 		a.vexCommand(),

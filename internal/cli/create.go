@@ -12,7 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
-	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/patch/unified"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -23,94 +23,133 @@ func (a *app) createCommand() *cobra.Command {
 	var (
 		au      author.Author
 		request author.Request
+		how     ownFlags
 		from    string
 	)
 	cmd := &cobra.Command{
 		Use:   "create PACKAGE [PATH...]",
 		Short: "Make a patch from your edits to a package, or from a diff",
-		Long: `Compare an installed npm or Python package with the published one, and keep the
-difference as a patch in .socket/. PACKAGE is a name, name@version or a purl.
-Paths within the package, if given, say which edits to take.`,
+		Long: `Compare an installed package with the published one, and keep the difference as
+a patch in .socket/. PACKAGE is a name, name@version or a purl. Paths within the
+package, if given, say which changes to take.`,
 		Example: `  socket-patch create minimist --vuln CVE-2021-44906    # after editing node_modules/minimist
-  socket-patch create jinja2 --from upstream.diff       # backport a fix`,
+  socket-patch create jinja2 --from upstream.diff       # take an upstream commit`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if request.Package, request.Paths = args[0], args[1:]; from != "" && len(args) > 1 {
-				return errors.New("--from takes the whole diff, so give no paths with it")
+			if err := how.resolve(); err != nil {
+				return err
 			}
+			request.Package = args[0]
+			request.Paths = args[1:]
 			r := report.NewEnvelope("create", a.dryRun)
-			return a.finish(cmd, r, a.create(cmd.Context(), r, &au, request, from))
+			return a.finish(cmd, r, a.create(cmd.Context(), r, &au, request, from, how.mode))
 		},
 	}
-	cmd.Flags().StringVar(&from, "from", "", "take the change from a unified diff in this `file`, or - for standard input")
-	cmd.Flags().StringSliceVar(&request.Advisories, "vuln", nil, "a CVE or GHSA `id` that the patch fixes; may be repeated")
-	cmd.Flags().StringVar(&request.Description, "description", "", "`text` that says what the patch does")
-	cmd.Flags().BoolVarP(&au.Force, "force", "f", false, "replace the package's present patch, even if that loses a change")
+	flags := cmd.Flags()
+	flags.StringVar(&from, "from", "", "take the change from a unified diff in this `file`, or - for standard input")
+	flags.StringSliceVar(&request.Advisories, "vuln", nil, "an advisory's `id` that the patch fixes; may be repeated")
+	flags.StringVar(&request.Description, "description", "", "`text` that says what the patch does")
+	flags.BoolVarP(&au.Force, "force", "f", false, "replace the package's present patch, even if that loses a change")
+	how.bind(cmd)
 	return cmd
 }
 
-func (a *app) create(ctx context.Context, r *report.Envelope, au *author.Author, request author.Request, from string) (err error) {
+// ownFlags say how a new own patch takes effect.
+type ownFlags struct {
+	name string
+	mode driver.Mode
+}
+
+func (f *ownFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "mode", "",
+		"`how` to patch: agent (in place) or vendored; by default in place, unless the package is pinned or shared")
+}
+
+func (f *ownFlags) resolve() error {
+	f.mode = driver.Mode(f.name)
+	switch f.mode {
+	case "", driver.Agent, driver.Vendored:
+		return nil
+	case driver.Hosted:
+		return errors.New("no server has a new patch; make it, publish it with `serve`, and run `scan --mode hosted`")
+	}
+	return notOneOf(f.name, "a mode", []string{string(driver.Agent), string(driver.Vendored)})
+}
+
+func (a *app) create(
+	ctx context.Context, r *report.Envelope, au *author.Author, request author.Request, from string, mode driver.Mode,
+) error {
 	if from != "" {
-		if request.Diff, err = a.readDiff(from); err != nil {
+		text, err := a.readInput(from, "--from")
+		if err != nil {
+			return err
+		}
+		request.Diff, err = unified.Parse(from, text, unified.Upstream)
+		if err != nil {
 			return err
 		}
 	}
-	return a.keepOwn(ctx, r, au, func() ([]patch.Patch, error) {
-		p, err := au.Create(ctx, request)
-		return []patch.Patch{p}, err
-	})
+	return a.keepOwn(ctx, r, au, a.ownChange(r.Command, au, mode, func() ([]author.Made, error) {
+		au.Warnings = nil
+		made, err := au.Create(ctx, request)
+		return []author.Made{made}, err
+	}))
 }
 
-const maxDiff = 64 << 20
+const maxInput = 64 << 20
 
-func (a *app) readDiff(name string) (*author.Diff, error) {
+// readInput reads the file that a flag names, or standard input for "-".
+func (a *app) readInput(name, flag string) ([]byte, error) {
 	in := a.Stdin
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
-			return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check --from")
+			return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check %s", flag)
 		}
 		defer func() { _ = file.Close() }()
 		in = file
 	}
-	text, err := io.ReadAll(io.LimitReader(in, maxDiff+1))
+	text, err := io.ReadAll(io.LimitReader(in, maxInput+1))
 	switch {
 	case err != nil:
-		return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check --from")
-	case len(text) > maxDiff:
-		return nil, diag.New(codes.DiffInvalid, "%s is over a diff's limit of %d MiB", name, maxDiff>>20).Fix("keep only the fix in it")
+		return nil, diag.New(codes.DiffUnreadable, "%w", err).Fix("check %s", flag)
+	case len(text) > maxInput:
+		return nil, diag.New(codes.DiffInvalid, "%s is over the limit of %d MiB", name, maxInput>>20).
+			Fix("keep only what is needed in it")
 	}
-	return author.ParseDiff(name, text)
+	return text, nil
 }
 
-// keepOwn records the user's own patches and puts them into effect, all or
-// none. A pinned package is vendored, since no server has the new patch.
-func (a *app) keepOwn(ctx context.Context, r *report.Envelope, au *author.Author, produce func() ([]patch.Patch, error)) error {
-	c := change{label: r.Command, scope: survey.Everything}
+// ownChange records the user's own patches and puts them into effect, all or none.
+func (a *app) ownChange(
+	label string, au *author.Author, mode driver.Mode, produce func() ([]author.Made, error),
+) change {
+	c := change{label: label, scope: survey.Everything}
 	c.choose = func(s *survey.State) (goals []reconcile.Goal, err error) {
-		au.State, au.Offline, au.Warnings = s, a.offline, nil
+		au.State = s
+		au.Offline = a.offline
 		patches, err := produce()
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range patches {
-			goal := reconcile.Goal{Patch: p, Record: reconcile.Save, Files: reconcile.Patched}
-			if s.Lookup(survey.PackageOf(p.PURL)).Mode != driver.Agent {
-				goal.Files, goal.Pin = 0, reconcile.PinVendored
-			}
-			goals = append(goals, goal)
+		for _, made := range patches {
+			goals = append(goals, au.Goal(made, mode))
 		}
 		return goals, nil
 	}
 	c.then = func(_ *txn.Tx, _ *survey.State, result *reconcile.Result) error {
 		for _, o := range result.Outcomes {
-			// One that cannot be applied in place is still saved, to be vendored.
+			// One that cannot take effect yet is still saved, so that the work is kept.
 			if o.Err != nil && !o.Saved {
 				return o.Err
 			}
 		}
 		return nil
 	}
+	return c
+}
+
+func (a *app) keepOwn(ctx context.Context, r *report.Envelope, au *author.Author, c change) error {
 	out, err := a.reconcile(ctx, c)
 	if err == nil {
 		r.AddOwn(out.Result)

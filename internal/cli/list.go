@@ -69,18 +69,24 @@ func addListed(r *report.Envelope, p patch.Patch, k survey.Known, ledger string)
 		*report.Details
 		Mode   driver.Mode `json:"mode,omitempty"`
 		Ledger string      `json:"ledger,omitempty"`
+		Parts []string `json:"parts,omitempty"`
 	}{Details: report.Describe(p.Record), Ledger: ledger}
 	if ledger != "" {
 		details.Mode = k.Mode
+	}
+	for _, part := range p.Parts {
+		details.Parts = append(details.Parts, part.UUID)
 	}
 	event := report.Event{Action: report.Discovered, PURL: p.PURL, UUID: p.UUID, Details: details}
 	for _, f := range p.List() {
 		event.Files = append(event.Files, report.EventFile{Path: f.Key})
 	}
 	r.Add(event)
-	fixes := strings.Join(slices.Sorted(maps.Keys(p.Vulnerabilities)), ", ")
-	row := []string{k.Package.String(), string(k.Mode), strings.ToLower(p.Severity()), fixes, p.UUID}
-	if !slices.Equal(row, r.Table[len(r.Table)-1]) {
-		r.Table = append(r.Table, row)
+	for _, layer := range p.Layers() { // each part of a stack can be removed alone
+		fixes := strings.Join(slices.Sorted(maps.Keys(layer.Vulnerabilities)), ", ")
+		row := []string{k.Package.String(), string(k.Mode), strings.ToLower(layer.Severity()), fixes, layer.UUID}
+		if !slices.Equal(row, r.Table[len(r.Table)-1]) {
+			r.Table = append(r.Table, row)
+		}
 	}
 }

@@ -40,6 +40,9 @@ func unfixed(of, by api.Brief) []string {
 // pin whose record is lost counts, unless the service lists it as free.
 func (o offers) paidPatch(s *survey.State, pkg ecosystems.Package) (patch.Patch, bool) {
 	have := s.Lookup(pkg).Patch
+	if first := have.Layers()[0]; first.Source() == patch.FromService {
+		have.Record = first // of a stack
+	}
 	tier := o.briefOf(s, have).Tier
 	return have, have.UUID != "" && (tier == patch.Paid || tier == "" && have.Files == nil)
 }

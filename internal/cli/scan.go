@@ -23,6 +23,8 @@ type scanFlags struct {
 	adoptFlags
 	agent, vendored, hosted, sync bool
 	vex                           vexFlags
+	// from is another checkout, to ask in place of the service.
+	from string
 }
 
 func (a *app) scanCommand() *cobra.Command {
@@ -44,6 +46,9 @@ and otherwise agent mode is offered.`,
 			var tally scanTally
 			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
 				r := report.NewScan()
+				if f.from != "" {
+					return r, a.scanCheckout(ctx, r, f)
+				}
 				return r, a.scan(ctx, r, f, &tally)
 			})
 			if err == nil && tally.packages == 0 {
@@ -57,6 +62,7 @@ and otherwise agent mode is offered.`,
 	flags.BoolVar(&f.prune, "prune", false, "drop the patches of packages that are neither installed nor locked")
 	flags.BoolVar(&f.sync, "sync", false, "short for --mode agent --prune")
 	flags.BoolVar(&f.detached, "detached", false, "vendored mode: keep the records out of the manifest")
+	flags.StringVar(&f.from, "from", "", "take the patches of the checkout in this `directory`, and ask no service")
 	flags.IntVar(&a.batchSize, "batch-size", 100, "`packages` in one request, at most 500")
 	for name, flag := range map[string]*bool{"apply": &f.agent, "vendor": &f.vendored, "redirect": &f.hosted} {
 		flags.BoolVar(flag, name, false, "an older spelling of --mode")
@@ -87,6 +93,8 @@ func (f *scanFlags) resolve(batchSize int) error {
 		return err
 	case f.detached && f.mode != driver.Vendored:
 		return errors.New("--detached needs --mode vendored")
+	case f.from != "" && (f.mode == driver.Hosted || f.detached):
+		return errors.New("--from copies patches into the manifest; use --mode agent or --mode vendored")
 	case batchSize < 0:
 		return errors.New("--batch-size cannot be negative")
 	}

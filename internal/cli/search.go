@@ -111,7 +111,7 @@ func (a *app) discover(ctx context.Context, s *survey.State, r *report.Scan) (of
 		r.AddPackage(report.ScanPackage{PURL: pkg.String(), Patches: briefs, NotInstalled: !s.Installed(pkg)})
 		best := o.best(s, pkg)
 		have := s.Lookup(pkg).UUID
-		isHad := func(p patch.Patch) bool { return p.UUID == have }
+		isHad := func(p patch.Patch) bool { return s.Lookup(pkg).Includes(p.UUID) }
 		if have != "" && len(best) > 0 && !slices.ContainsFunc(best, isHad) && !o.wouldLose(s, best[0]) {
 			r.Updates = append(r.Updates, report.Update{PURL: pkg.String(), OldUUID: have, NewUUID: best[0].UUID})
 		}

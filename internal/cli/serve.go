@@ -33,10 +33,13 @@ service's API, until interrupted. They are read once, at the start.`,
   socket-patch scan --mode hosted --proxy-url http://127.0.0.1:8473    # in another project`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if u, err := url.Parse(opts.URL); opts.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+			u, err := url.Parse(opts.URL)
+			if opts.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 				return fmt.Errorf("--public-url %q is not an http or https URL", opts.URL)
 			}
-			r, f := &report.Serve{Envelope: report.NewEnvelope("serve", a.dryRun)}, feed.New(opts)
+			opts.Drivers = a.drivers
+			r := &report.Serve{Envelope: report.NewEnvelope("serve", a.dryRun)}
+			f := feed.New(opts)
 			if err := a.stock(cmd.Context(), r, f); err != nil || a.dryRun {
 				return a.finish(cmd, r, err)
 			}
@@ -60,11 +63,14 @@ func (a *app) stock(ctx context.Context, r *report.Serve, f *feed.Feed) error {
 	au := author.Author{Offline: a.offline}
 	var entries []feed.Entry
 	err = store.Plan(func(tx *txn.Tx) (err error) {
-		if au.State, err = a.project.Observe(tx, survey.Everything); err != nil {
+		au.State, err = a.project.Observe(tx, survey.Everything)
+		if err != nil {
 			return err
 		}
-		if entries, err = au.Publish(ctx); err == nil && len(entries) == 0 {
-			return diag.New(codes.ManifestNotFound, "this project has no patch to serve").Fix("make one with `socket-patch create`, or check --cwd")
+		entries, err = au.Publish(ctx)
+		if err == nil && len(entries) == 0 {
+			return diag.New(codes.ManifestNotFound, "this project has no patch to serve").
+				Fix("make one with `socket-patch create`, or check --cwd")
 		}
 		return err
 	})
@@ -83,10 +89,12 @@ func (a *app) serve(cmd *cobra.Command, r *report.Serve, f *feed.Feed, address s
 		return a.finish(cmd, r, diag.New(codes.ListenFailed, "%w", err).Fix("choose another address with --listen"))
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && opts.Token == "" {
-		open := diag.New(codes.ServeUnprotected, "anyone who can reach %s can read these patches", listener.Addr()).Fix("set SOCKET_SERVE_TOKEN")
+		open := diag.New(codes.ServeUnprotected, "anyone who can reach %s can read these patches", listener.Addr()).
+			Fix("set SOCKET_SERVE_TOKEN")
 		r.Warnings = append(r.Warnings, report.Warnings(open)...)
 	}
-	r.Listening(cmp.Or(opts.URL, "http://"+listener.Addr().String()))
+	base := cmp.Or(opts.URL, "http://"+listener.Addr().String())
+	r.Listening(base, f.Settings(base))
 	if err := a.finish(cmd, r, nil); err != nil {
 		return err
 	}

@@ -86,6 +86,7 @@ type Driver struct {
 	Unsharer   ecosystems.Unsharer
 	Bookkeeper ecosystems.Bookkeeper
 	Hooks      Hooks
+	Authoring  Authoring
 }
 
 // A Supply downloads a release's files, for a Mirror that has them nowhere else.

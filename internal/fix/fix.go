@@ -120,10 +120,15 @@ func (f *Fixer) restoreRecord(ctx context.Context, k *survey.Known) error {
 func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal, needed bool) {
 	goal.Patch = v.Patch
 	mirrored := f.state.Ecosystem(v.Package.Type).Mirror != nil
+	if v.Diff != nil {
+		goal.Record = reconcile.Save // which writes the diff
+	}
 	if v.Mode == driver.Agent {
-		goal.Files = reconcile.Patched
 		mirrorMayLag := mirrored && v.Lock != nil && v.PatchedCopies > 0
-		return goal, (v.Install != nil || mirrorMayLag) && v.Result == verdict.NotInEffect
+		if (v.Install != nil || mirrorMayLag) && v.Result == verdict.NotInEffect {
+			goal.Files = reconcile.Patched
+		}
+		return goal, goal.Files != 0 || goal.Record != 0
 	}
 	if v.Install != nil && mirrored { // pinning rewrites the mirror
 		goal.Pin = reconcile.PinIn(v.Mode)
@@ -137,7 +142,7 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 	if recordWasLost && v.Mode == driver.Vendored {
 		goal.Record = reconcile.Save
 	}
-	return goal, goal.Pin != 0 || goal.Files != 0
+	return goal, goal.Pin != 0 || goal.Files != 0 || goal.Record != 0
 }
 
 // ledgersDisagree reports whether a pin lacks its way back, or is also on record

@@ -25,12 +25,24 @@ type Record struct {
 	Description     string                   `json:"description"`
 	License         string                   `json:"license"`
 	Tier            string                   `json:"tier"`
+
+	// The rest is for own patches.
+
+	// HasDiff is set if the patch is also committed as a diff.
+	HasDiff bool `json:"hasDiff,omitzero"`
+	// From is empty if it was made from the user's edits or diff.
+	From Source `json:"from,omitempty"`
+	// Parts are the patches that it was merged from, if it is a stack.
+	Parts []Record `json:"parts,omitempty"`
 }
 
-// A Change is one patched file. Before is empty if the patch adds it.
+// A Change is one patched file. Before is empty if the patch adds it, and
+// After if it deletes it.
 type Change struct {
-	Before string `json:"beforeHash"`
-	After  string `json:"afterHash"`
+	Before     string `json:"beforeHash"`
+	After      string `json:"afterHash"`
+	BeforeMode Mode   `json:"beforeMode,omitempty"`
+	AfterMode  Mode   `json:"afterMode,omitempty"`
 }
 
 // A Vulnerability is an advisory that a patch fixes.
@@ -39,6 +51,7 @@ type Vulnerability struct {
 	Summary     string   `json:"summary"`
 	Severity    string   `json:"severity"`
 	Description string   `json:"description"`
+	Backport    Backport `json:"backport,omitzero"`
 }
 
 // A Patch is a record with its package and whichever contents came with it.
@@ -55,13 +68,17 @@ type File struct {
 	Key  string // as the record spells it
 	Name string // relative to the package root
 	Change
+	Deleted bool
 }
 
 // List returns the record's files, sorted by key.
 func (r Record) List() []File {
 	files := make([]File, 0, len(r.Files))
+	_, mayDelete := r.Files[FormatKey]
 	for _, key := range slices.Sorted(maps.Keys(r.Files)) {
-		files = append(files, File{key, FileName(key), r.Files[key]})
+		if c := r.Files[key]; key != FormatKey {
+			files = append(files, File{Key: key, Name: FileName(key), Change: c, Deleted: mayDelete && c.After == ""})
+		}
 	}
 	return files
 }
@@ -74,9 +91,9 @@ func (r Record) Validate() error {
 	if !IsUUID(r.UUID) {
 		return fmt.Errorf("%q is not a patch uuid", r.UUID)
 	}
-	for key, c := range r.Files {
-		if !IsHash(c.After) || c.Before != "" && !IsHash(c.Before) {
-			return fmt.Errorf("patch %s has a hash for %q that is not 64 lowercase hex digits", r.UUID, key)
+	for _, f := range r.List() {
+		if !f.Deleted && !IsHash(f.After) || (f.Deleted || f.Before != "") && !IsHash(f.Before) {
+			return fmt.Errorf("patch %s has a hash for %q that is not 64 lowercase hex digits", r.UUID, f.Key)
 		}
 	}
 	return r.CheckNames()
@@ -87,13 +104,21 @@ func (r Record) CheckNames() error {
 	names := make(map[string]bool, len(r.Files))
 	for key := range r.Files {
 		name := FileName(key)
-		if !IsLocal(name) {
+		switch {
+		case key == FormatKey:
+		case strings.HasPrefix(key, formatPrefix):
+			return fmt.Errorf("patch %s has a newer format than this program reads; upgrade socket-patch", r.UUID)
+		case !IsLocal(name):
 			return fmt.Errorf("patch %s names the file %q, which is not inside its package", r.UUID, key)
-		}
-		if names[name] {
+		case names[name]:
 			return fmt.Errorf("patch %s names the file %q twice", r.UUID, name)
 		}
 		names[name] = true
+	}
+	for _, part := range r.Parts {
+		if err := part.Validate(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/patch/delta"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
@@ -97,17 +98,18 @@ func (p *planner) patchTree(ctx context.Context, j *job, files ecosystems.Tree, 
 			return diag.New("", "%s lacks %s", j.pkg, f.Name).Fix("reinstall the package, or add the file with --force")
 		}
 		delete(earlier, f.Name)
-		if current == f.After {
+		if current == f.After || f.Deleted {
+			delta.Put(files, f, file.Data)
 			continue
 		}
 		data, _, err := contents.patched(f, current, func() ([]byte, error) { return file.Data, nil })
 		if err != nil {
 			return err
 		}
-		files[f.Name] = ecosystems.File{Data: data, Executable: file.Executable}
+		delta.Put(files, f, data)
 	}
 	for name := range earlier {
-		file, current := hashIn(files, name)
+		_, current := hashIn(files, name)
 		switch prior := earlier.match(name, current); {
 		case prior == nil:
 		case prior.Published == "":
@@ -117,7 +119,7 @@ func (p *planner) patchTree(ctx context.Context, j *job, files ecosystems.Tree, 
 			if err != nil {
 				return err
 			}
-			files[name] = ecosystems.File{Data: data, Executable: file.Executable}
+			delta.Put(files, patch.File{Name: name, Change: patch.Change{AfterMode: prior.Mode}}, data)
 		}
 	}
 	return nil

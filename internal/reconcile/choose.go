@@ -111,6 +111,11 @@ func AdoptGoals(s *survey.State, patches []patch.Patch, mode driver.Mode, detach
 // RemoveGoals undoes the patches that id names, in any mode, and drops their
 // records. With recordsOnly it leaves files and pins as they are.
 func RemoveGoals(s *survey.State, id string, recordsOnly bool) (goals []Goal) {
+	for _, k := range s.Known() {
+		if goal, ok := withoutPart(k, id); ok {
+			return []Goal{goal}
+		}
+	}
 	for _, k := range s.Match(id) {
 		undo := !recordsOnly && s.Identifies(id, k.Patch)
 		if undo {

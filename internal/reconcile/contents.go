@@ -64,6 +64,9 @@ func (p *planner) contents(ctx context.Context, j *job) *contents {
 // patched returns a file's new contents and where they came from. read gives
 // the current ones for a diff, which can be used only on the published file.
 func (c *contents) patched(f patch.File, current string, read func() ([]byte, error)) ([]byte, string, error) {
+	if f.Deleted {
+		return nil, "blob", nil
+	}
 	if data, err := c.local(f.After); err == nil {
 		return data, "blob", nil
 	}
@@ -157,7 +160,7 @@ func (p *planner) fetchBlobs(ctx context.Context, j *job) error {
 	}
 	c := p.contents(ctx, j)
 	for _, f := range j.Patch.List() {
-		if _, err := c.blob(f.After); err != nil {
+		if _, err := c.blob(f.After); !f.Deleted && err != nil {
 			return err
 		}
 		if f.Before == "" {
@@ -166,6 +169,9 @@ func (p *planner) fetchBlobs(ctx context.Context, j *job) error {
 		if _, err := c.blob(f.Before); err != nil {
 			j.warn(diag.New(codes.DownloadFailed, "rolling back %s will need the network: %w", j.pkg, err))
 		}
+	}
+	for _, hash := range j.Patch.Hashes() {
+		_, _ = c.local(hash) // a stack's parts, which are at hand when it is made
 	}
 	j.Patch.Blobs = c.found
 	return nil
@@ -183,7 +189,9 @@ func (j *job) takeBlobs(files ecosystems.Tree) {
 	blobs := map[string][]byte{}
 	maps.Copy(blobs, j.Patch.Blobs)
 	for _, f := range j.Patch.List() {
-		blobs[f.After] = files[f.Name].Data
+		if !f.Deleted {
+			blobs[f.After] = files[f.Name].Data
+		}
 	}
 	j.Patch.Blobs = blobs
 }

@@ -29,6 +29,9 @@ type Goal struct {
 	Anew bool
 	// After has the purls of other goals. This one fails unless they all succeed.
 	After []string
+	// Parts, if set, are all the patches that the release is to have. Otherwise
+	// a patch is stacked with those that it has from other sources.
+	Parts []patch.Record
 }
 
 // A RecordGoal concerns the manifest. A vendored patch that the manifest lacks
@@ -136,6 +139,8 @@ type Outcome struct {
 	Replaced string
 	// Forgotten is set if the record left the manifest.
 	Forgotten bool
+	// DiffWritten is set if an own patch's diff for review is new.
+	DiffWritten bool
 	// Rewired is set if the package's pins or artifact changed.
 	Rewired bool
 	// Artifact is the path of the vendored artifact.
@@ -155,7 +160,9 @@ func (o *Outcome) FoundNoCopy() bool {
 }
 
 // Changed reports whether the plan changes the project for this package.
-func (o *Outcome) Changed() bool { return o.Rewired || o.Saved || o.Forgotten || o.Wrote() }
+func (o *Outcome) Changed() bool {
+	return o.Rewired || o.Saved || o.Forgotten || o.DiffWritten || o.Wrote()
+}
 
 func (o *Outcome) warn(w *diag.Error) { o.Warnings = append(o.Warnings, w) }
 
@@ -188,6 +195,7 @@ type FileOutcome struct {
 	path    string      // real, so no write follows a link
 	data    disk.Sealed // the zero value deletes the file
 	link    string      // to put back instead of data
+	mode    patch.Mode  // to give the file
 	receipt *receipt.Entry
 }
 

@@ -16,15 +16,15 @@ func (p *planner) prepareHosted(j *job) error {
 		j.skip(diag.New(codes.NotPinned, "%s is not pinned", j.pkg))
 		return nil
 	}
-	if j.own() {
-		return diag.New(codes.LocalPatch, "no server has your own patch for %s", j.pkg).
-			Fix("publish it with `socket-patch serve`")
-	}
 	references, err := p.references()
 	if err != nil {
 		return err
 	}
 	ref := references[j.Patch.UUID]
+	if j.own() && !ref.Usable() {
+		return diag.New(codes.LocalPatch, "the patch server does not have your own patch for %s", j.pkg).
+			Fix("publish it with `socket-patch serve`")
+	}
 	if !ref.Usable() || ref.URL == "" {
 		reason := cmp.Or(ref.Status, codes.NotFound)
 		if ref.Usable() {

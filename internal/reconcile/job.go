@@ -25,6 +25,8 @@ type job struct {
 	// attemptWarnings are those of the latest attempt.
 	attemptWarnings []*diag.Error
 
+	// diff is an own patch's diff for review, if that must be written.
+	diff []byte
 	// target is what the locks should name, if the job pins.
 	target *ecosystems.Pin
 	// builds are pinned beside it.

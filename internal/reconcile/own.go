@@ -47,7 +47,9 @@ func Contents(ctx context.Context, s *survey.State, p patch.Patch) (map[string][
 		if err != nil {
 			return nil, diag.New(codes.MissingBlob, "the patch for %s is incomplete: %w", c.job.pkg, err)
 		}
-		c.found[f.After] = data
+		if !f.Deleted {
+			c.found[f.After] = data
+		}
 	}
 	return c.found, nil
 }

@@ -156,13 +156,17 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 
 // patchFile decides one file. prior is set if an earlier revision wrote it.
 func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, contents *contents) (err error) {
-	f.receipt = &receipt.Entry{Published: f.Before, Patched: f.After}
+	f.receipt = &receipt.Entry{Published: f.Before, Patched: f.After, Mode: f.BeforeMode}
+	f.mode = f.AfterMode
+	if f.mode == "" && prior != nil {
+		f.mode = prior.Mode
+	}
 	switch {
-	case f.Current == f.After:
+	case f.Current == f.After && (f.Deleted || f.mode.HeldBy(p.Env.Disk, f.path)):
 		f.Status = Done
 		f.receipt = prior
 		return nil
-	case f.Current == f.Before:
+	case f.Current == f.Before, f.Current == f.After:
 	case prior != nil:
 		f.receipt.Displaced = prior.Displaced
 		f.receipt.Link = prior.Link
@@ -198,7 +202,9 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, conten
 	f.Status = Ready
 	var data []byte
 	data, f.Via, err = contents.patched(f.File, f.Current, func() ([]byte, error) { return p.tx.ReadFile(f.path) })
-	f.data = disk.Seal(data)
+	if !f.Deleted {
+		f.data = disk.Seal(data)
+	}
 	return err
 }
 

@@ -145,6 +145,9 @@ func (p *planner) attempt(jobs []*job, result *Result) error {
 	if err != nil {
 		return err
 	}
+	if err := p.stageDiffs(records); err != nil {
+		return err
+	}
 	if err := p.stageLedgers(jobs, wayBack, records); err != nil {
 		return err
 	}

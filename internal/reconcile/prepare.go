@@ -8,10 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
-	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
-	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
@@ -51,7 +48,7 @@ func (p *planner) prepare(ctx context.Context) error {
 func (p *planner) askForReferences(ctx context.Context) {
 	var uuids []string
 	for _, j := range p.jobs {
-		if j.pinning() && !j.own() {
+		if j.Pin == PinHosted || j.pinning() && !j.own() {
 			uuids = append(uuids, j.Patch.UUID)
 		}
 	}
@@ -100,11 +97,10 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	hasOwn := slices.ContainsFunc(p.SavedFor(j.pkg), func(saved patch.Patch) bool { return saved.Tier == patch.Local })
-	if hasOwn && adopting && !j.own() {
-		j.skip(diag.New(codes.LocalPatchKept, "%s has your own patch, which patch %s would replace",
-			j.pkg, j.Patch.UUID).Fix("`remove` yours first"))
-		return nil
+	if adopting {
+		if err := p.stack(ctx, j); err != nil || !j.active() {
+			return err
+		}
 	}
 	if j.Files == Patched && j.Pin == Unpinned && j.eco != nil {
 		p.takeBlobsFromArtifact(j)
@@ -113,6 +109,9 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 		return nil
 	}
 	if err := p.fetchBlobs(ctx, j); err != nil {
+		return err
+	}
+	if err := p.prepareDiff(ctx, j); err != nil {
 		return err
 	}
 	j.ifWithdrawn = recordOnly

@@ -69,7 +69,8 @@ func (p *planner) earlier(j *job, c ecosystems.Copy) (revisions, error) {
 			continue
 		}
 		for _, f := range old.List() {
-			known[f.Name] = append(known[f.Name], &receipt.Entry{Published: f.Before, Patched: f.After})
+			entry := &receipt.Entry{Published: f.Before, Patched: f.After, Mode: f.BeforeMode}
+			known[f.Name] = append(known[f.Name], entry)
 		}
 	}
 	return known, nil

@@ -58,10 +58,13 @@ func (p *planner) stageManifest() (map[string]patch.Record, error) {
 }
 
 func (p *planner) save(j *job, records map[string]patch.Record) error {
-	j.Saved = records[j.Patch.PURL].UUID != j.Patch.UUID
+	old := records[j.Patch.PURL]
+	vouchedFor := j.own() && !maps.EqualFunc(old.Vulnerabilities, j.Patch.Vulnerabilities,
+		func(a, b patch.Vulnerability) bool { return a.Backport == b.Backport })
+	j.Saved = old.UUID != j.Patch.UUID || vouchedFor
 	if j.Saved {
 		for _, purl := range p.PURLs(j.pkg).Manifest {
-			if survey.Variant(purl) == survey.Variant(j.Patch.PURL) {
+			if j.own() || survey.Variant(purl) == survey.Variant(j.Patch.PURL) {
 				j.Replaced = records[purl].UUID
 				delete(records, purl)
 			}

@@ -72,14 +72,15 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 
 // restoreFile decides one file. prior is set if any revision wrote it.
 func (p *planner) restoreFile(out *CopyOutcome, f *FileOutcome, prior *receipt.Entry, contents *contents) (err error) {
+	f.mode = f.BeforeMode
 	switch {
-	case f.Current == f.Before, f.Current == "" && out.reshare:
+	case f.Current == f.Before && f.mode.HeldBy(p.Env.Disk, f.path), f.Current == "" && out.reshare:
 		f.Status = Done
 		return nil
-	case f.Current == "":
+	case f.Current == "" && !f.Deleted && prior == nil:
 		f.Status = NotFound
 		return diag.New("", "%s is missing", f.path).Fix("reinstall the package")
-	case f.Current != f.After && prior == nil:
+	case f.Current != f.After && f.Current != f.Before && prior == nil:
 		f.Status = Mismatch
 		return diag.New("", "%s is neither the published file nor the patched one, so it is left alone", f.path).
 			Fix("reinstall the package, or drop only the record with `remove --skip-rollback`")
@@ -132,7 +133,7 @@ func (p *planner) dropLeftovers(j *job, out *CopyOutcome, earlier revisions, con
 			prior = earlier.match(f.Name, f.Current)
 		}
 		if prior != nil {
-			f.Change = patch.Change{Before: prior.Published, After: prior.Patched}
+			f.Change = patch.Change{Before: prior.Published, After: prior.Patched, BeforeMode: prior.Mode}
 			err = p.restoreFile(out, f, prior, contents)
 		}
 		if err != nil {

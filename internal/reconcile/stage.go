@@ -85,7 +85,10 @@ func (p *planner) stageFile(name string, f *FileOutcome, root string, opts []txn
 			opts = append(opts, txn.Perm(info.Mode().Perm()))
 		}
 	}
-	return p.tx.WriteFrom(name, f.data, opts...)
+	if err := p.tx.WriteFrom(name, f.data, opts...); err != nil || f.mode == "" {
+		return err
+	}
+	return p.tx.Chmod(name, f.mode.Perm(), opts...)
 }
 
 // removeEmpty removes dir and its parents below root while they are empty.

@@ -70,9 +70,8 @@ func contentsOf(records map[string]patch.Record) map[string]bool {
 	names := map[string]bool{}
 	for _, r := range records {
 		names[r.UUID+".tar.gz"] = true
-		for _, change := range r.Files {
-			names[change.Before] = true
-			names[change.After] = true
+		for _, hash := range r.Hashes() {
+			names[hash] = true
 		}
 	}
 	return names

@@ -54,6 +54,8 @@ func (e *Envelope) fixed(o *reconcile.Outcome, fixer *fix.Fixer) Event {
 		return event(Removed, "unpinned", "Unpinned", "Would unpin")
 	case o.Saved:
 		return event(Applied, "recorded", "Restored the record of", "Would restore the record of")
+	case o.DiffWritten:
+		return event(Applied, "diff", "Wrote the diff of the patch for", "Would write the diff of the patch for")
 	case o.Rewired:
 		return event(Applied, "pinned", "Pinned", "Would pin")
 	}

@@ -150,6 +150,10 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (first error) {
 	rolledBack := 0
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
+		if o.Parts != nil && o.Err == nil {
+			e.addUnstacked(o)
+			continue
+		}
 		if o.Forgotten || o.Rewired {
 			text := e.did("Removed the patch for", "Would remove the patch for", o)
 			e.Add(Event{Action: Removed, PURL: purl, UUID: o.Patch.UUID, Text: text})

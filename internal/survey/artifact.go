@@ -93,7 +93,7 @@ func (s *State) recordedArtifact(pkg ecosystems.Package, uuid string) (want ledg
 // Lacks returns a file that is not as the patch leaves it, or "".
 func Lacks(files ecosystems.Tree, r patch.Record) string {
 	for _, f := range r.List() {
-		if file, ok := files[f.Name]; !ok || patch.Hash(file.Data) != f.After {
+		if file, ok := files[f.Name]; ok == f.Deleted || ok && patch.Hash(file.Data) != f.After {
 			return f.Name
 		}
 	}

@@ -94,7 +94,7 @@ func (s *State) Match(id string) []Known {
 // version, or by the package's name with or without a version.
 func (s *State) Identifies(id string, p patch.Patch) bool {
 	if patch.IsUUID(id) || id == p.UUID {
-		return strings.EqualFold(id, p.UUID)
+		return strings.EqualFold(id, p.UUID) || p.Includes(strings.ToLower(id))
 	}
 	have := s.KeyOf(p.PURL)
 	if strings.HasPrefix(id, "pkg:") {

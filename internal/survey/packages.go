@@ -146,11 +146,17 @@ func (s *State) Published(ctx context.Context, e ecosystems.Entry) (ecosystems.T
 	if err != nil {
 		return nil, err
 	}
-	if e.Integrity != "" && !eco.Accepts(archive, e.Integrity) {
-		return nil, diag.New("", "the archive of %s does not have the digest that %s gives", e.Package, e.File).
+	return eco.Open(e, archive)
+}
+
+// Open holds an archive against an entry's digest, if it has one, and unpacks it.
+func (e *Ecosystem) Open(entry ecosystems.Entry, archive []byte) (ecosystems.Tree, error) {
+	if entry.Integrity != "" && !e.Accepts(archive, entry.Integrity) {
+		return nil, diag.New(codes.IntegrityMismatch,
+			"the archive of %s does not have the digest that %s gives", entry.Package, entry.File).
 			Fix("check the registry and the lockfile")
 	}
-	return eco.Unpack(e.Package, archive)
+	return e.Unpack(entry.Package, archive)
 }
 
 // InUse is Packages less the releases that only a pin or a copy of ours still names.

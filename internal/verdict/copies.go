@@ -60,6 +60,9 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		switch hash, err := j.Hash(name); {
 		case err != nil:
 			return v.unknown(diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions"))
+		case hash == f.After && c.Owner == ecosystems.Private && !f.AfterMode.HeldBy(j.Env.Disk, name):
+			return diag.New(codes.NotApplied, "%s does not have the mode %s", name, f.AfterMode).
+				Fix("%s", j.copyRemedy(v, c))
 		case hash == f.After:
 		case hash == "" && j.eco.Omits != nil && j.eco.Omits(j.Env.Disk, c, f.Name):
 		case hash == f.Before:

@@ -20,6 +20,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
@@ -53,6 +54,8 @@ type Verdict struct {
 	Artifact *diag.Error
 	// Unrecorded is set if the project lacks the hashes to check by.
 	Unrecorded *diag.Error
+	// Diff is set if an own patch is not what its committed diff says.
+	Diff *diag.Error
 	// Install concerns the installed copies.
 	Install *diag.Error
 	// Hook says why the project's install hook would not run.
@@ -84,7 +87,7 @@ func (v Verdict) Passes() bool { return v.Result != Unknown && v.Result != NotIn
 func (v Verdict) Problem() *diag.Error { return cmp.Or(v.Committed(), v.Install, v.Hook) }
 
 // Committed returns the first thing that is wrong, whatever is installed.
-func (v Verdict) Committed() *diag.Error { return cmp.Or(v.Lock, v.Artifact, v.Unrecorded) }
+func (v Verdict) Committed() *diag.Error { return cmp.Or(v.Lock, v.Artifact, v.Unrecorded, v.Diff) }
 
 // unknown marks a problem as one of not knowing.
 func (v *Verdict) unknown(problem *diag.Error) *diag.Error {
@@ -161,6 +164,7 @@ func (j *judge) decide(v *Verdict) {
 		v.Artifact = j.checkArtifact(v)
 		v.Install = j.checkCopies(v)
 		v.Hook = j.checkHook(v)
+		v.Diff = j.checkDiff(v)
 	}
 	v.Result = v.conclude()
 }
@@ -189,6 +193,13 @@ func (j *judge) checkRecord(v *Verdict) *diag.Error {
 			Fix("run `socket-patch remove %s`, and get it again", v.UUID)
 	}
 	return nil
+}
+
+func (j *judge) checkDiff(v *Verdict) *diag.Error {
+	if v.Tier != patch.Local || !v.InManifest {
+		return nil
+	}
+	return j.CheckDiff(v.Patch)
 }
 
 func (j *judge) checkHook(v *Verdict) *diag.Error {

@@ -56,8 +56,12 @@ const (
 	CopyMisplaced = "copy_misplaced"
 	// A container build or a deploy step would install without the files that the patches need.
 	DeployLeavesPatches = "deploy_leaves_patches"
+	// The diff that is committed for review is missing, or is not what the own patch does.
+	DiffDisagrees = "diff_disagrees"
 	// The diff does not apply to the published package.
 	DiffDoesNotApply = "diff_does_not_apply"
+	// The diff that `show` printed has headers whose paths git takes from the top of a repository.
+	DiffFromTop = "diff_from_top"
 	// The file is not a unified diff, or is too large.
 	DiffInvalid = "diff_invalid"
 	// The diff's file cannot be read.
@@ -78,6 +82,8 @@ const (
 	FileNotFound = "file_not_found"
 	// A file is over the limit of 256 MiB, and was not read.
 	FileTooLarge = "file_too_large"
+	// A diff changes files that the package is published without, such as tests.
+	FilesPassedOver = "files_passed_over"
 	// The package is your own source, linked or editable, and is left alone.
 	FirstPartySource = "first_party_source"
 	// `fix` could not mend a patch.
@@ -142,8 +148,6 @@ const (
 	ListenFailed = "listen_failed"
 	// Your own patch cannot be hosted until a server has it.
 	LocalPatch = "local_patch"
-	// Your own patch stays, in place of the service's patch for the same release.
-	LocalPatchKept = "local_patch_kept"
 	// Cargo.lock has the version to vendor from two sources.
 	LockedMultiSourceConflict = "locked_multi_source_conflict"
 	// Cargo.lock does not have the version that the patch is for.
@@ -220,6 +224,8 @@ const (
 	PatchNotImported = "patch_not_imported"
 	// The release that a patch is for is no longer used, and no other version has its flawed bytes.
 	PatchObsolete = "patch_obsolete"
+	// After `import --switch`, the project still depends on the tool that applied the old patches.
+	PatchToolUnused = "patch_tool_unused"
 	// A patch file names another version than the installed one, for which it is imported.
 	PatchVersionDiffers = "patch_version_differs"
 	// The patch service is still building the patched archive.

@@ -38,6 +38,7 @@ func Driver() *driver.Driver {
 		DriftCode:  codes.GoRedirectDrift,
 		Unsharer:   eco{},
 		Bookkeeper: eco{},
+		Authoring:  authoring(),
 	}
 }
 

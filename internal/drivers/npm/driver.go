@@ -39,6 +39,7 @@ func Driver() *driver.Driver {
 
 		Credentials:       registry.Credentials,
 		CredentialsRemedy: registry.Remedy,
+		Authoring:         authoring(),
 	}
 }
 

@@ -42,6 +42,7 @@ func Driver() *driver.Driver {
 		Builds:     wheels{},
 		Options:    []driver.Option{requirements.Option(), driver.OnePlatform()},
 		Deploying:  deploying,
+		Authoring:  authoring(),
 
 		MergeConflicts:    mergeConflicts,
 		Credentials:       credentials,

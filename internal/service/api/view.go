@@ -33,6 +33,7 @@ type view struct {
 	summary
 	Files map[string]struct {
 		BeforeHash, AfterHash          string
+		BeforeMode, AfterMode          patch.Mode
 		BeforeBlobContent, BlobContent []byte
 	}
 }
@@ -78,11 +79,15 @@ func (v view) verified() (*patch.Patch, error) {
 		}
 		return hash == "" || len(data) == 0
 	}
+	_, mayDelete := v.Files[patch.FormatKey]
 	for key, f := range v.Files {
-		if f.AfterHash == "" {
+		if f.AfterHash == "" && !mayDelete {
 			continue
 		}
-		change := patch.Change{Before: strings.ToLower(f.BeforeHash), After: strings.ToLower(f.AfterHash)}
+		change := patch.Change{
+			Before: strings.ToLower(f.BeforeHash), After: strings.ToLower(f.AfterHash),
+			BeforeMode: f.BeforeMode, AfterMode: f.AfterMode,
+		}
 		if !keep(change.Before, f.BeforeBlobContent) || !keep(change.After, f.BlobContent) {
 			return nil, corrupt(fmt.Sprintf("the file %q of patch %s", key, p.UUID))
 		}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
@@ -36,6 +37,9 @@ type Archive struct {
 	Data     []byte
 	Digests  ecosystems.Digests
 	Override *ecosystems.Override
+	// Registry and Setting are a driver.Hosting's, and take the place of Override.
+	Registry func(address string) (ecosystems.Override, map[string][]byte)
+	Setting  string
 }
 
 // NewArchive fills in the digests that every archive has.
@@ -52,6 +56,8 @@ type Options struct {
 	// URL is the feed's address as clients see it. The default is the one in
 	// each request.
 	URL string
+	// Drivers tell which spellings name one release.
+	Drivers driver.Set
 }
 
 // A Feed is an http.Handler. Paid patches need the /v0 prefix.
@@ -68,7 +74,7 @@ func New(opts Options) *Feed {
 	f := &Feed{opts: opts, mux: http.NewServeMux()}
 	for _, prefix := range []string{"/patch", "/v0/orgs/{org}/patches"} {
 		f.route("POST "+prefix+"/batch", f.batch)
-		f.route("GET "+prefix+"/by-package/{id}", f.search(isFor))
+		f.route("GET "+prefix+"/by-package/{id}", f.search(f.isFor))
 		f.route("GET "+prefix+"/by-cve/{id}", f.search(fixes))
 		f.route("GET "+prefix+"/by-ghsa/{id}", f.search(fixes))
 		f.route("GET "+prefix+"/view/{uuid}", f.view)
@@ -78,6 +84,9 @@ func New(opts Options) *Feed {
 	}
 	f.route("GET /v0/organizations", organizations)
 	f.mux.HandleFunc("GET /patch/", f.download)
+	f.mux.HandleFunc("GET "+registryRoot+"/", f.registry)
+	f.mux.HandleFunc("GET /healthz", health)
+	f.mux.HandleFunc("GET /health", health)
 	return f
 }
 
@@ -141,6 +150,12 @@ func (f *Feed) admits(r *http.Request) bool {
 	}
 	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(f.opts.Token))
 	return sent && hmac.Equal(got[:], want[:])
+}
+
+// health needs no token, as a load balancer has none, and tells nothing of the patches.
+func health(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
 }
 
 func subscribed(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/v0/") }

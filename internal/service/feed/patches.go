@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 )
 
@@ -22,14 +23,16 @@ func (f *Feed) batch(r *http.Request) any {
 	if !decode(r, &body) || len(body.Components) > maxBatch {
 		return failure(http.StatusBadRequest)
 	}
-	briefs := map[ecosystems.Package][]api.Brief{}
+	briefs := map[driver.Key][]api.Brief{}
 	for _, e := range f.all() {
-		briefs[e.pkg()] = append(briefs[e.pkg()], api.BriefOf(e.Patch))
+		key := f.opts.Drivers.Key(e.pkg())
+		briefs[key] = append(briefs[key], api.BriefOf(e.Patch))
 	}
 	packages := []object{}
 	for _, c := range body.Components {
-		if pkg, err := ecosystems.ParsePURL(c.PURL); err == nil && briefs[pkg] != nil {
-			packages = append(packages, object{"purl": c.PURL, "patches": briefs[pkg]})
+		pkg, err := ecosystems.ParsePURL(c.PURL)
+		if found := briefs[f.opts.Drivers.Key(pkg)]; err == nil && found != nil {
+			packages = append(packages, object{"purl": c.PURL, "patches": found})
 		}
 	}
 	return object{"packages": packages, "canAccessPaidPatches": subscribed(r)}
@@ -41,12 +44,12 @@ func (e *Entry) pkg() ecosystems.Package {
 }
 
 // isFor takes a purl with no version to mean every version.
-func isFor(e *Entry, purl string) bool {
+func (f *Feed) isFor(e *Entry, purl string) bool {
 	want, err := ecosystems.ParsePURL(purl)
 	if want.Version == "" {
 		want.Version = e.pkg().Version
 	}
-	return err == nil && want == e.pkg()
+	return err == nil && f.opts.Drivers.Key(want) == f.opts.Drivers.Key(e.pkg())
 }
 
 func fixes(e *Entry, id string) bool {
@@ -96,6 +99,10 @@ func (f *Feed) view(r *http.Request) any {
 		file := object{"afterHash": change.After}
 		if change.Before != "" {
 			file["beforeHash"] = change.Before
+		}
+		if change.BeforeMode != change.AfterMode {
+			file["beforeMode"] = change.BeforeMode
+			file["afterMode"] = change.AfterMode
 		}
 		for member, hash := range map[string]string{"blobContent": change.After, "beforeBlobContent": change.Before} {
 			if data, ok := e.Blobs[hash]; ok {

@@ -87,6 +87,8 @@ const (
 	Blobs    = "blobs"
 	Diffs    = "diffs"
 	Packages = "packages"
+	// OwnDiffs has each own patch as a diff, for review.
+	OwnDiffs = "own"
 )
 
 // Beside returns a path in the manifest's directory.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -37,6 +38,8 @@ type Entry struct {
 	Earlier string `json:"earlier,omitempty"`
 	// Link is where the file led, if it was a symbolic link.
 	Link string `json:"link,omitempty"`
+	// Mode is the published one, if the patch changed it.
+	Mode patch.Mode `json:"mode,omitempty"`
 }
 
 // Path returns the file of an install directory's receipt.

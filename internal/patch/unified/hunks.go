@@ -1,4 +1,4 @@
-package author
+package unified
 
 import (
 	"slices"
@@ -10,10 +10,10 @@ import (
 
 type hunk = gitdiff.TextFragment
 
-// edit applies hunks to text, or returns the first that does not apply.
+// edit applies hunks to text, and returns those that do not apply.
 // gitdiff's own Apply allows neither an offset nor a difference in trailing
 // space, and patch-package writes diffs that need the second.
-func (d dialect) edit(text string, hunks []*hunk) (string, *hunk) {
+func (d Dialect) edit(text string, hunks []*hunk) (edited string, failed []*hunk) {
 	lines := strings.Split(text, "\n") // the last is empty if the text ends with a newline
 	crlf := strings.HasSuffix(lines[0], "\r")
 	var out []string
@@ -24,12 +24,14 @@ func (d dialect) edit(text string, hunks []*hunk) (string, *hunk) {
 	for _, h := range hunks {
 		at := d.locate(lines, h, next, drift)
 		if at < 0 {
-			return "", h
+			failed = append(failed, h)
+			continue
 		}
-		if d == upstream {
+		if d == Upstream || d == Anywhere {
 			drift = at - d.stated(h)
 		}
-		out, next = append(out, lines[next:at]...), at
+		out = append(out, lines[next:at]...)
+		next = at
 		for _, line := range h.Lines {
 			switch line.Op {
 			case gitdiff.OpContext:
@@ -44,28 +46,30 @@ func (d dialect) edit(text string, hunks []*hunk) (string, *hunk) {
 			}
 		}
 	}
-	if out = append(out, lines[next:]...); endsLine {
+	out = append(out, lines[next:]...)
+	if endsLine {
 		out = append(out, "")
 	}
-	return strings.Join(out, "\n"), nil
+	return strings.Join(out, "\n"), failed
 }
 
-func (d dialect) added(line gitdiff.Line, crlf, newFile bool) string {
+func (d Dialect) added(line gitdiff.Line, crlf, newFile bool) string {
 	text := strings.TrimSuffix(line.Line, "\n")
-	if d != upstream || newFile {
+	if d != Upstream || newFile {
 		return text
 	}
-	if text = strings.TrimSuffix(text, "\r"); crlf && !line.NoEOL() {
+	text = strings.TrimSuffix(text, "\r")
+	if crlf && !line.NoEOL() {
 		text += "\r"
 	}
 	return text
 }
 
 // stated returns the index of the line at which a hunk says that it starts.
-// One with no old lines names the line before, but patch-package reads it as
-// any other.
-func (d dialect) stated(h *hunk) int {
-	if h.OldLines == 0 && d != patchPackage {
+// One with no old lines names the line before, but Nearby reads it as any
+// other.
+func (d Dialect) stated(h *hunk) int {
+	if h.OldLines == 0 && d != Nearby {
 		return int(h.OldPosition)
 	}
 	return max(int(h.OldPosition)-1, 0)
@@ -73,13 +77,14 @@ func (d dialect) stated(h *hunk) int {
 
 // locate returns the match from first on that is nearest to where the hunk is
 // expected, or -1.
-func (d dialect) locate(lines []string, h *hunk, first, drift int) int {
+func (d Dialect) locate(lines []string, h *hunk, first, drift int) int {
 	expected, reach := d.stated(h)+drift, 0
 	switch {
-	case d == patchPackage:
+	case d == Nearby:
 		reach = 20
-	case d == upstream && h.OldLines > 0:
-		expected, reach = min(expected, len(lines)), len(lines)
+	case d != ByNumber && h.OldLines > 0:
+		expected = min(expected, len(lines))
+		reach = len(lines)
 	}
 	last := len(lines) - int(h.OldLines)
 	if slices.ContainsFunc(h.Lines, func(l gitdiff.Line) bool { return l.NoEOL() && l.Op != gitdiff.OpContext }) {

@@ -1,4 +1,4 @@
-package author
+package pypi
 
 import (
 	"encoding/csv"
@@ -10,12 +10,14 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
 // installedWheel reads a wheel's files from site-packages, and what else lies
 // in its import packages that no distribution claims. The wheel's own RECORD
 // would not list a module that the user added.
-func installedWheel(disk ecosystems.FS, site string, published ecosystems.Tree) (ecosystems.Tree, error) {
+func installedWheel(disk ecosystems.FS, c ecosystems.Copy, published ecosystems.Tree) (ecosystems.Tree, error) {
+	site := c.Dir
 	names, err := unclaimed(disk, site, published)
 	if err != nil {
 		return nil, err
@@ -24,7 +26,7 @@ func installedWheel(disk ecosystems.FS, site string, published ecosystems.Tree) 
 	for _, name := range slices.AppendSeq(names, maps.Keys(published)) {
 		switch data, err := disk.ReadFile(path.Join(site, name)); {
 		case err == nil:
-			tree[name] = ecosystems.File{Data: data}
+			tree[name] = ecosystems.File{Data: data, Executable: patch.Executable.HeldBy(disk, path.Join(site, name))}
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		}
