@@ -30,8 +30,8 @@ func (p *planner) unpin(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job)
 			pins[i] = &ecosystems.Pin{Package: j.pkg, Mode: mode.Origin(), UUID: p.uuidsIn(mode, j.pkg)[0]}
 			j.fail(p.checkFlavor(j))
 		}
-		for _, l := range eco.Locks {
-			if err := l.Format.Unpin(d, pins); err != nil {
+		for _, format := range p.formatsToUnpin(eco, batch) {
+			if err := format.Unpin(d, pins); err != nil {
 				return err
 			}
 		}
@@ -45,17 +45,38 @@ func (p *planner) unpin(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job)
 	return nil
 }
 
+// formatsToUnpin adds to the formats in use those that a job was vendored with.
+// Their settings outlive a lock that has been deleted.
+func (p *planner) formatsToUnpin(eco *survey.Ecosystem, jobs []*job) []ecosystems.Format {
+	flavors := map[string]bool{}
+	for _, l := range eco.Locks {
+		flavors[l.Format.Flavor()] = true
+	}
+	for _, j := range jobs {
+		if entry := p.LedgerEntry(j.pkg); entry != nil {
+			flavors[entry.Flavor] = true
+		}
+	}
+	return index.Filter(eco.Formats(), func(f ecosystems.Format) bool { return flavors[f.Flavor()] })
+}
+
 // leftUnfinished reports whether a revert has met someone's edit of a pinned
 // entry. Once that edit is undone, the pin is back, and needs its way back.
 func (p *planner) leftUnfinished(wayBack *ecosystems.Ledger, j *job, pin *ecosystems.Pin) bool {
 	if j.Pin != Unpinned || j.Record != 0 {
 		return false
 	}
+	if slices.ContainsFunc(pin.Warnings, isDrift) {
+		return true
+	}
 	return slices.ContainsFunc(p.Entries(j.pkg), func(entry ecosystems.Entry) bool {
 		kept := func(e ecosystems.Edit) bool { return e.File == entry.File && bytes.Contains(e.New, []byte(pin.UUID)) }
 		return entry.Origin == ecosystems.Foreign && slices.ContainsFunc(*wayBack.Edits(pin), kept)
 	})
 }
+
+// isDrift matches a format's warning that it has left an edited entry alone.
+func isDrift(w *diag.Error) bool { return w.Code == codes.VendorLockEntryDrifted }
 
 // forgetEdits drops what the formats have left of the jobs in a ledger, such
 // as the edits to a lock that has since been deleted.
@@ -75,6 +96,9 @@ func (p *planner) forgetEdits(wayBack *ecosystems.Ledger, mode driver.Mode, jobs
 
 func (j *job) noteUnpinned(pin *ecosystems.Pin) {
 	for _, w := range pin.Warnings {
+		if j.unfinished && isDrift(w) {
+			continue // said below, with the way out
+		}
 		if w.Code != ecosystems.OriginalUnknown || !j.pinning() { // the new pin brings a digest
 			j.note(w)
 		}

@@ -40,6 +40,8 @@ func Driver() *driver.Driver {
 		Credentials:       registry.Credentials,
 		CredentialsRemedy: registry.Remedy,
 		Authoring:         authoring(),
+
+		MergeConflicts: mergeConflicts,
 	}
 }
 

@@ -33,6 +33,8 @@ type Fixture struct {
 	// Publish may change what the patch service offers, and must for a format
 	// whose artifacts are neither npm tarballs nor wheels.
 	Publish func(*Patch)
+	// Respell draws another spelling of a release, if the ecosystem has any.
+	Respell func(*rapid.T, ecosystems.Package) ecosystems.Package
 	// NoBOM is set if the package manager cannot read a byte order mark.
 	NoBOM bool
 	// Commands join apply, rollback, get, vendor, remove and undo in the random histories.
@@ -46,6 +48,8 @@ type Project struct {
 	// Packages are the locked releases that every mode must be able to pin.
 	// There is at least one.
 	Packages []ecosystems.Package
+	// Awkward are locked releases that some mode refuses, if there are any.
+	Awkward []ecosystems.Package
 }
 
 // A Model returns what a frozen install on an empty cache would fetch for each
@@ -86,6 +90,9 @@ func Run(t *testing.T, f Fixture) {
 		{"Forms", 15, checkForms},
 		{"NearMisses", 10, checkNearMisses},
 		{"NoLedger", 15, checkNoLedger},
+		{"TheRestGoOn", 10, checkTheRestGoOn},
+		{"MergedLedgers", 10, checkMergedLedgers},
+		{"Spellings", 10, checkSpellings},
 		{"Transitions", 2, checkTransitions},
 		{"WholeCommands", 4, checkCommands},
 	} {

@@ -10,7 +10,7 @@ import (
 // withBun runs a release that writes version 1 of bun.lock and one that writes 2.
 func withBun(t *testing.T, test func(t *testing.T, tool []string, version string)) {
 	testkit.Slow(t)
-	for _, version := range []string{jsBunOld, jsBunNew} {
+	for _, version := range testkit.Versions(jsBunNew, jsBunOld) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, []string{testkit.Bun(t, version)}, version)
@@ -54,6 +54,7 @@ func TestBunAndTheReferenceClient(t *testing.T) {
 }
 
 func TestBunOlderHostsWhatItCannotVendor(t *testing.T) {
+	testkit.MatrixOnly(t)
 	testkit.Slow(t)
 	l := newLockLab(t, []string{testkit.Bun(t, jsBunOld)}, bunWorkspace("isolated", `"plug": "1.0.0", `))
 	if r := l.Try("scan", "--mode", "vendored", "--yes"); r.Code != 1 || !strings.Contains(r.Output(), "apps/a depends on pkg:npm/plug") {

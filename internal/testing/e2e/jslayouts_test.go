@@ -21,6 +21,15 @@ const (
 	jsWorkspace = "pnpm-workspace.yaml"
 )
 
+// skipOlderJSTool leaves a case to the matrix if its name has an older release of a tool.
+func skipOlderJSTool(t *testing.T, name string) {
+	for _, older := range []string{"pnpm 7", "pnpm 10", "bun 1.3"} {
+		if strings.HasPrefix(name, older) {
+			testkit.MatrixOnly(t)
+		}
+	}
+}
+
 // Each project has a direct, a transitive and an aliased package to patch, and
 // the user's own directory under the aliased one's name and version.
 func TestAgentModeInEveryLayout(t *testing.T) {
@@ -45,6 +54,7 @@ func TestAgentModeInEveryLayout(t *testing.T) {
 		"deno":              jsDeno(),
 	} {
 		t.Run(name, func(t *testing.T) {
+			skipOlderJSTool(t, name)
 			t.Parallel()
 			const modules = "left-pad is-odd published ms"
 			l := newJSLab(t, "left-pad", "is-number", "ms")

@@ -21,6 +21,7 @@ func inGlobalStores(t *testing.T, test func(t *testing.T, shared jsManager)) {
 		"bun 1.5": byVariable,
 	} {
 		t.Run(name, func(t *testing.T) {
+			skipOlderJSTool(t, name)
 			t.Parallel()
 			test(t, m)
 		})

@@ -69,6 +69,9 @@ func TestNPMPinsInstallPatched(t *testing.T) {
 		{"12 lock 3", "12.2.3", []string{keep}, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if c.version != "11.19.1" {
+				testkit.MatrixOnly(t)
+			}
 			testkit.Slow(t)
 			s := newNPMSite(t, c.version, c.flags...)
 			if c.shrinkwrap {

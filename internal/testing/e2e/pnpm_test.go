@@ -10,9 +10,10 @@ import (
 
 var pnpmReleases = map[int]string{7: "7.33.7", 8: "8.15.9", 9: "9.15.9", 10: jsPNPM10, 11: "11.29.1", 12: jsPNPM12}
 
+// withPNPM runs the first of the major versions, or all of them in the matrix.
 func withPNPM(t *testing.T, majors []int, test func(t *testing.T, tool []string, major int)) {
 	testkit.Slow(t)
-	for _, major := range majors {
+	for _, major := range testkit.Versions(majors[0], majors[1:]...) {
 		version := pnpmReleases[major]
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -52,7 +53,7 @@ func singleLockedProject() testkit.Files {
 }
 
 func TestPNPMEveryTransition(t *testing.T) {
-	withPNPM(t, []int{7, 8, 9, 10, 11, 12}, func(t *testing.T, tool []string, major int) {
+	withPNPM(t, []int{10, 7, 8, 9, 11, 12}, func(t *testing.T, tool []string, major int) {
 		newLockLab(t, tool, pnpmWorkspace(major)).everyTransition(func(clone *lockLab) {
 			if own := clone.Read("node_modules/pad/own.js"); own != "// mine\n" {
 				t.Errorf("the user's patch is lost: %q", own)
@@ -62,13 +63,13 @@ func TestPNPMEveryTransition(t *testing.T) {
 }
 
 func TestPNPMRewritesAVendoredLock(t *testing.T) {
-	withPNPM(t, []int{8, 12}, func(t *testing.T, tool []string, major int) {
+	withPNPM(t, []int{12, 8}, func(t *testing.T, tool []string, major int) {
 		newLockLab(t, tool, pnpmWorkspace(major)).survivesARewrite("vendored", "add", "--workspace-root", "late@2.0.0")
 	})
 }
 
 func TestPNPMAndTheReferenceClient(t *testing.T) {
-	withPNPM(t, []int{7, 8, 12}, func(t *testing.T, tool []string, _ int) {
+	withPNPM(t, []int{12, 7, 8}, func(t *testing.T, tool []string, _ int) {
 		newLockLab(t, tool, singleLockedProject()).tradesWithTheReference()
 	})
 }
@@ -76,7 +77,7 @@ func TestPNPMAndTheReferenceClient(t *testing.T) {
 // Overrides come before the lock and go after it. In between, whichever way a
 // command is going, an install must fail or yield the patches.
 func TestPNPMBetweenTwoFiles(t *testing.T) {
-	withPNPM(t, []int{10, 12}, func(t *testing.T, tool []string, _ int) {
+	withPNPM(t, []int{12, 10}, func(t *testing.T, tool []string, _ int) {
 		l := newLockLab(t, tool, singleLockedProject())
 		l.scan("hosted")
 		hosted := l.sources()

@@ -52,6 +52,9 @@ func eachYarn(t *testing.T, test func(t *testing.T, version string), versions ..
 	testkit.Slow(t)
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
+			if version == yarnOldBerry {
+				testkit.MatrixOnly(t)
+			}
 			t.Parallel()
 			test(t, version)
 		})

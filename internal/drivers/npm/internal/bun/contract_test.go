@@ -14,7 +14,9 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: Format{}, Generate: generate, Install: install})
+	contract.Run(t, contract.Fixture{
+		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
+	})
 }
 
 // lockOf returns a bun.lock with other top-level members and the given packages.

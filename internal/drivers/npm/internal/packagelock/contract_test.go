@@ -17,7 +17,9 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: packagelock.Format{}, Generate: generateProject, Install: modelInstall})
+	contract.Run(t, contract.Fixture{
+		Format: packagelock.Format{}, Generate: generateProject, Install: modelInstall, Respell: contract.RespellNPM,
+	})
 }
 
 // A modelNode is a lock or any entry of one, with the members in npm's order.

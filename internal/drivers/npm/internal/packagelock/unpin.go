@@ -72,8 +72,15 @@ func (patches patchesByDigest) describe(e ecosystems.Edit) trail.Step {
 	return step
 }
 
-// mark keeps the kinds apart, since the two trees of a lock differ in shape.
-func mark(kind, uuid string) string { return kind + " " + strings.ToLower(uuid) }
+// mark keeps the kinds apart, since the two trees of a lock differ in shape. A
+// vendored package has a list of its own, in which any patch's edit will do: a
+// merge may have kept one branch's pin and the other's ledger entry.
+func mark(kind, uuid string) string {
+	if kind == kindVendored || kind == kindVendoredLegacy {
+		return kind
+	}
+	return kind + " " + strings.ToLower(uuid)
+}
 
 // An undo walks one package's entries back through the ledger.
 type undo struct {

@@ -19,11 +19,15 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: Format{}, Generate: generate, Install: install})
+	contract.Run(t, contract.Fixture{
+		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
+	})
 }
 
 func TestContractOfOlderLocks(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: Format{}, Generate: generateOlder, Install: installOlder})
+	contract.Run(t, contract.Fixture{
+		Format: Format{}, Generate: generateOlder, Install: installOlder, Respell: contract.RespellNPM,
+	})
 }
 
 func spelled(s string) string {
@@ -55,6 +59,13 @@ func generate(t *rapid.T) contract.Project {
 			fmt.Fprintf(&snapshots, "\n  %s: {}\n", spelled(id+"("+next.Name+"@"+next.Version+")"))
 		}
 	}
+	// No selector can match a tag in a project that has no name.
+	files["apps/nameless/package.json"] = `{"dependencies": {"tagged": "latest"}}` + "\n"
+	importers.WriteString("\n  apps/nameless:\n    dependencies:\n      tagged:\n")
+	importers.WriteString("        specifier: latest\n        version: 1.0.0\n")
+	entries.WriteString("\n  tagged@1.0.0:\n    resolution: {integrity: sha512-tagged==}\n")
+	snapshots.WriteString("\n  tagged@1.0.0: {}\n")
+	awkward := []ecosystems.Package{ecosystems.NewPackage("npm", "tagged", "1.0.0")}
 	major, field, overrides := rapid.SampledFrom([]string{"10", "11"}).Draw(t, "pnpm"), "", ""
 	workspace := rapid.SampledFrom([]string{"", scaffold, "packages:\n- apps/* # all\n\n# end\n"}).Draw(t, "workspace")
 	switch {
@@ -71,7 +82,7 @@ func generate(t *rapid.T) contract.Project {
 	files[manifestName] = "{\n  \"packageManager\": \"" + major + "\"" + field + "\n}\n"
 	files[lockName] = "lockfileVersion: '9.0'\n\nsettings:\n  autoInstallPeers: true\n\n" + overrides +
 		"importers:\n\n  .: {}\n" + importers.String() + "\npackages:\n" + entries.String() + "\nsnapshots:\n" + snapshots.String()
-	return contract.Project{Files: files, Packages: packages}
+	return contract.Project{Files: files, Packages: packages, Awkward: awkward}
 }
 
 type modelEntry struct {

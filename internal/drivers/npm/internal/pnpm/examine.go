@@ -58,8 +58,7 @@ func lockSetting(q *lockkit.Inquiry, s *settings) (key string, _ npmrc.Setting) 
 	if local := q.Getenv("LOCALAPPDATA"); local != "" {
 		dirs = append(dirs, path.Join(filepath.ToSlash(local), "pnpm/config"))
 	}
-	tool, major := lockkit.PackageManager(q.Manifest)
-	takesNPMs := tool != "pnpm" || major <= 10
+	takesNPMs := s.major() <= 10
 	inRC := func(key string) (found npmrc.Setting) {
 		if !takesNPMs {
 			return found

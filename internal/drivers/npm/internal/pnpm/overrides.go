@@ -67,6 +67,12 @@ func (l *lock) markStale(fsys ecosystems.FS) error {
 			configured[artifactIn(value)] = configured[artifactIn(value)] || locked[selector] == value
 		}
 	}
+	outdated := map[string]string{}
+	for key, value := range locked {
+		if s.major() >= rewrittenPNPM && strings.Contains(key, "@catalog:") {
+			outdated[artifactIn(value)] = key
+		}
+	}
 	respelled := map[string]string{}
 	for _, r := range l.readProjects(fsys, s).respellings() {
 		respelled[r.artifact] = path.Join(r.dir, manifestName)
@@ -76,6 +82,8 @@ func (l *lock) markStale(fsys ecosystems.FS) error {
 		case !l.needsOverride(p):
 		case respelled[p.Location] != "":
 			l.packages[i].Stale = respelled[p.Location] + " has the vendored archive in place of your range"
+		case outdated[p.Location] != "":
+			l.packages[i].Stale = "the project's pnpm can no longer read the override " + outdated[p.Location]
 		case !configured[p.Location]:
 			l.packages[i].Stale = "the overrides of " + manifestName + " and " + workspaceName +
 				" do not agree with the lock, so `pnpm install` drops the patch"

@@ -54,6 +54,7 @@ func (l *lock) selectorsByName(s *settings) map[string][]selector {
 // name, each dependent gets a PARENT>NAME of its own.
 type chooser struct {
 	*lock
+	major     int // of the pnpm that package.json names, or 0
 	projects  *projects
 	selectors map[string][]selector
 	uses      map[string][]ref // by the id that they lead to
@@ -64,7 +65,7 @@ type chooser struct {
 
 func (l *lock) newChooser(fsys ecosystems.FS, s *settings, all renames) *chooser {
 	c := &chooser{
-		lock: l, projects: l.readProjects(fsys, s), selectors: l.selectorsByName(s),
+		lock: l, major: s.major(), projects: l.readProjects(fsys, s), selectors: l.selectorsByName(s),
 		uses: map[string][]ref{}, direct: map[string][]ref{}, byID: map[string]*pkg{}, byName: map[string][]*pkg{},
 	}
 	for i := range l.packages {
@@ -101,20 +102,19 @@ func (c *chooser) choose(p *pkg, pin *ecosystems.Pin) (keys []string, _ *ecosyst
 		keys = append(keys, exact)
 	}
 	for _, r := range c.needingOverride(p) {
-		key, problem := "", c.conflict(r, p)
-		switch {
-		case problem != nil:
-		case r.name == name && takenOver:
-		case r.importer != "":
-			key, problem = c.forProject(r, p, general)
-		case r.name != name || !general:
-			key = c.parentOf(r) + ">" + r.name
-		}
-		if problem != nil {
+		if problem := c.conflict(r, p); problem != nil {
 			return nil, problem
 		}
-		if key != "" {
-			keys = append(keys, key)
+		switch {
+		case r.name == name && takenOver:
+		case r.importer != "":
+			own, problem := c.forProject(r, p, general)
+			if problem != nil {
+				return nil, problem
+			}
+			keys = append(keys, own...)
+		case r.name != name || !general:
+			keys = append(keys, c.parentOf(r)+">"+r.name)
 		}
 	}
 	if len(keys) == 0 { // nothing depends on it
@@ -215,41 +215,65 @@ func overrideConflict(key string, p *pkg) *ecosystems.Problem {
 		Fix("change it to %q: %q, or use --mode hosted", p.Package.Name, p.Package.Version)
 }
 
-// forProject returns the selector for one project's dependency, or "" if the
-// general one covers it.
-func (c *chooser) forProject(r ref, p *pkg, general bool) (string, *ecosystems.Problem) {
-	byRange := r.name == p.Package.Name && lockkit.Admits(c.projects.written(r), p.Package)
-	parent, exact := c.parentOf(r), lockkit.ReleaseOf(p.Package).String()
-	switch {
+// forProject returns the selectors for one project's dependency, beside the
+// general one if there is that.
+func (c *chooser) forProject(r ref, p *pkg, general bool) ([]string, *ecosystems.Problem) {
+	spec := c.projects.written(r)
+	if c.major >= rewrittenPNPM {
+		spec = c.projects.resolved(r)
+	}
+	byRange := r.name == p.Package.Name && lockkit.Admits(spec, p.Package)
+	switch parent := c.parentOf(r); {
 	case byRange && general:
-		return "", nil
-	case byRange && parent != "":
-		return parent + ">" + exact, nil
-	case parent != "":
+		return nil, nil
+	case parent == "":
+		return c.forNameless(r, p, byRange)
+	case byRange:
+		return []string{parent + ">" + lockkit.ReleaseOf(p.Package).String()}, nil
+	default:
 		// No selector can spell a catalog, a tag or an alias for every pnpm, so
 		// this one matches whatever the project asks for. Examine watches that.
-		return parent + ">" + r.name, nil
+		return []string{parent + ">" + r.name}, nil
 	}
+}
+
+// rewrittenPNPM is the first major version that always matches a selector with a
+// catalog's range, cannot read NAME@catalog:, and leaves peer ranges alone.
+const rewrittenPNPM = 12
+
+// forNameless has only selectors without a parent to choose from. The bare name
+// is not among them, since it would hold back every other dependent unseen.
+func (c *chooser) forNameless(r ref, p *pkg, byRange bool) ([]string, *ecosystems.Problem) {
 	const remedy = `give %s a "name", or use --mode hosted`
-	manifest := path.Join(r.importer, manifestName)
-	if !byRange {
-		return "", diag.New(codes.VendorLockEntryUnsupported,
+	manifest, spec := path.Join(r.importer, manifestName), c.projects.written(r)
+	keys := []string{lockkit.ReleaseOf(p.Package).String()}
+	inCatalog := r.name == p.Package.Name && lockkit.Admits(c.projects.resolved(r), p.Package)
+	switch {
+	case byRange:
+	case inCatalog && c.major > 0:
+		// pnpm 9 and 10 match this one. Somewhere in pnpm 11, the other takes over.
+		keys = append(keys, r.name+"@"+spec)
+	default:
+		return nil, diag.New(codes.VendorLockEntryUnsupported,
 			"%s asks for %s as %s, which only an override for that project can match, and it has no name",
-			manifest, p.Package, c.projects.written(r)).Fix(remedy, manifest)
+			manifest, p.Package, spec).Fix(remedy, manifest)
 	}
 	if key := c.usersOverride(p); key != "" {
-		return "", overrideConflict(key, p)
+		return nil, overrideConflict(key, p)
 	}
 	if problem := c.captured(p); problem != nil {
-		return "", problem.Fix(remedy, manifest)
+		return nil, problem.Fix(remedy, manifest)
 	}
-	return exact, nil
+	return keys, nil
 }
 
 // peerInTheWay refuses selectors that would match a project's peer range. pnpm 9
-// rewrites that range, 10 and 11 turn it into a dependency, and 12 leaves it
-// alone, so no lock would install with all of them.
+// rewrites that range, 10 and 11 turn it into a dependency, and only later
+// releases leave it alone.
 func (c *chooser) peerInTheWay(keys []string, p *pkg) *ecosystems.Problem {
+	if c.major >= rewrittenPNPM {
+		return nil
+	}
 	for _, key := range keys {
 		s := parseSelector(key, "")
 		for _, peer := range c.projects.peers[s.name] {

@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -53,6 +54,14 @@ func loadSettings(fsys fs.FS) (*settings, error) {
 			strings.Contains("\n"+strings.ReplaceAll(strings.TrimPrefix(rc, splice.BOM), " ", ""), "\nshared-workspace-lockfile=false")
 	}
 	return s, nil
+}
+
+// major returns the major version of the pnpm that package.json names, or 0.
+func (s *settings) major() int {
+	if tool, major := lockkit.PackageManager(s.manifest); tool == "pnpm" {
+		return major
+	}
+	return 0
 }
 
 func (s *settings) needWorkspace() (err error) {

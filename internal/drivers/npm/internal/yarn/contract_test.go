@@ -17,7 +17,9 @@ import (
 const header = "# yarn lockfile v1\n\n\n"
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: Format{}, Generate: generate, Install: install})
+	contract.Run(t, contract.Fixture{
+		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
+	})
 }
 
 func generate(t *rapid.T) contract.Project {
