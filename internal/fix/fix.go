@@ -138,6 +138,7 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 	if v.Repin || v.Artifact != nil || recordWasLost || f.ledgersDisagree(v.Known) {
 		goal.Pin = reconcile.PinIn(v.Mode)
 		goal.Anew = v.Repin
+		goal.HeldBack = v.HeldBack
 	}
 	if recordWasLost && v.Mode == driver.Vendored {
 		goal.Record = reconcile.Save

@@ -27,6 +27,9 @@ type Goal struct {
 	// Anew writes a pin again even if it looks right. If the pin would then
 	// hold an upgrade back, or no lock has the release, it is Lifted instead.
 	Anew bool
+	// HeldBack says that the present pin holds an upgrade back. If no new one
+	// can be written, it is Lifted too.
+	HeldBack bool
 	// After has the purls of other goals. This one fails unless they all succeed.
 	After []string
 	// Parts, if set, are all the patches that the release is to have. Otherwise

@@ -144,8 +144,9 @@ func pinAll(d *ecosystems.Draft, eco *survey.Ecosystem, lock int, jobs []*job) e
 
 // refuse fails a job whose pin cannot be written, unless it may lift the pin.
 func (j *job) refuse(err error) {
-	if j.Anew && !slices.ContainsFunc(j.eco.EntriesOf(j.pkg), survey.IsRegistry) && !j.Was.Pinned {
-		j.lift(err) // no lock has the release any more
+	unlocked := !slices.ContainsFunc(j.eco.EntriesOf(j.pkg), survey.IsRegistry) && !j.Was.Pinned
+	if j.Anew && (unlocked || j.HeldBack) {
+		j.lift(err)
 	} else {
 		j.fail(err)
 	}

@@ -16,6 +16,7 @@ import (
 func (j *judge) checkLocks(v *Verdict) *diag.Error {
 	if held := j.doubt(v, driver.HoldsBack); held != nil && (v.Pinned || v.Mode == driver.Agent) {
 		v.Repin = true
+		v.HeldBack = true
 		return diag.New(held.Code, "%s", held.Msg).Fix(runFix + ", then install")
 	}
 	if v.Mode != driver.Agent {

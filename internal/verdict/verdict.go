@@ -71,6 +71,8 @@ type Verdict struct {
 	Hooked bool
 	// Repin is set if writing the pin anew may mend Lock.
 	Repin bool
+	// HeldBack is set if the pin keeps an upgrade from going through.
+	HeldBack bool
 	// Gone is set if the project no longer uses the release. Heirs are then
 	// its other versions that may still need the patch.
 	Gone  bool

@@ -698,6 +698,8 @@ const (
 	VendorTakeoverRevertedRedirect = "vendor_takeover_reverted_redirect"
 	// Packages of this ecosystem cannot be vendored.
 	VendorUnsupportedEcosystem = "vendor_unsupported_ecosystem"
+	// `pnpm update` kept a vendored release, and wrote its path into `package.json`.
+	VendorUpdateSkipped = "vendor_update_skipped"
 	// The package is vendored with another patch than the manifest has.
 	VendorUUIDMismatch = "vendor_uuid_mismatch"
 	// The Go build selects another version, so this one is not vendored.

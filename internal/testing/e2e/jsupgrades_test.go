@@ -262,3 +262,19 @@ func TestTwoBranchesThatEachVendorMerge(t *testing.T) {
 		})
 	}
 }
+
+// Earlier releases, and the reference client, give Yarn a rule for the bare name.
+func TestFixLiftsAResolutionThatHoldsAnUpgradeBack(t *testing.T) {
+	testkit.Slow(t)
+	files := singleLockedProject()
+	maps.Copy(files, berryFiles(""))
+	l := newLockLab(t, []string{testkit.Yarn(t, jsYarn4)}, files)
+	l.scan("vendored")
+	l.replace("package.json", `"pad@npm:1.3.0"`, `"pad"`)
+	l.manage("up", "pad@2.0.0")
+	l.has("node_modules/pad", patchedPad)
+	l.statusFails("asks for pad 2.0.0")
+	l.Run("fix")
+	l.manage("install")
+	l.has("node_modules/pad", newerPad)
+}

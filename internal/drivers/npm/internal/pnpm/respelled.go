@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -48,13 +50,17 @@ func (all *projects) restoreRespelled(d *ecosystems.Draft, s *settings, undos un
 		if u == nil {
 			continue
 		}
+		manifest := path.Join(r.dir, manifestName)
+		u.pin.Warn(diag.New(codes.VendorUpdateSkipped,
+			"pnpm wrote the vendored archive into %s instead of updating %s, and your range is now back",
+			manifest, r.name).Fix("to upgrade it, name the version, as in `pnpm add %s@VERSION`", r.name))
 		text := jsonedit.Set(all.manifests[r.dir], jsonedit.Quote(u.declaredBefore(r)), r.group, r.name)
 		all.manifests[r.dir] = text
 		if r.dir == "." {
 			s.manifest = text
 			continue
 		}
-		err := d.WriteFile(path.Join(r.dir, manifestName), []byte(text), txn.InPhase(ecosystems.After))
+		err := d.WriteFile(manifest, []byte(text), txn.InPhase(ecosystems.After))
 		if err != nil {
 			return err
 		}
