@@ -30,7 +30,8 @@ func locksOfMany(n int) []contract.Files {
 			"\nsnapshots:\n"+each("\n  NAME@1.0.0: {}\n", "")),
 		with("yarn.lock", "__metadata:\n  version: 8\n  cacheKey: 10c0\n\n\"app@workspace:.\":\n  version: 0.0.0\n"+
 			"  resolution: \"app@workspace:.\"\n  dependencies:\n"+each("    NAME: \"npm:1.0.0\"\n", "")+
-			each("\n\"NAME@npm:1.0.0\":\n  version: 1.0.0\n  resolution: \"NAME@npm:1.0.0\"\n  checksum: 10c0/0\n", "")),
+			each("\n\"NAME@npm:1.0.0\":\n  version: 1.0.0\n  resolution: \"NAME@npm:1.0.0\"\n"+
+				"  checksum: 10c0/0\n", "")),
 		with("yarn.lock", each("NAME@1.0.0:\n  version \"1.0.0\"\n  integrity sha512-NAME\n", "\n")),
 		with("package-lock.json", `{"lockfileVersion": 3, "packages": {`+
 			each(`"node_modules/NAME": {"version": "1.0.0", "integrity": "sha512-NAME"}`, ",\n")+"}}"),

@@ -121,6 +121,33 @@ func Delete(text string, path ...string) string {
 	return text[:o.open+1] + text[strings.LastIndexByte(text, '}'):]
 }
 
+// Change gives each member of the object at path the JSON text that change
+// returns, or removes it if that is "". It does in one pass what a Set or a
+// Delete for each member would.
+func Change(text string, change func(key string, value gjson.Result) string, path ...string) string {
+	table := Get(text, path...)
+	o := parse(table.Raw)
+	if len(o.members) == 0 {
+		return text
+	}
+	var kept strings.Builder
+	for i, m := range o.members {
+		value := change(m.key.Str, m.value)
+		switch {
+		case value == "":
+		case kept.Len() == 0:
+			kept.WriteString(o.text[o.open+1:o.members[0].key.Index] + o.text[m.key.Index:m.value.Index] + value)
+		default:
+			kept.WriteString(o.text[o.members[i-1].end():m.value.Index] + value)
+		}
+	}
+	rest := o.text[o.members[len(o.members)-1].end():]
+	if kept.Len() == 0 {
+		rest = rest[strings.LastIndexByte(rest, '}'):]
+	}
+	return text[:table.Index+o.open+1] + kept.String() + rest + text[table.Index+len(table.Raw):]
+}
+
 type member struct{ key, value gjson.Result }
 
 func (m member) end() int { return m.value.Index + len(m.value.Raw) }

@@ -17,7 +17,8 @@ func Examine(q *lockkit.Inquiry) error {
 	m := &manifest{}
 	m.setText(q.Manifest)
 	q.Leftover(manifestName, func(claim *driver.Claim) bool {
-		return slices.ContainsFunc(m.rules, func(r rule) bool { return r.vendors(claim.Package) })
+		rules := slices.Concat(slices.Collect(maps.Values(m.rules))...) // an alias has its own name
+		return slices.ContainsFunc(rules, func(r rule) bool { return r.vendors(claim.Package) })
 	})
 	if len(q.PinnedIn(yarnlock.Name)) == 0 {
 		return nil

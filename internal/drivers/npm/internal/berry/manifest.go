@@ -3,6 +3,7 @@ package berry
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -20,7 +21,7 @@ const (
 // A manifest is the root package.json.
 type manifest struct {
 	text  string
-	rules []rule // in order: the first that matches counts
+	rules map[string][]rule // by name, in order: the first that matches counts
 }
 
 // A rule is a member of "resolutions", keyed [PARENT[@VERSION]/]NAME[@RANGE].
@@ -37,10 +38,12 @@ func readManifest(fsys fs.FS) (*manifest, error) {
 }
 
 func (m *manifest) setText(text string) {
-	m.text, m.rules = text, nil
+	m.text = text
+	m.rules = map[string][]rule{}
 	for key, value := range jsonedit.Members(jsonedit.Get(text, table).Raw) {
 		if !strings.HasPrefix(key, "*") { // berry passes over classic's globs
-			m.rules = append(m.rules, newRule(key, value.Str))
+			r := newRule(key, value.Str)
+			m.rules[r.name] = append(m.rules[r.name], r)
 		}
 	}
 }
@@ -56,7 +59,15 @@ func newRule(key, value string) rule {
 }
 
 func (m *manifest) set(key, value string) {
-	m.setText(jsonedit.Set(m.text, jsonedit.Quote(value), table, key))
+	m.text = jsonedit.Set(m.text, jsonedit.Quote(value), table, key)
+	r := newRule(key, value)
+	rules := slices.Clone(m.rules[r.name])
+	if i := slices.IndexFunc(rules, func(other rule) bool { return other.key == key }); i >= 0 {
+		rules[i] = r
+	} else {
+		rules = append(rules, r)
+	}
+	m.rules[r.name] = rules
 }
 
 func (m *manifest) save(d *ecosystems.Draft, phase txn.Phase) error {
@@ -72,8 +83,8 @@ func (r rule) vendors(pkg ecosystems.Package) bool {
 }
 
 func (m *manifest) leadsTo(name, artifact string) bool {
-	for _, r := range m.rules {
-		if r.name == name && r.artifact() == artifact {
+	for _, r := range m.rules[name] {
+		if r.artifact() == artifact {
 			return true
 		}
 	}
@@ -91,8 +102,8 @@ func (m *manifest) pattern(parent, name, spec string) string {
 
 // matching returns the rules for a dependency. Yarn follows the first.
 func (m *manifest) matching(parent, name, spec string) (rules []rule) {
-	for _, r := range m.rules {
-		if r.name == name && (r.spec == "" || withProtocol(r.spec) == withProtocol(spec)) && r.appliesUnder(parent) {
+	for _, r := range m.rules[name] {
+		if (r.spec == "" || withProtocol(r.spec) == withProtocol(spec)) && r.appliesUnder(parent) {
 			rules = append(rules, r)
 		}
 	}

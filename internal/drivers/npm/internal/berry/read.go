@@ -186,17 +186,27 @@ func fromRoot(name, parameters string) string {
 
 // vendoredPackage goes by the artifact's name, as the block's may be an alias.
 func vendoredPackage(artifact, version string) ecosystems.Package {
-	name := path.Base(artifact)
-	if scope := path.Base(path.Dir(artifact)); strings.HasPrefix(scope, "@") {
-		name = scope + "/" + name
-	}
-	// The file has the patch's spelling of the version, which may have dashes too.
-	for i, c := range name {
-		if pkg := lockkit.Package(name[:i], version); c == '-' && lockkit.Holds(artifact, pkg) {
+	for _, name := range namesOf(artifact) {
+		if pkg := lockkit.Package(name, version); lockkit.Holds(artifact, pkg) {
 			return pkg
 		}
 	}
-	return lockkit.Package(name, version)
+	return lockkit.Package(path.Base(artifact), version)
+}
+
+// namesOf returns the names that an artifact's package may have. The file is
+// NAME-VERSION.tgz, and either part may have dashes.
+func namesOf(artifact string) (names []string) {
+	file := path.Base(artifact)
+	if scope := path.Base(path.Dir(artifact)); strings.HasPrefix(scope, "@") {
+		file = scope + "/" + file
+	}
+	for i, c := range file {
+		if c == '-' {
+			names = append(names, file[:i])
+		}
+	}
+	return names
 }
 
 func parameter(parameters, name string) string {

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
@@ -89,30 +90,40 @@ func reverted(b yarnlock.Block, undo *yarnlock.Undo) yarnlock.Block {
 // removeRules takes the pins' members out of "resolutions", or gives them back
 // the user's values. They go after the lock has changed; Pin says why.
 func (m *manifest) removeRules(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	for _, pin := range pins {
-		edits := d.Ledger.Edits(pin)
-		for _, r := range m.rules {
-			if r.vendors(pin.Package) {
-				m.restore(r.key, *edits, notesOf(d.Ledger.Vendored[pin.Package]))
+	byName := index.By(pins, func(pin *ecosystems.Pin) string { return pin.Package.Name })
+	removed, keepTable := false, false
+	text := jsonedit.Change(m.text, func(key string, value gjson.Result) string {
+		r := newRule(key, value.Str)
+		for _, name := range namesOf(r.artifact()) {
+			for _, pin := range byName[name] {
+				if r.vendors(pin.Package) {
+					removed = true
+					keepTable = keepTable || notesOf(d.Ledger.Vendored[pin.Package]).HadEmptyTable
+					return usersValue(key, *d.Ledger.Edits(pin))
+				}
 			}
 		}
+		return value.Raw
+	}, table)
+	if removed && !keepTable && len(jsonedit.Get(text, table).Map()) == 0 {
+		text = jsonedit.Delete(text, table)
+	}
+	m.setText(text)
+	for _, pin := range pins {
+		edits := d.Ledger.Edits(pin)
 		*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool { return e.Kind == ruleKind })
 	}
 	return m.save(d, ecosystems.After)
 }
 
-func (m *manifest) restore(key string, edits []ecosystems.Edit, n notes) {
+// usersValue returns the JSON that a rule had before a pin took it over, or "".
+func usersValue(key string, edits []ecosystems.Edit) string {
 	for _, e := range edits {
 		if original := gjson.ParseBytes(e.Original).Str; e.Kind == ruleKind && e.Key == key && original != "" {
-			m.set(key, original)
-			return
+			return jsonedit.Quote(original)
 		}
 	}
-	text := jsonedit.Delete(m.text, table, key)
-	if len(jsonedit.Get(text, table).Map()) == 0 && !n.HadEmptyTable {
-		text = jsonedit.Delete(text, table)
-	}
-	m.setText(text)
+	return ""
 }
 
 // patternsAfter returns the key for a vendored block once its rules are gone.

@@ -41,7 +41,8 @@ func (v *vendoring) prepare() error {
 	if err != nil {
 		return diag.New(codes.VendorYarnBerryManifestUnreadable, "%w", err)
 	}
-	v.manifest, v.before = m, *m
+	v.manifest = m
+	v.before.setText(m.text)
 	v.requests = dependencies(v.Blocks)
 	v.answers = v.lock.answers()
 	v.catalogs = readCatalogs(v.d)
@@ -84,10 +85,7 @@ func (v *vendoring) vendor(i int, pin *ecosystems.Pin) (blocks []yarnlock.Block,
 func (v *vendoring) addRules(pin *ecosystems.Pin, name string, patterns []string) error {
 	v.remember(pin, name, patterns)
 	covered := false
-	for _, r := range v.manifest.rules {
-		if r.name != name {
-			continue
-		}
+	for _, r := range v.manifest.rules[name] {
 		target, locked := v.answers[name][name+"@"+withProtocol(r.value)]
 		exact := name == pin.Package.Name && withProtocol(r.value) == "npm:"+pin.Package.Version
 		switch {

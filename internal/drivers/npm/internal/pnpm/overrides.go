@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -180,19 +182,18 @@ func (o override) record(ledger *ecosystems.Ledger, file, kind string, table map
 // removeOverrides takes the undos' overrides out of the settings.
 func (s *settings) removeOverrides(undos undos) error {
 	found := false
-	for selector, value := range s.manifestTable("pnpm", "overrides") {
-		u := undos.byArtifact(value)
+	s.manifest = jsonedit.Change(s.manifest, func(selector string, value gjson.Result) string {
+		u := undos.byArtifact(value.Str)
 		if u == nil {
-			continue
+			return value.Raw
 		}
 		found = true
 		s.assumeCreated(u)
 		if original := u.override(kindManifestOverride, selector); original != "" {
-			s.manifest = jsonedit.Set(s.manifest, jsonedit.Quote(original), "pnpm", "overrides", selector)
-		} else {
-			s.manifest = jsonedit.Delete(s.manifest, "pnpm", "overrides", selector)
+			return jsonedit.Quote(original)
 		}
-	}
+		return ""
+	}, "pnpm", "overrides")
 	if found && s.created.OverridesTable && len(s.manifestTable("pnpm", "overrides")) == 0 {
 		s.manifest, s.created.OverridesTable = jsonedit.Delete(s.manifest, "pnpm", "overrides"), false
 	}

@@ -21,8 +21,8 @@ import (
 // archive. `pnpm update` and `pnpm add` of pnpm 9 and 10 copy it there from the
 // override, in place of the user's range.
 type respelling struct {
-	dir, group, name string
-	artifact         string
+	declaration
+	artifact string
 }
 
 func (all *projects) respellings() (found []respelling) {
@@ -34,7 +34,8 @@ func (all *projects) respellings() (found []respelling) {
 		for _, group := range dependencyGroups {
 			for name, spec := range jsonedit.Members(jsonedit.Get(manifest, group).Raw) {
 				if artifact := lockkit.Artifact(dir, spec.Str); artifact != "" {
-					found = append(found, respelling{dir: dir, group: group, name: name, artifact: artifact})
+					place := declaration{dir: dir, group: group, name: name}
+					found = append(found, respelling{declaration: place, artifact: artifact})
 				}
 			}
 		}
@@ -55,7 +56,7 @@ func (all *projects) restoreRespelled(d *ecosystems.Draft, s *settings, undos un
 			"pnpm wrote the vendored archive into %s instead of updating %s, and your range is now back",
 			manifest, r.name).Fix("to upgrade it, name the version, as in `pnpm add %s@VERSION`", r.name))
 		text := jsonedit.Set(all.manifests[r.dir], jsonedit.Quote(u.declaredBefore(r)), r.group, r.name)
-		all.manifests[r.dir] = text
+		all.read(r.dir, text)
 		if r.dir == "." {
 			s.manifest = text
 			continue

@@ -278,7 +278,7 @@ func (c *chooser) peerInTheWay(keys []string, p *pkg) *ecosystems.Problem {
 		s := parseSelector(key, "")
 		for _, peer := range c.projects.peers[s.name] {
 			matches := s.spec == "" || lockkit.Admits(c.projects.catalogs.Resolve(s.name, peer.spec), p.Package)
-			if matches && (s.parent == "" || s.parent == c.projects.name(peer.dir)) {
+			if matches && (s.parent == "" || s.parent == c.projects.names[peer.dir]) {
 				return diag.New(codes.VendorLockEntryUnsupported,
 					"%s has %s as a peer dependency, which each release of pnpm overrides in another way",
 					path.Join(peer.dir, manifestName), s.name).Fix("use --mode hosted")
@@ -291,7 +291,7 @@ func (c *chooser) peerInTheWay(keys []string, p *pkg) *ecosystems.Problem {
 // parentOf returns the dependent as a selector spells it, or "" for a project with no name.
 func (c *chooser) parentOf(r ref) string {
 	if r.importer != "" {
-		return c.projects.name(r.importer)
+		return c.projects.names[r.importer]
 	}
 	id, _ := c.cutSuffix(r.owner.key)
 	name, version := c.splitID(id)
