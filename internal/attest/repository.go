@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -25,6 +26,8 @@ type Evidence struct {
 	// uses has each release that is locked or installed, and the patch that is
 	// in effect for it if there is one.
 	uses map[driver.Key]survey.Known
+	// spellings has every way in which the project spells a patched release.
+	spellings map[driver.Key][]ecosystems.Package
 	// unread has, by purl type, a way to install that could not be looked into.
 	unread map[string]*diag.Error
 }
@@ -32,12 +35,13 @@ type Evidence struct {
 // Gather judges a project's patches, and notes which releases it uses.
 func Gather(project string, s *survey.State, known []survey.Known, policy Policy) Evidence {
 	e := Evidence{
-		Project:  project,
-		Verdicts: verdict.Judge(s, known),
-		Policy:   policy,
-		drivers:  s.Drivers,
-		uses:     map[driver.Key]survey.Known{},
-		unread:   map[string]*diag.Error{},
+		Project:   project,
+		Verdicts:  verdict.Judge(s, known),
+		Policy:    policy,
+		drivers:   s.Drivers,
+		uses:      map[driver.Key]survey.Known{},
+		spellings: map[driver.Key][]ecosystems.Package{},
+		unread:    map[string]*diag.Error{},
 	}
 	for _, eco := range s.Ecosystems() {
 		for _, pkg := range eco.Packages() {
@@ -48,11 +52,32 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 		}
 	}
 	for _, v := range e.Verdicts {
+		e.spellings[s.Key(v.Package)] = spellingsIn(s, v.Package)
 		if policy.Objection(v) == nil {
 			e.uses[s.Key(v.Package)] = v.Known
 		}
 	}
 	return e
+}
+
+func spellingsIn(s *survey.State, pkg ecosystems.Package) (spellings []ecosystems.Package) {
+	for _, entry := range s.Entries(pkg) {
+		spellings = append(spellings, entry.Package)
+	}
+	for _, c := range s.Copies(pkg) {
+		spellings = append(spellings, c.Package)
+	}
+	return spellings
+}
+
+// Spellings returns a function for Heading.Spellings.
+func Spellings(all []Evidence) func(ecosystems.Package) []ecosystems.Package {
+	return func(pkg ecosystems.Package) (spellings []ecosystems.Package) {
+		for _, e := range all {
+			spellings = append(spellings, e.spellings[e.drivers.Key(pkg)]...)
+		}
+		return spellings
+	}
 }
 
 // Narrow takes from a patch the advisories that this project leaves open for

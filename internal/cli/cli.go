@@ -39,6 +39,7 @@ func (a *app) commands() []*cobra.Command {
 		a.statusCommand(),
 		a.fixCommand(),
 		a.vexCommand(),
+		a.sbomCommand(),
 		a.setupCommand(),
 		a.repairCommand(),
 		a.historyCommand(),

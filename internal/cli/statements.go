@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/attest"
@@ -24,11 +21,15 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 	if err := a.locate(ctx); err != nil {
 		return doc, err
 	}
+	stamp, err := attest.NewStamp(a.Getenv, time.Now())
+	if err != nil {
+		return doc, err
+	}
 	own, hasManifest := a.gather(ctx, f, ".", a.openToRead)
 	if own.Err != nil {
 		return doc, own.Err
 	}
-	product, about := a.product(f, r)
+	products, about := a.products(f, r)
 	others, unlisted := a.others(ctx, about == wholeRepository)
 	r.Warn(unlisted...)
 	a.unread = nil // the command that was given --vex has named some of them
@@ -63,17 +64,25 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 		return doc, noManifest(a.project.ManifestPath)
 	case patches == 0:
 		return doc, diag.New(codes.NoPatches, "the project has no patch to attest").Fix("run `socket-patch scan`")
-	case product == "":
+	case len(products) == 0 && !f.forScanner:
 		return doc, diag.New(codes.ProductUndetected, "the project has no git origin and declares no name and version").
 			Fix("name the product with --product")
 	}
-	id := cmp.Or(strings.TrimSpace(f.docID), "urn:uuid:"+uuid.NewString())
-	doc = attest.Build(attested, product, id, "socket-patch "+Version, time.Now())
+	doc = attest.Build(attested, attest.Heading{
+		Products:   products,
+		ForScanner: f.forScanner,
+		Author:     strings.TrimSpace(f.author),
+		Tooling:    "socket-patch " + Version,
+		Time:       stamp.Time,
+		Spellings:  attest.Spellings(all),
+	})
 	if len(doc.Statements) == 0 {
 		return doc, diag.New(codes.NoApplicablePatches, "no patch that names a vulnerability is in effect%s",
 			r.FirstReason()).Fix("see `socket-patch status`")
 	}
-	return doc, nil
+	id, err := stamp.ID(doc)
+	doc.ID = cmp.Or(strings.TrimSpace(f.docID), id)
+	return doc, err
 }
 
 func byName(a, b report.Place) int { return strings.Compare(a.Name, b.Name) }
@@ -112,21 +121,41 @@ const (
 	wholeRepository
 )
 
-// product returns what the statements are about, or "" if nothing says.
-func (a *app) product(f vexFlags, r *report.Envelope) (string, reach) {
-	product := strings.TrimSpace(f.product)
-	if product == "" {
-		product = attest.Product(a.project.Env, a.drivers)
-	} else if u, err := url.Parse(product); err != nil || u.Scheme == "" {
-		r.Warn(diag.New(codes.ProductNotIRI, "the product %q is not an IRI", product).
-			Fix("use a purl, such as pkg:generic/app@1.0.0"))
+// products returns what the statements are about, if anything says, and the
+// widest reach among them.
+func (a *app) products(f vexFlags, r *report.Envelope) (products []string, widest reach) {
+	for _, product := range f.products {
+		product = strings.TrimSpace(product)
+		if product == "" || slices.Contains(products, product) {
+			continue
+		}
+		products = append(products, product)
+		if !attest.IsProduct(product) {
+			r.Warn(diag.New(codes.ProductNotIRI, "the product %q is not an IRI", product).
+				Fix("use a purl, such as pkg:generic/app@1.0.0, or an image with its tag"))
+		}
 	}
+	if products == nil {
+		if product := attest.Product(a.project.Env, a.drivers); product != "" {
+			products = []string{product}
+		}
+	}
+	if f.forScanner || products == nil { // a scan of the directory takes in the projects below
+		widest = everythingBelow
+	}
+	for _, product := range products {
+		widest = max(widest, a.reachOf(product))
+	}
+	return products, widest
+}
+
+func (a *app) reachOf(product string) reach {
 	origin := attest.Product(a.project.Env, nil)
 	if origin != "" && (product == origin || strings.HasPrefix(product, origin+"@")) {
-		return product, wholeRepository
+		return wholeRepository
 	}
 	if pkg, err := ecosystems.ParsePURL(product); err == nil && a.project.Supports(pkg.Type) {
-		return product, onePackage
+		return onePackage
 	}
-	return product, everythingBelow
+	return everythingBelow
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -21,17 +20,21 @@ import (
 )
 
 type vexFlags struct {
-	output, product, docID string
-	noVerify, compact      bool
+	output, docID, author         string
+	products                      []string
+	noVerify, compact, forScanner bool
 }
 
 func (v *vexFlags) bind(f *pflag.FlagSet, prefix string) {
-	f.StringVar(&v.product, prefix+"product", "",
-		"the product's `IRI` or purl (default: the git origin, else the project's package)")
+	f.StringArrayVar(&v.products, prefix+"product", nil,
+		"the product's `IRI`, purl or image; may be repeated (default: the git origin, else the project's package)")
+	f.BoolVar(&v.forScanner, prefix+"for-scanner", false,
+		"also list each patched package as a product, as a local scan needs; not for publishing")
+	f.StringVar(&v.author, prefix+"author", "", "the document's author, by `name`")
 	f.BoolVar(&v.noVerify, prefix+"no-verify", false, "attest without hashing the files")
 	f.StringVar(&v.docID, prefix+"doc-id", "", "the document's `IRI` (default: a random one)")
 	f.BoolVar(&v.compact, prefix+"compact", false, "write the document on one line")
-	for _, flag := range []string{"product", "no-verify", "doc-id", "compact"} {
+	for _, flag := range []string{"product", "no-verify", "doc-id", "compact", "author"} {
 		fromEnv(f, prefix+flag, "SOCKET_VEX_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
 	}
 }
@@ -56,7 +59,7 @@ as patched and, when vendored or hosted, every lock entry for it is pinned.`,
 			r := report.NewEnvelope("vex", a.dryRun)
 			var err error
 			if a.json && f.output == "" {
-				err = diag.New(codes.JSONRequiresOutput, "with --json, the document needs a file").Fix("add --output")
+				err = errJSONRequiresOutput()
 			} else {
 				err = a.attest(cmd.Context(), f, r)
 			}
@@ -111,20 +114,34 @@ func (a *app) writeVEX(f vexFlags, doc attest.Document, r *report.Envelope) erro
 		line, err = json.Marshal(doc)
 		text = string(line) + "\n"
 	}
+	if err != nil {
+		return err
+	}
+	if err := a.writeDocument(f.output, []byte(text)); err != nil {
+		return err
+	}
+	if f.output != "" && !a.dryRun {
+		r.VEX = &report.VEX{Path: f.output, Statements: len(doc.Statements), Format: "openvex-0.2.0"}
+	}
+	return nil
+}
+
+// writeDocument writes to standard output if name is empty.
+func (a *app) writeDocument(name string, text []byte) (err error) {
 	switch {
-	case err != nil:
-	case f.output == "":
-		_, err = io.WriteString(a.Stdout, text)
+	case name == "":
+		_, err = a.Stdout.Write(text)
 	case !a.dryRun:
-		err = fsops.WriteFile(f.output, []byte(text), 0o666)
-		if err == nil {
-			r.VEX = &report.VEX{Path: f.output, Statements: len(doc.Statements), Format: "openvex-0.2.0"}
-		}
+		err = fsops.WriteFile(name, text, 0o666)
 	}
 	if err != nil {
 		return diag.New(codes.WriteFailed, "write the document: %w", err).Fix("choose another path")
 	}
 	return nil
+}
+
+func errJSONRequiresOutput() error {
+	return diag.New(codes.JSONRequiresOutput, "with --json, the document needs a file").Fix("add --output")
 }
 
 // discardVEX deletes the file at name only if it is OpenVEX.

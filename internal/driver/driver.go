@@ -72,6 +72,11 @@ type Driver struct {
 	// Omits reports whether a copy holds only part of its package, and a build
 	// has no use for the named file there.
 	Omits func(fsys ecosystems.FS, c ecosystems.Copy, name string) bool
+	// HidesFromScanners reports whether, in a mode, a lockfile no longer shows a
+	// scanner the name and version of a patched release.
+	HidesFromScanners func(mode Mode, lockfile string) bool
+	// AgentPatchesLast is set if no install undoes them, so that they need no hook.
+	AgentPatchesLast bool
 	// StopOnBadDigest fails a package whose download from the patch service
 	// has the wrong digest. Otherwise its artifact is built here.
 	StopOnBadDigest bool

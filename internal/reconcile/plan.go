@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
@@ -56,6 +57,7 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 	}
 	tx.Annotate("packages", packages...)
 	result.Warnings = append(result.Warnings, p.deployWarnings()...)
+	result.Warnings = append(result.Warnings, p.scannerWarnings()...)
 	if err := p.rememberOptions(); err != nil {
 		return nil, err
 	}
@@ -170,4 +172,26 @@ func (p *planner) deployWarnings() (warnings []*diag.Error) {
 		}
 	}
 	return warnings
+}
+
+// scannerWarnings names, in one warning, the releases that this plan hides from scanners.
+func (p *planner) scannerWarnings() []*diag.Error {
+	var hidden []string
+	for _, j := range index.Filter(p.jobs, (*job).active) {
+		isNew := j.Was.UUID == "" || j.Was.Mode != j.mode()
+		takesEffect := j.Rewired && j.pinning() || j.Files == Patched && j.Wrote()
+		if !isNew || !takesEffect || j.eco.HidesFromScanners == nil {
+			continue
+		}
+		hides := func(e ecosystems.Entry) bool { return j.eco.HidesFromScanners(j.mode(), e.File) }
+		if slices.ContainsFunc(p.Entries(j.pkg), hides) {
+			hidden = append(hidden, j.pkg.String())
+		}
+	}
+	if hidden == nil {
+		return nil
+	}
+	return []*diag.Error{diag.New(codes.HiddenFromScanners,
+		"a scanner that reads this project may no longer see %s, and would miss later advisories",
+		strings.Join(hidden, ", ")).Fix("scan the output of `socket-patch sbom`")}
 }

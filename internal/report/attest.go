@@ -93,3 +93,12 @@ func (s *Scan) SetVEX(v *VEX) {
 		v.Verified = new(false)
 	}
 }
+
+// AddInventory tells of the file that sbom writes.
+func (e *Envelope) AddInventory(path string, packages int) {
+	e.Aside(Event{
+		Action:  Discovered,
+		Details: map[string]any{"path": path, "components": packages, "format": "cyclonedx-1.6"},
+		Text:    tense(e.DryRun, "Wrote ", "Would write ") + Count(packages, "package") + " to " + path + ".",
+	})
+}

@@ -208,7 +208,7 @@ func (j *judge) checkHook(v *Verdict) *diag.Error {
 	if v.Mode != driver.Agent {
 		return nil
 	}
-	if slices.Contains(j.Manifest.Setup.Manual, v.Package.Type) {
+	if j.eco.AgentPatchesLast && !j.Env.Global || slices.Contains(j.Manifest.Setup.Manual, v.Package.Type) {
 		v.Hooked = true
 		return nil
 	}

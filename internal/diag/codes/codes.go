@@ -104,6 +104,8 @@ const (
 	GoVendorOutOfDate = "go_vendor_out_of_date"
 	// A file is neither the published one nor the patched one.
 	HashMismatch = "hash_mismatch"
+	// The pin hides a package from scanners that read the project. `sbom` still lists it.
+	HiddenFromScanners = "hidden_from_scanners"
 	// The history cannot be read.
 	HistoryDamaged = "history_damaged"
 	// The project takes the hook's package from a registry by a name that anyone could publish.

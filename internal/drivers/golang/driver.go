@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -20,8 +22,10 @@ func Driver() *driver.Driver {
 		Files: driver.Files{
 			Manifests: []string{goMod}, Locks: []string{goWork}, InstallMarks: []string{"modules.txt"},
 		},
-		// A module has no version of its own.
-		Self:              func(fs.FS) (ecosystems.Package, bool) { return ecosystems.Package{}, false },
+		Self: self,
+		// Every mode is a replace directive, and scanners report the replacement.
+		HidesFromScanners: func(driver.Mode, string) bool { return true },
+		AgentPatchesLast:  true,
 		Survey:            driver.CopiesOnly(eco{}),
 		Confirm:           confirm,
 		Members:           members,
@@ -98,4 +102,11 @@ func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
 		return fmt.Errorf("%s replaces it with %s", r.file.name, spell(r.New))
 	}
 	return nil
+}
+
+// self returns the main module, which has no version of its own.
+func self(fsys fs.FS) (ecosystems.Package, bool) {
+	text, _ := fs.ReadFile(fsys, "go.mod") // then there is no module
+	name := modfile.ModulePath(text)
+	return ecosystems.NewPackage(purlType, name, ""), name != ""
 }

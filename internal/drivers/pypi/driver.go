@@ -3,6 +3,7 @@ package pypi
 import (
 	"errors"
 	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -47,6 +48,7 @@ func Driver() *driver.Driver {
 		MergeConflicts:    mergeConflicts,
 		Credentials:       credentials,
 		CredentialsRemedy: credentialsRemedy,
+		HidesFromScanners: hidesFromScanners,
 	}
 }
 
@@ -91,4 +93,10 @@ func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
 		return errors.New("it is now an editable install")
 	}
 	return nil
+}
+
+// hidesFromScanners is true of a requirement that names an archive, as it has
+// no version. The locks in TOML keep theirs.
+func hidesFromScanners(mode driver.Mode, lockfile string) bool {
+	return mode != driver.Agent && path.Ext(lockfile) == ".txt"
 }
