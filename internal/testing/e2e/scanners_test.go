@@ -29,7 +29,7 @@ func recipes(t *testing.T) (lines []string) {
 // report a later one. The scans that begin as one of blind see neither, and
 // those of an image are left out if there is none.
 func followRecipes(t *testing.T, p *testkit.Project, typ, name string, blind ...string) {
-	fixed := p.Run("list", "--json").JSON(`events.#(purl%"*` + path.Base(name) + `@*").details.vulnerabilities.0`)
+	fixed := p.Run("list", "--json").JSON(`events.#(purl%"*` + name + `@*").details.vulnerabilities.0`)
 	patched := scanners.Advisory{GHSA: fixed.Get("id").Str, CVE: fixed.Get("cves.0").Str, Type: typ, Name: name}
 	later := scanners.Advisory{GHSA: "GHSA-next-next-next", CVE: "CVE-2099-99999", Type: typ, Name: name}
 	p = p.With(scanners.Install(t, patched, later)...)
@@ -79,5 +79,5 @@ func TestScannersWithAVendoredRequirement(t *testing.T) {
 func TestScannersWithAGoModuleInAgentMode(t *testing.T) {
 	g := newGoProject(t)
 	g.Run("scan", "--mode", "agent")
-	followRecipes(t, g.Project, "golang", goLeaf, "grype dir", osvDirectory)
+	followRecipes(t, g.Project, "golang", goTwig, "grype dir", osvDirectory)
 }
