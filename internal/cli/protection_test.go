@@ -47,7 +47,7 @@ func TestFailOnSkip(t *testing.T) {
 	d.fix.Status = "pending_build"
 	d.feed.Add(d.fix)
 	d.ok("scan --mode hosted").endsWith("1 patch is not in effect: " + leftPURL + ".")
-	d.ok("scan --mode hosted --dry-run").endsWith("1 patch would be not in effect: " + leftPURL + ".")
+	d.ok("scan --mode hosted --dry-run").endsWith("1 patch would not be in effect: " + leftPURL + ".")
 	d.exits(1, "scan --mode hosted --fail-on-skip --silent").says("pending_build")
 	d.exits(1, "get left --mode hosted --fail-on-skip --json").
 		has("errorCode=not_in_effect", "notInEffect.0.uuid="+d.fix.UUID)

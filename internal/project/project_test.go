@@ -97,6 +97,8 @@ func TestWalk(t *testing.T) {
 	s.WholeRepository = true
 	s.Exclude = []string{"api*", "p", "test"}
 	wantProjects(t, s, "../old .")
+	s.Exclude = append(s.Exclude, "../old")
+	wantProjects(t, s, ".")
 
 	p.Exec("git", "add", "-f", filepath.FromSlash("build/out/package.json"))
 	wantProjects(t, project.Search{Base: p.Dir, Exclude: []string{"[ac-z]*"}}, "build/out")

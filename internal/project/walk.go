@@ -141,10 +141,12 @@ func (w *walker) examine(dir string, entries []fs.DirEntry, ignored func(dir str
 }
 
 func (w *walker) excludes(dir string) bool {
+	fromBase := relative(w.Base, dir)
 	return slices.ContainsFunc(w.Exclude, func(glob string) bool {
-		fromBase := relative(w.Base, dir)
+		// Only a glob that says so reaches out of Base.
+		reaches := fromBase != "." && isBelow(glob) == isBelow(fromBase)
 		return doublestar.MatchUnvalidated(glob, relative(w.top, dir)) ||
-			isBelow(fromBase) && fromBase != "." && doublestar.MatchUnvalidated(glob, fromBase)
+			reaches && doublestar.MatchUnvalidated(glob, fromBase)
 	})
 }
 

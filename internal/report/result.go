@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -42,8 +43,12 @@ func (r *Result) Print(p *Printer) {
 	p.Diffs(r.Preview)
 	if len(r.Unread) > 0 {
 		const shown = 10
-		p.Warn("did not read %s: %s; add --recursive, or pass over them with --exclude",
-			Count(len(r.Unread), "other project"), firstFew(r.Unread, shown))
+		remedy := "add --recursive"
+		if slices.ContainsFunc(r.Unread, func(name string) bool { return strings.HasPrefix(name+"/", "../") }) {
+			remedy = "run this at the top of the repository with --recursive"
+		}
+		p.Warn("did not read %s: %s; %s, or pass over them with --exclude",
+			Count(len(r.Unread), "other project"), firstFew(r.Unread, shown), remedy)
 	}
 	if r.Err != nil {
 		p.Error("%v", r.Err)

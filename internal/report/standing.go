@@ -120,12 +120,12 @@ func (s Standing) print(p *Printer, dryRun bool) {
 		if len(gaps) == 1 {
 			verb = " is "
 		}
-		verb = tense(dryRun, verb, " would be ")
-		sentences = append(sentences, Count(len(gaps), "patch")+verb+state+": "+brief(nameGaps(gaps))+".")
+		claim := tense(dryRun, verb+"not ", " would not be ") + state
+		sentences = append(sentences, Count(len(gaps), "patch")+claim+": "+brief(nameGaps(gaps))+".")
 	}
-	say(sure, "not in effect")
-	say(unknown, "not known to be in effect")
-	say(s.AwaitingInstall, "not in effect until the next install")
+	say(sure, "in effect")
+	say(unknown, "known to be in effect")
+	say(s.AwaitingInstall, "in effect until the next install")
 	if len(sentences) > 0 {
 		p.Say("%s", strings.Join(sentences, " "))
 	}
