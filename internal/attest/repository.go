@@ -107,5 +107,6 @@ func (e Evidence) Narrow(k survey.Known) (survey.Known, *diag.Error) {
 		return k, nil
 	}
 	return k, withheld("it is not shown to be patched in %s", e.Project).
-		Fix("patch it there too, with `socket-patch scan --recursive` and an install, " + orExclude)
+		Fix("patch it there too, with `socket-patch scan --recursive` at the repository's top " +
+			"and an install, " + orExclude)
 }
