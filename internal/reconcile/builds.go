@@ -132,6 +132,7 @@ func (p *planner) cover(ctx context.Context, j *job, locked []driver.Build, seve
 		return errors.New("the lockfile can pin only one")
 	}
 	variants := p.variantsOf(j)
+	portable := slices.IndexFunc(variants, func(v patch.Patch) bool { return p.Suits(v) == driver.Portable })
 	var chosen []patch.Patch
 	var toBuild []driver.Build
 	for _, b := range others {
@@ -142,15 +143,20 @@ func (p *planner) cover(ctx context.Context, j *job, locked []driver.Build, seve
 		case unnamed:
 			chosen = variants
 		case i >= 0:
-			chosen = append(chosen, variants[i])
 		case survey.Variant(j.Patch.PURL) == "" && j.Pin == PinVendored && b.Location != "":
 			toBuild = append(toBuild, b)
-		default:
+		case portable < 0:
 			return fmt.Errorf("there is no patched %s", b.Name)
+		default:
+			i = portable
+		}
+		if i >= 0 && !slices.ContainsFunc(chosen, func(v patch.Patch) bool { return v.UUID == variants[i].UUID }) {
+			chosen = append(chosen, variants[i])
 		}
 	}
 	here := func(v patch.Patch) bool { return p.Suits(v) >= driver.Installable }
-	if unnamed && (len(chosen)+1 < len(locked) || !here(j.Patch) && !slices.ContainsFunc(chosen, here)) {
+	tooFew := len(chosen)+1 < len(locked) || !here(j.Patch) && !slices.ContainsFunc(chosen, here)
+	if unnamed && portable < 0 && tooFew {
 		return errors.New("the patch service does not have a patch for each")
 	}
 	if j.Pin == PinHosted {

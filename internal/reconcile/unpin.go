@@ -20,7 +20,8 @@ func (p *planner) unpin(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job)
 	for _, j := range jobs {
 		j.unfinished = false
 	}
-	for _, mode := range []driver.Mode{driver.Hosted, driver.Vendored} {
+	// The reference client vendors over a hosted pin, so that one comes back first.
+	for _, mode := range []driver.Mode{driver.Vendored, driver.Hosted} {
 		batch := index.Filter(jobs, func(j *job) bool { return len(p.uuidsIn(mode, j.pkg)) > 0 })
 		if len(batch) == 0 {
 			continue

@@ -138,6 +138,17 @@ func TestUnpinFollowsStackedRevisions(t *testing.T) {
 	}
 }
 
+// The reference client vendors a hosted entry without unpinning it first.
+func TestUnpinGoesBackThroughBothLedgers(t *testing.T) {
+	before := fixture(t, "uv")["."]
+	p := newProject(t, before)
+	p.pin(both(hosted)...)
+	p.pin(both(vendored)...)
+	p.unpin(both(vendored)...)
+	p.unpin(both(hosted)...)
+	p.expect("unpinned", before)
+}
+
 func TestUnpinKeepsLaterEdits(t *testing.T) {
 	for _, c := range [][3]string{
 		{"poetry", `groups = ["main"]`, `groups = ["main", "dev"]`},

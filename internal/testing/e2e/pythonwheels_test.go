@@ -108,3 +108,19 @@ func TestPythonRefusesOnePlatformsWheel(t *testing.T) {
 	p.Run("scan", "--mode", "vendored")
 	p.Run("status")
 }
+
+func TestPythonPortableWheelStandsInForTheRest(t *testing.T) {
+	p := newWheelsProject(t, false, "?artifact_id=py3-none-macosx_11_0_arm64-whl")
+	portable := p.publish("sprig", "1.0", "")
+	changes := testkit.Files{"sprig/__init__.py": "state = 'patched'\n"}
+	p.offer("sprig@1.0?artifact_id=py3-none-any-whl", portable, changes)
+	p.emptyVenv()
+	p.Exec(p.uv, "sync", "--locked", "--python-platform", "aarch64-apple-darwin")
+	p.Run("scan", "--mode", "vendored")
+	for platform := range pyPlatforms() {
+		p.Exec(p.uv, "sync", "--locked", "--reinstall", "--python-platform", platform)
+		if code := p.Read(p.site() + "/sprig/__init__.py"); !strings.Contains(code, "patched") {
+			t.Errorf("%s gets %q", platform, code)
+		}
+	}
+}

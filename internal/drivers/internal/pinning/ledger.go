@@ -46,7 +46,11 @@ func (f Format) step(e ecosystems.Edit) trail.Step {
 	if !ok || !slices.Contains([]string{"line", "lock_entry", "lock_package", "lock_wheel"}, rest) {
 		return trail.Step{}
 	}
-	return trail.Step{From: uuidIn(e.Original), To: uuidIn(e.New)}
+	step := trail.Step{From: uuidIn(e.Original), To: uuidIn(e.New)}
+	if !strings.HasPrefix(e.Kind, "redirect_") && !strings.Contains(string(e.Original), patch.VendorRoot) {
+		step.From = "" // if it was a hosted pin, the other ledger has the way on from there
+	}
+	return step
 }
 
 // uuidIn returns the patch that a ledger's value points at, if any.

@@ -58,16 +58,18 @@ def apply() -> None:
 
 
 def is_installer() -> bool:
-    """Installers must go on working, or nothing could mend the environment. They ask it with -I."""
+    """Installers must go on working, or nothing could mend the environment. They ask it with -I or -Es."""
     words = [os.path.basename(word) for word in getattr(sys, "orig_argv", sys.argv)[:3]]
     pip = ("pip", "pip3", "pip.exe", "ensurepip", "__pip-runner__.py")
-    return bool(sys.flags.isolated) or any(word in pip or word.startswith("pip3.") for word in words)
+    isolated = sys.flags.ignore_environment and sys.flags.no_user_site
+    return bool(isolated) or any(word in pip or word.startswith("pip3.") for word in words)
 
 
 if GUARD not in os.environ:
     try:
         apply()
     except (Unpatched, OSError, ValueError) as error:
-        print(f"socket-patch: patches are not applied: {error} ({GUARD}=1 runs without them)", file=sys.stderr, flush=True)
+        message = f"socket-patch: patches are not applied: {error} ({GUARD}=1 runs without them)"
+        print(message, file=sys.stderr, flush=True)
         if not is_installer():
             os._exit(1)  # site would catch an exception and go on
