@@ -14,7 +14,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/patch"
 )
 
-func installedWheel() files {
+func wheelInSite() files {
 	const info = "a-1.0.dist-info/"
 	content := files{
 		"a/__init__.py": "safe = True\n", "a/__pycache__/__init__.cpython-312.pyc": "", "../../../bin/a-cli": "",
@@ -40,7 +40,7 @@ func rebuild(t *testing.T, content files) (ecosystems.Artifact, error) {
 }
 
 func TestARebuiltWheelIsReproducible(t *testing.T) {
-	a, err := rebuild(t, installedWheel())
+	a, err := rebuild(t, wheelInSite())
 	must(t, err)
 	r, err := zip.NewReader(bytes.NewReader(a.Archive), int64(len(a.Archive)))
 	must(t, err)
@@ -71,7 +71,7 @@ func TestWheelsThatCannotBeRebuilt(t *testing.T) {
 		"pypi_wheel_tags_unrecoverable": func(f files) { f[info+"WHEEL"] = "Tag: cp312-cp312-win32\nTag: py3-none-any\n" },
 		"pypi_editable_install":         func(f files) { f[info+"direct_url.json"] = `{"dir_info": {"editable": true}}` },
 	} {
-		content := installedWheel()
+		content := wheelInSite()
 		change(content)
 		if _, err := rebuild(t, content); diag.Code(err, "") != code {
 			t.Errorf("got %v, want %s", err, code)
