@@ -86,6 +86,9 @@ type run struct {
 	// served is set by serve, for which a signal is the way to end.
 	served bool
 	exit   int
+
+	// mayBuild is set by the commands that may run the project's build tool.
+	mayBuild bool
 }
 
 // An app is a run at work in one project.

@@ -28,6 +28,7 @@ transaction. It uses the network only for what the project lacks.`,
   socket-patch fix && npm install`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.mayBuild = true
 			return a.forEachProject(cmd, func(ctx context.Context, a *app) (report.Report, error) {
 				r := report.NewEnvelope("fix", a.dryRun)
 				return r, a.fix(ctx, r)

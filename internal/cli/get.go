@@ -39,6 +39,7 @@ func (a *app) getCommand() *cobra.Command {
 				return err
 			}
 			f.mode = cmp.Or(f.mode, driver.Agent)
+			a.mayBuild = true
 			r := report.NewGet()
 			return a.finish(cmd, r, a.get(cmd.Context(), r, args[0], f))
 		},

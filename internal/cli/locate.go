@@ -52,6 +52,8 @@ func (r *run) newProject(ctx context.Context, root string) *project.Project {
 		Getenv:       r.Getenv,
 		LockTimeout:  time.Duration(r.lockTimeout) * time.Second,
 		Trust:        r.trust,
+		MayBuild:     r.mayBuild,
+		Offline:      r.offline,
 	})
 }
 

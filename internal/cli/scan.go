@@ -43,6 +43,7 @@ and otherwise agent mode is offered.`,
 			if err := f.resolve(a.batchSize); err != nil {
 				return err
 			}
+			a.mayBuild = true
 			var tally scanTally
 			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
 				r := report.NewScan()

@@ -29,6 +29,7 @@ Hosted patches are ejected: all of them become vendored, or none does.`,
   socket-patch vendor --revert    # back to the registry`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.mayBuild = !check && !revert
 			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
 				if check {
 					return a.audit(ctx, "vendor", driver.Vendored)

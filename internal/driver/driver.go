@@ -84,6 +84,13 @@ type Driver struct {
 	// covers them all, and gives its failures this code.
 	DriftCode string
 
+	// CheckVariant returns an error if no pin can serve a patch whose purl has these qualifiers.
+	CheckVariant func(pkg ecosystems.Package, qualifiers string) error
+	// Resolvers ask the build tools that keep no lockfile.
+	Resolvers []Resolver
+	// Packed is set if installed packages stay in their archives.
+	Packed Packed
+
 	// Options are the flags that the driver reads.
 	Options []Option
 

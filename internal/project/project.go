@@ -50,6 +50,8 @@ type Settings struct {
 	LockTimeout  time.Duration
 	// Trust lets the journal and the history write outside the project.
 	Trust bool
+	// MayBuild lets drivers run the project's build tool, and Offline keeps that off the network.
+	MayBuild, Offline bool
 }
 
 // A Project is a directory that commands observe and change.
@@ -81,6 +83,9 @@ func New(ctx context.Context, root string, s Settings) *Project {
 		ManifestPath: disk.Name(filepath.Clean(manifest)),
 		Service:      s.Service,
 		Now:          time.Now,
+	}
+	if s.MayBuild {
+		observed.Tool = driver.Runner{Run: runner(ctx, root), Offline: s.Offline}
 	}
 	return &Project{Project: observed, lockTimeout: s.LockTimeout, trust: s.Trust}
 }
@@ -124,6 +129,19 @@ func asker(ctx context.Context, dir string) func(string, ...string) (string, err
 			return strings.TrimSpace(out), err
 		}))
 		return answer.(func() (string, error))()
+	}
+}
+
+func runner(ctx context.Context, dir string) func(string, ...string) (string, error) {
+	return func(program string, args ...string) (string, error) {
+		cmd := exec.CommandContext(ctx, program, args...)
+		cmd.Dir = dir
+		cmd.WaitDelay = 5 * time.Second // a process that the tool has started may keep its output open
+		out, err := cmd.CombinedOutput()
+		if errors.Is(err, exec.ErrWaitDelay) {
+			err = nil
+		}
+		return string(out), err
 	}
 }
 

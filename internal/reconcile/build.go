@@ -73,7 +73,7 @@ func (p *planner) patchedCopy(ctx context.Context, j *job, c ecosystems.Copy) (e
 	if err != nil {
 		return nil, err
 	}
-	files, err := j.eco.Gather(p.Env.Disk, c)
+	files, err := p.gather(j, c)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +81,16 @@ func (p *planner) patchedCopy(ctx context.Context, j *job, c ecosystems.Copy) (e
 		return nil, err
 	}
 	return files, p.patchTree(ctx, j, files, earlier)
+}
+
+// gather reads a copy's files as the job's patch names them.
+func (p *planner) gather(j *job, c ecosystems.Copy) (ecosystems.Tree, error) {
+	name := j.eco.WholeIn(j.pkg, j.Patch.Record)
+	if name == "" {
+		return j.eco.Gather(p.Env.Disk, c)
+	}
+	archive, err := j.eco.Packed.ReadCopy(p.Env.Disk, c, name)
+	return ecosystems.Tree{name: {Data: archive}}, err
 }
 
 // patchTree applies the job's patch to files, and takes out what only an

@@ -62,6 +62,7 @@ func (p *planner) download(ctx context.Context, j *job) (*ecosystems.Artifact, e
 	if served.Files, err = j.eco.Unpack(j.pkg, served.Archive); err != nil {
 		return nil, err
 	}
+	served.Files = j.eco.FilesFor(j.pkg, j.Patch.Record, *served)
 	if file := survey.Lacks(served.Files, j.Patch.Record); file != "" {
 		return nil, diag.New("", "the patch service's archive does not hold the patched %s", file)
 	}

@@ -232,6 +232,11 @@ func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *Fi
 	likelyDone := len(out.Files) == 0 || out.Files[0].Status == Done
 	f = &FileOutcome{File: file}
 	out.Files = append(out.Files, f)
+	if !isWritable(out.Copy) && p.Drivers.Of(out.Package.Type).Packed != nil {
+		f.path = path.Join(out.Dir, f.Name)
+		f.Current, err = p.HashIn(out.Copy, f.Name)
+		return f, err
+	}
 	if likelyDone {
 		if f.path, err = pathIn(p.Env.Disk, out.Copy, f.Name); err != nil {
 			return f, err

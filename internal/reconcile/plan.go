@@ -153,6 +153,11 @@ func (p *planner) attempt(jobs []*job, result *Result) error {
 	if err := p.stageLedgers(jobs, wayBack, records); err != nil {
 		return err
 	}
+	for _, after := range planned {
+		if err := p.stageAnswers(after, groups[p.Ecosystem(after.Type())], records); err != nil {
+			return err
+		}
+	}
 	return p.sweep(records, planned, result)
 }
 

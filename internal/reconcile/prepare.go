@@ -67,6 +67,11 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 	if j.eco == nil && (j.Files != 0 || j.Pin != 0) {
 		return survey.Unsupported(j.pkg)
 	}
+	if j.pinning() && j.eco.CheckVariant != nil {
+		if err := j.eco.CheckVariant(j.pkg, survey.Variant(j.Patch.PURL)); err != nil {
+			return err
+		}
+	}
 	if j.pinning() {
 		p.warnOfSource(j)
 	}

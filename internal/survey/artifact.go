@@ -34,6 +34,7 @@ func (s *State) Artifact(pkg ecosystems.Package, r patch.Record) (ecosystems.Art
 		return a, diag.New(codes.VendorArtifactUnreadable, "%s cannot be read: %s", want.Path, diag.Cause(err)).
 			Fix(remedy)
 	}
+	a.Files = s.Drivers.Of(pkg.Type).FilesFor(pkg, r, a)
 	if file := Lacks(a.Files, r); file != "" {
 		return a, diag.New(codes.VendorHashMismatch, "%s does not hold the patched %s", want.Path, file).Fix(remedy)
 	}

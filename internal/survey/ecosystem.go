@@ -16,6 +16,8 @@ type Ecosystem struct {
 	Locks    []Lock
 	Installs driver.Installs
 
+	resolution resolution
+
 	entries map[driver.Key][]ecosystems.Entry
 	copies  map[driver.Key][]ecosystems.Copy
 }
@@ -33,7 +35,7 @@ func (l Lock) Holds(e ecosystems.Entry) bool { return slices.Contains(l.Files, e
 // be a transaction with edits. The installs stay as they were found.
 func (e *Ecosystem) Through(fsys ecosystems.FS) (*Ecosystem, error) {
 	again := *e
-	again.Env.Disk = fsys
+	again.Env.Disk = e.withAnswers(fsys)
 	again.Env.Entries = again.AllEntries
 	return &again, again.readLocks(fsys)
 }
@@ -54,7 +56,7 @@ func (e *Ecosystem) readLocks(fsys ecosystems.FS) error {
 	}
 	e.Locks = nil
 	for _, format := range e.Formats() {
-		l, err := format.Read(rooted{FS: fsys, env: e.Env})
+		l, err := format.Read(rooted{FS: e.withAnswers(fsys), env: e.Env})
 		if err != nil {
 			return err
 		}
@@ -130,6 +132,9 @@ func (e *Ecosystem) NothingInstalled() bool {
 // Unread returns the ways to install that could not be looked into.
 func (e *Ecosystem) Unread() []*diag.Error {
 	unread := slices.Clone(e.Installs.Unread)
+	if len(e.resolution.failures) > 0 { // which say better than a lock can why it is opaque
+		return append(unread, e.resolution.failures...)
+	}
 	for _, l := range e.Locks {
 		if l.Opaque != nil {
 			unread = append(unread, l.Opaque)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -111,6 +112,19 @@ func (s *State) Hash(name string) (string, error) {
 		s.hashes.Store(name, hash)
 	}
 	return hash, err
+}
+
+// HashIn is Hash for the file of a copy that a patch calls name.
+func (s *State) HashIn(c ecosystems.Copy, name string) (string, error) {
+	packed := s.Drivers.Of(c.Package.Type).Packed
+	if packed == nil {
+		return s.Hash(path.Join(c.Dir, name))
+	}
+	data, err := packed.ReadCopy(s.Env.Disk, c, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return patch.Hash(data), err
 }
 
 // HashOrNone returns "" for a file that does not exist.

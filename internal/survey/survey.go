@@ -37,6 +37,11 @@ type Project struct {
 	Now          func() time.Time
 	// Merged names the files whose conflicts a driver has settled in the transaction.
 	Merged []string
+	// Tool is set by the commands that may run the project's build tool.
+	Tool driver.Runner
+
+	// resolutions maps a purl type to its resolution.
+	resolutions sync.Map
 
 	// installs maps a purl type to its driver.Installs, so that a second
 	// Observe does not walk again. A plan confirms each copy that it uses.
@@ -107,6 +112,7 @@ func (p *Project) Observe(fsys ecosystems.FS, scope Scope) (*State, error) {
 
 // observe reads an ecosystem's locks while it walks its install.
 func (s *State) observe(eco *Ecosystem) error {
+	s.resolve(eco)
 	readLocks := sync.OnceValue(func() error { return eco.readLocks(s.FS) })
 	eco.Env.Entries = func() []ecosystems.Entry {
 		_ = readLocks() // the error is returned below

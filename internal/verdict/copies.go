@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"slices"
 
@@ -57,9 +58,9 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 	}
 	for _, f := range v.List() {
 		name := path.Join(c.Dir, f.Name)
-		switch hash, err := j.Hash(name); {
+		switch hash, err := j.HashIn(c, f.Name); {
 		case err != nil:
-			return v.unknown(diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions"))
+			return v.unknown(unhashable(err))
 		case hash == f.After && c.Owner == ecosystems.Private && !f.AfterMode.HeldBy(j.Env.Disk, name):
 			return diag.New(codes.NotApplied, "%s does not have the mode %s", name, f.AfterMode).
 				Fix("%s", j.copyRemedy(v, c))
@@ -75,6 +76,14 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		}
 	}
 	return nil
+}
+
+// unhashable keeps the remedy of an error that has one.
+func unhashable(err error) *diag.Error {
+	if problem, ok := errors.AsType[*diag.Error](err); ok && problem.Remedy != "" {
+		return diag.New(cmp.Or(problem.Code, codes.FileNotFound), "%w", err)
+	}
+	return diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions")
 }
 
 // isCompanionsCopy reports whether a copy is patched as another platform's archive is.

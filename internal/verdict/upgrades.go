@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"cmp"
-	"path"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -67,10 +66,9 @@ func (j *judge) checkHeir(v *Verdict, heir ecosystems.Package) *diag.Error {
 				v.Package, heir))
 		}
 		for _, c := range copies {
-			name := path.Join(c.Dir, f.Name)
-			switch hash, err := j.Hash(name); {
+			switch hash, err := j.HashIn(c, f.Name); {
 			case err != nil:
-				return v.unknown(diag.New(codes.FileNotFound, "%w", err).Fix("check the file's permissions"))
+				return v.unknown(unhashable(err))
 			case hash == f.Before:
 				return leftBehind("the patch is for %s, but %s still has the flawed %s", v.Package, heir, f.Name)
 			}

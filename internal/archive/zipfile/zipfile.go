@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -117,7 +118,7 @@ func unpack(entry *zip.File) ([]byte, error) {
 
 // Write packs members in the order given, since formats prescribe one: a wheel
 // ends with its RECORD. The bytes depend on nothing but that order, the names,
-// the contents and the execute bits.
+// the contents and the execute bits. A name that ends in a slash is a directory.
 func Write(members []Member) ([]byte, error) {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
@@ -129,13 +130,17 @@ func Write(members []Member) ([]byte, error) {
 	})
 	modified := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, m := range members {
-		if !patch.IsLocal(m.Name) {
+		dir, isDir := strings.CutSuffix(m.Name, "/")
+		if !patch.IsLocal(dir) {
 			return nil, unsafeName(m.Name)
 		}
 		header := &zip.FileHeader{Name: m.Name, Method: zip.Deflate, Modified: modified}
 		header.SetMode(0o644)
 		if m.Executable {
 			header.SetMode(0o755)
+		}
+		if isDir {
+			header.SetMode(fs.ModeDir | 0o755)
 		}
 		file, err := w.CreateHeader(header)
 		if err != nil {

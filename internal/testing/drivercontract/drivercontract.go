@@ -36,7 +36,7 @@ type Fixture struct {
 	Env func(outside string) []string
 
 	// Install lays out the usual install, Link the user's own source under the release's name, and Share a copy in a
-	// store that other projects use.
+	// store that other projects use. An ecosystem that has only such stores, and so no agent mode, leaves out Link.
 	Install, Link, Share Layout
 }
 
@@ -59,16 +59,20 @@ func Run(t *testing.T, f Fixture) {
 	for _, c := range []struct {
 		name  string
 		check func(*testing.T, Fixture)
+		// inPlace is set for a check of agent mode.
+		inPlace bool
 	}{
-		{"SpellingsShareAKey", checkKeys},
-		{"FilesMakeAProject", checkFiles},
-		{"PackAndUnpack", checkArchives},
-		{"EverySpellingIsPatched", checkPatching},
-		{"LinkedSourceIsLeftAlone", checkLinkedSource},
-		{"SharedStoreIsLeftAlone", checkSharedStore},
-		{"SwappedCopyIsLeftAlone", checkSwaps},
+		{"SpellingsShareAKey", checkKeys, false},
+		{"FilesMakeAProject", checkFiles, false},
+		{"PackAndUnpack", checkArchives, false},
+		{"EverySpellingIsPatched", checkPatching, true},
+		{"LinkedSourceIsLeftAlone", checkLinkedSource, true},
+		{"SharedStoreIsLeftAlone", checkSharedStore, false},
+		{"SwappedCopyIsLeftAlone", checkSwaps, true},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.check(t, f) })
+		if !c.inPlace || f.Link != nil {
+			t.Run(c.name, func(t *testing.T) { c.check(t, f) })
+		}
 	}
 }
 

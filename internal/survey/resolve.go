@@ -1,0 +1,47 @@
+package survey
+
+import (
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+)
+
+// A resolution is what a driver's resolvers said in this run.
+type resolution struct {
+	answers  map[string][]byte // by path
+	failures []*diag.Error
+}
+
+// resolve asks an ecosystem's build tools, once in a run and only if the command may.
+func (p *Project) resolve(eco *Ecosystem) {
+	if p.Tool.Run == nil || p.Env.Global || len(eco.Resolvers) == 0 {
+		return
+	}
+	known, asked := p.resolutions.Load(eco.Type())
+	if !asked {
+		fresh := resolution{answers: map[string][]byte{}}
+		for _, resolver := range eco.Resolvers {
+			answer, err := resolver.Resolve(eco.Env, p.Tool)
+			if err != nil {
+				fresh.failures = append(fresh.failures, diag.New(codes.PackagesUnlisted, "%w", err))
+			} else if answer != nil {
+				fresh.answers[resolver.Path] = answer
+			}
+		}
+		p.resolutions.Store(eco.Type(), fresh)
+		known = fresh
+	}
+	eco.resolution = known.(resolution)
+	eco.Env.Disk = eco.withAnswers(eco.Env.Disk)
+}
+
+// withAnswers shows the answers as if they were stored.
+func (e *Ecosystem) withAnswers(fsys ecosystems.FS) ecosystems.FS {
+	if len(e.resolution.answers) == 0 {
+		return fsys
+	}
+	return mergedDisk{FS: fsys, files: e.resolution.answers}
+}
+
+// Answer returns what the resolver with this path said in this run, or nil.
+func (e *Ecosystem) Answer(path string) []byte { return e.resolution.answers[path] }
