@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/txn"
@@ -80,9 +81,10 @@ func (s *switchover) copyFile(name, private string, phase txn.Phase) error {
 }
 
 // linkText is relative within the project, so that the project can be moved.
+// On Windows only an absolute link, which becomes a junction, needs no privilege.
 func (s *switchover) linkText(link, target string) string {
-	if isAbs(target) {
-		return target
+	if isAbs(target) || runtime.GOOS == "windows" {
+		return s.abs(target)
 	}
 	return s.relative(path.Dir(link), target)
 }

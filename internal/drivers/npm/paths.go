@@ -101,8 +101,7 @@ func isTop(name string) bool { return name == "." || name == "/" || name == file
 
 func isAbs(name string) bool { return path.IsAbs(name) || filepath.IsAbs(name) }
 
-// isLink includes Windows junctions, which Go calls irregular.
-func isLink(mode fs.FileMode) bool { return mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 }
+func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
 
 func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 )
@@ -102,7 +103,7 @@ func (c *crawl) globalRoots() []string {
 				Fix("name the directory with --global-prefix"))
 		}
 		if answer = answer[strings.LastIndexByte(answer, '\n')+1:]; err == nil && isAbs(answer) {
-			roots = append(roots, path.Join(answer, q.suffix))
+			roots = append(roots, path.Join(disk.Name(answer), q.suffix))
 		}
 	}
 	return roots
