@@ -116,6 +116,19 @@ func TestSettingsAreNotQuoted(t *testing.T) {
 	}
 }
 
+func TestAVendoredBlockHasTheArchivesSpelling(t *testing.T) {
+	d, pin := contract.NewDesk(t, Format{}, project()), newPin(ecosystems.Vendored)
+	pin.Artifact.Files = ecosystems.Tree{"package.json": {Data: []byte(`{"version": "v1.3.0"}`)}}
+	d.Pin(pin)
+	if !strings.Contains(d.Files["yarn.lock"], "  version: v1.3.0\n") {
+		t.Errorf("got\n%s", d.Files)
+	}
+	d.Unpin(pin)
+	if diff := project().Diff(d.Files); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAddonNeedsAnInstall(t *testing.T) {
 	files := replaced(project(), "yarn.lock", "  checksum:", "  dependencies:\n    node-gyp: \"npm:latest\"\n  checksum:")
 	pin := newPin(ecosystems.Vendored)

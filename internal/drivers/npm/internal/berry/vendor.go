@@ -190,6 +190,11 @@ func (v *vendoring) block(b yarnlock.Block, pin *ecosystems.Pin, name string) (y
 	file, locator, digest := "./"+pin.Location, "locator="+encode(v.root), sha512.Sum512(pin.Artifact.Archive)
 	b = withField(b, "resolution", fmt.Sprintf("%s@file:%s#%s::hash=%x&%s", name, file, file, digest[:3], locator))
 	b = withPatterns(b, []string{name + "@file:" + file + "::" + locator})
+	// Yarn takes a file's version as its package.json spells it.
+	stated := jsonedit.Get(string(pin.Artifact.Files[manifestName].Data), "version").Str
+	if stated != b.Get("version") && lockkit.Same(lockkit.Package(pin.Package.Name, stated), pin.Package) {
+		b = withField(b, "version", stated)
+	}
 	return withBinaries(b, pin), nil
 }
 
