@@ -88,6 +88,8 @@ func claimOf(k survey.Known, advisory string) claim {
 	}
 	switch k.Mode {
 	case driver.Agent:
+	case driver.Native:
+		c.text += " (native)"
 	case driver.Hosted:
 		c.text += " (redirected)"
 	default:

@@ -62,6 +62,9 @@ func (a *Author) Goal(m Made, mode driver.Mode) reconcile.Goal {
 	switch {
 	case mode == driver.Agent && pinned:
 		goal.Pin = reconcile.Unpinned
+	case mode == driver.Native, mode == "" && a.State.Lookup(pkg).Mode == driver.Native:
+		goal.Files = reconcile.CaughtUp
+		goal.Pin = reconcile.PinNative
 	case mode == driver.Vendored, mode == "" && (pinned || unwritable && a.State.Locked(pkg)):
 		goal.Files = reconcile.CaughtUp
 		goal.Pin = reconcile.PinVendored

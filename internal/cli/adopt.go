@@ -33,10 +33,11 @@ type adoptFlags struct {
 
 func (f *adoptFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.modeName, "mode", "",
-		"`how` to patch: agent (in place), vendored (committed archives) or hosted (a patch server)")
+		"`how` to patch: agent (in place), vendored (committed archives), hosted (a patch server) "+
+			"or native (diffs that the package manager applies)")
 	flags.BoolVar(&f.allReleases, "all-releases", false,
 		"keep the patches of every release variant, not only the installed one")
-	flags.BoolVar(&f.unpin, "unpin", false, "agent mode: take over from vendored and hosted pins")
+	flags.BoolVar(&f.unpin, "unpin", false, "agent mode: take over from the other modes")
 	flags.BoolVar(&f.unshare, "unshare", false,
 		"agent mode: give this project its own copy of packages in a shared store")
 	flags.BoolVar(&f.failOnSkip, "fail-on-skip", false, "exit 1 if a patch is left out of effect")
@@ -52,6 +53,8 @@ func (f *adoptFlags) resolveMode(implied ...driver.Mode) error {
 		implied = append(implied, driver.Agent)
 	case "vendored", "vendor":
 		implied = append(implied, driver.Vendored)
+	case "native":
+		implied = append(implied, driver.Native)
 	case "hosted", "host", "redirect":
 		implied = append(implied, driver.Hosted)
 	default:
@@ -106,22 +109,25 @@ func (f *adoptFlags) goals(s *survey.State, patches []patch.Patch) []reconcile.G
 	if f.prune {
 		goals = append(goals, reconcile.PruneGoals(s)...)
 	}
-	if f.wholeProject && f.mode == driver.Vendored {
-		goals = coverManifest(s, goals)
+	if f.wholeProject && (f.mode == driver.Vendored || f.mode == driver.Native) {
+		goals = coverManifest(s, goals, f.mode)
 	}
 	return goals
 }
 
-// coverManifest adds goals that vendor the manifest's patches which have none,
+// coverManifest adds goals for the manifest's patches which have none,
 // since the service may have withdrawn them, or never have had them.
-func coverManifest(s *survey.State, goals []reconcile.Goal) []reconcile.Goal {
+func coverManifest(s *survey.State, goals []reconcile.Goal, mode driver.Mode) []reconcile.Goal {
 	covered := map[driver.Key]bool{}
 	for _, g := range goals {
 		covered[s.KeyOf(g.Patch.PURL)] = true
 	}
 	for _, k := range vendorable(s) {
-		if !covered[s.Key(k.Package)] {
-			goals = append(goals, reconcile.VendorSaved(s, k))
+		possible := mode != driver.Native || s.Drivers.Of(k.Package.Type).Patcher != nil
+		if possible && !covered[s.Key(k.Package)] {
+			goal := reconcile.VendorSaved(s, k)
+			goal.Pin = reconcile.PinIn(mode)
+			goals = append(goals, goal)
 		}
 	}
 	return goals

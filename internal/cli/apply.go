@@ -44,7 +44,7 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&f.options.Force, "force", "f", false, "pass over files that a package lacks")
 	cmd.Flags().BoolVar(&f.options.Unshare, "unshare", false,
 		"give this project its own copy of packages in a shared store")
-	cmd.Flags().BoolVar(&f.unpin, "unpin", false, "move vendored and hosted patches to agent mode")
+	cmd.Flags().BoolVar(&f.unpin, "unpin", false, "move the patches of the other modes to agent mode")
 	cmd.Flags().BoolVar(&f.check, "check", false, "write nothing, and fail if a patch is not applied")
 	cmd.Flags().BoolVar(&f.requireManifest, "require-manifest", false,
 		"fail if there is no manifest, as when a build has left .socket behind")

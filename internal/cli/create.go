@@ -62,18 +62,18 @@ type ownFlags struct {
 
 func (f *ownFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "mode", "",
-		"`how` to patch: agent (in place) or vendored; by default in place, unless the package is pinned or shared")
+		"`how` to patch: agent, vendored or native; by default agent, unless the package is pinned or shared")
 }
 
 func (f *ownFlags) resolve() error {
 	f.mode = driver.Mode(f.name)
 	switch f.mode {
-	case "", driver.Agent, driver.Vendored:
+	case "", driver.Agent, driver.Vendored, driver.Native:
 		return nil
 	case driver.Hosted:
 		return errors.New("no server has a new patch; make it, publish it with `serve`, and run `scan --mode hosted`")
 	}
-	return notOneOf(f.name, "a mode", []string{string(driver.Agent), string(driver.Vendored)})
+	return notOneOf(f.name, "a mode", []string{string(driver.Agent), string(driver.Vendored), string(driver.Native)})
 }
 
 func (a *app) create(

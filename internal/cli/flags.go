@@ -75,7 +75,7 @@ func choices(flag string) []string {
 	case "vendor-source":
 		return []string{"auto", "service", "build"}
 	case "mode":
-		return []string{"agent", "vendored", "hosted"}
+		return []string{"agent", "vendored", "hosted", "native"}
 	}
 	return nil
 }

@@ -50,6 +50,8 @@ func (a *app) list(ctx context.Context, r *report.Envelope) error {
 		}
 		if k.Mode == driver.Hosted {
 			addListed(r, k.Patch, k, ledger.HostedPath)
+		} else if !listed && k.Mode == driver.Native {
+			addListed(r, k.Patch, k, ledger.NativePath)
 		} else if !listed {
 			addListed(r, k.Patch, k, ledger.VendoredPath)
 		}
@@ -69,9 +71,9 @@ func addListed(r *report.Envelope, p patch.Patch, k survey.Known, ledger string)
 		*report.Details
 		Mode   driver.Mode `json:"mode,omitempty"`
 		Ledger string      `json:"ledger,omitempty"`
-		Parts []string `json:"parts,omitempty"`
+		Parts  []string    `json:"parts,omitempty"`
 	}{Details: report.Describe(p.Record), Ledger: ledger}
-	if ledger != "" {
+	if ledger != "" || k.Mode == driver.Native {
 		details.Mode = k.Mode
 	}
 	for _, part := range p.Parts {

@@ -18,7 +18,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 	var oneOff bool
 	cmd := &cobra.Command{
 		Use:   "rollback [NAME[@VERSION] | PURL | UUID]",
-		Short: "Restore installed files and undo hosted pins, and keep the manifest",
+		Short: "Restore installed files and undo hosted and native patches, and keep the manifest",
 		Example: `  socket-patch rollback
   socket-patch rollback minimist@1.2.5`,
 		Args: cobra.MaximumNArgs(1),

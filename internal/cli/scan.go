@@ -177,7 +177,7 @@ func (a *app) agree(ctx context.Context, s *survey.State, o offers, chosen []pat
 	count := len(chosen)
 	for _, k := range vendorable(s) {
 		offered := slices.ContainsFunc(chosen, func(p patch.Patch) bool { return s.KeyOf(p.PURL) == s.Key(k.Package) })
-		if mode == driver.Vendored && k.Mode != mode && !offered {
+		if (mode == driver.Vendored || mode == driver.Native) && k.Mode != mode && !offered {
 			count++
 		}
 	}
@@ -222,4 +222,5 @@ func describePins(s *survey.State, r *report.Scan, warn bool) {
 	}
 	stay(driver.Vendored, codes.VendoredOwnershipRetained)
 	stay(driver.Hosted, codes.HostedWiringRetained)
+	stay(driver.Native, codes.NativeWiringRetained)
 }

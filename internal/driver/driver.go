@@ -99,6 +99,7 @@ type Driver struct {
 	Bookkeeper ecosystems.Bookkeeper
 	Hooks      Hooks
 	Authoring  Authoring
+	Patcher    Patcher
 }
 
 // A Supply downloads a release's files, for a Mirror that has them nowhere else.

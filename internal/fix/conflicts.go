@@ -41,7 +41,7 @@ func MergeConflicts(p *survey.Project, tx *txn.Tx) (merged []string, err error) 
 		return nil, err
 	}
 	m := &merger{Project: p, tx: tx}
-	for _, name := range append(labels, p.ManifestPath, ledger.VendoredPath, ledger.HostedPath) {
+	for _, name := range append(labels, p.ManifestPath, ledger.VendoredPath, ledger.HostedPath, ledger.NativePath) {
 		_, err := splice.Read(tx, name)
 		conflicted, ok := errors.AsType[*conflict.Error](err)
 		if !ok {

@@ -154,7 +154,7 @@ func (f *Fixer) ledgersDisagree(k survey.Known) bool {
 	case !k.Pinned:
 		return false
 	case k.Mode == driver.Hosted:
-		return purls.Vendored != ""
+		return purls.Vendored != "" || purls.Native != ""
 	}
-	return k.Mode == driver.Vendored && (!f.state.InLedger(k) || purls.Hosted != "")
+	return k.Mode == driver.Vendored && (!f.state.InLedger(k) || purls.Hosted != "" || purls.Native != "")
 }

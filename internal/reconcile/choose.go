@@ -27,14 +27,14 @@ func UnpinGoals(s *survey.State) (goals []Goal) {
 	return goals
 }
 
-// RollbackGoals restores installed files and undoes hosted pins, and keeps
-// the manifest. Vendored packages are left to RevertGoals.
+// RollbackGoals restores installed files and undoes hosted and native patches,
+// and keeps the manifest. Vendored packages are left to RevertGoals.
 func RollbackGoals(known []survey.Known) (goals []Goal) {
 	for _, k := range known {
 		switch k.Mode {
 		case driver.Agent:
 			goals = append(goals, Goal{Patch: k.Patch, Files: Original})
-		case driver.Hosted:
+		case driver.Hosted, driver.Native:
 			goals = append(goals, Goal{Patch: k.Patch, Files: Original, Pin: Unpinned})
 		case driver.Vendored:
 		}
@@ -91,17 +91,15 @@ func AdoptGoals(s *survey.State, patches []patch.Patch, mode driver.Mode, detach
 	for _, p := range patches {
 		goal := Goal{Patch: p}
 		inManifest := len(s.SavedFor(survey.PackageOf(p.PURL))) > 0
-		if mode == driver.Agent || mode == driver.Vendored && (!detached || inManifest) {
+		if mode == driver.Agent || mode == driver.Native || mode == driver.Vendored && (!detached || inManifest) {
 			goal.Record = Save
 		}
 		switch {
 		case !fitting[p.PURL]:
 		case mode == driver.Agent:
 			goal.Files = Patched
-		case mode == driver.Vendored:
-			goal.Pin = PinVendored
 		default:
-			goal.Pin = PinHosted
+			goal.Pin = PinIn(mode)
 		}
 		goals = append(goals, goal)
 	}

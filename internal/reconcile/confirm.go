@@ -35,7 +35,7 @@ func (p *planner) confirmAll(wayBack *ecosystems.Ledger, jobs []*job, after *sur
 		}
 		switch {
 		case j.spoiled:
-		case j.pinning():
+		case j.pinning() && j.Pin != PinNative:
 			p.confirmPinned(j, after.EntriesOf(j.pkg))
 		default:
 			confirmUnpinned(j, after.EntriesOf(j.pkg))

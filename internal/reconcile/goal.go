@@ -67,6 +67,8 @@ const (
 	Unpinned PinGoal = iota + 1
 	PinVendored
 	PinHosted
+	// PinNative has the package manager apply the patch.
+	PinNative
 	// Lifted takes the pin out and leaves the patch on record in its mode, so
 	// that the version which the next install brings is held against it.
 	Lifted
@@ -74,8 +76,11 @@ const (
 
 // PinIn returns the goal that pins a release in a mode other than agent.
 func PinIn(mode driver.Mode) PinGoal {
-	if mode == driver.Hosted {
+	switch mode {
+	case driver.Hosted:
 		return PinHosted
+	case driver.Native:
+		return PinNative
 	}
 	return PinVendored
 }
@@ -146,8 +151,10 @@ type Outcome struct {
 	DiffWritten bool
 	// Rewired is set if the package's pins or artifact changed.
 	Rewired bool
-	// Artifact is the path of the vendored artifact.
+	// Artifact is the path of the vendored artifact, or of the native diff.
 	Artifact string
+	// Install says how to have the package manager take in a native patch.
+	Install string
 }
 
 // Wrote reports whether an installed file changed.

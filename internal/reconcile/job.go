@@ -31,6 +31,8 @@ type job struct {
 	target *ecosystems.Pin
 	// builds are pinned beside it.
 	builds []build
+	// nativeDiff is what the package manager is to apply.
+	nativeDiff []byte
 	// alreadyPinned means that they do, and alreadyStored that the artifact is there.
 	alreadyPinned, alreadyStored bool
 	// lostArtifact is set if the artifact was vendored once and must be made anew.
@@ -92,7 +94,7 @@ func (j *job) note(warnings ...*diag.Error) {
 	j.attemptWarnings = append(j.attemptWarnings, warnings...)
 }
 
-func (j *job) pinning() bool { return j.Pin == PinHosted || j.Pin == PinVendored }
+func (j *job) pinning() bool { return j.Pin == PinHosted || j.Pin == PinVendored || j.Pin == PinNative }
 
 func (j *job) ejecting() bool {
 	return j.Pin == PinVendored && j.Was.Mode == driver.Hosted && j.Was.Pinned && j.eco != nil
@@ -108,6 +110,8 @@ func (j *job) mode() driver.Mode {
 		return driver.Hosted
 	case PinVendored:
 		return driver.Vendored
+	case PinNative:
+		return driver.Native
 	case Unpinned:
 		return driver.Agent
 	}

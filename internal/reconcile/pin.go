@@ -29,7 +29,7 @@ func (p *planner) isPinned(j *job) bool {
 			return false
 		}
 	}
-	return j.Was.Pinned && !j.Anew
+	return j.Was.Pinned && !j.Anew && p.NativeRecord(j.pkg) == nil
 }
 
 // names reports whether an entry is exactly this pin.
@@ -80,6 +80,9 @@ func (p *planner) rewire(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job
 		return eco, nil
 	}
 	if err := p.unpin(d, eco, index.Filter(jobs, func(j *job) bool { return !j.alreadyPinned })); err != nil {
+		return nil, err
+	}
+	if err := p.wire(d, eco, jobs); err != nil {
 		return nil, err
 	}
 	pinning := index.Filter(jobs, (*job).pinning)

@@ -45,6 +45,7 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 	if err := p.attemptUntilStaged(result); err != nil {
 		return nil, err
 	}
+	p.offerNative()
 	var packages []string
 	for _, j := range p.jobs {
 		j.Warnings = append(j.Warnings, j.attemptWarnings...)

@@ -30,6 +30,9 @@ func (p *planner) prepare(ctx context.Context) error {
 			p.Progress()
 		}
 	})
+	if err := p.findWired(); err != nil {
+		return err
+	}
 	if err := p.replaceLostArtifacts(ctx); err != nil {
 		return err
 	}
@@ -48,7 +51,7 @@ func (p *planner) prepare(ctx context.Context) error {
 func (p *planner) askForReferences(ctx context.Context) {
 	var uuids []string
 	for _, j := range p.jobs {
-		if j.Pin == PinHosted || j.pinning() && !j.own() {
+		if j.Pin == PinHosted || j.Pin == PinVendored && !j.own() {
 			uuids = append(uuids, j.Patch.UUID)
 		}
 	}
@@ -80,6 +83,8 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 		return p.prepareHosted(j)
 	case j.Pin == PinVendored:
 		return p.prepareVendored(ctx, j)
+	case j.Pin == PinNative:
+		return p.prepareNative(ctx, j)
 	case j.Files == Original:
 		return p.prepareRestore(ctx, j)
 	case j.Files != Patched:
@@ -109,6 +114,9 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 	}
 	if j.Files == Patched && j.Pin == Unpinned && j.eco != nil {
 		p.takeBlobsFromArtifact(j)
+		if j.Was.Mode == driver.Native { // which stores no whole file
+			p.takeBlobsFromCopies(j)
+		}
 	}
 	if j.Record != Save || j.pinning() && !j.own() {
 		return nil

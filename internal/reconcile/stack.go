@@ -70,10 +70,22 @@ func (j *job) keepInProject() {
 	if j.Pin == PinHosted && j.Was.Mode != driver.Vendored {
 		j.warn(diag.New(codes.LocalPatch, "%s is vendored, as no server has it with your own patch", j.pkg))
 	}
-	if j.Pin == PinHosted || j.Pin == 0 && j.Was.Mode != driver.Agent {
+	switch {
+	case j.Pin == PinHosted:
 		j.Pin = PinVendored
 		j.Files = 0
+	case j.Pin == 0 && j.Was.Mode != driver.Agent:
+		j.Pin = pinOfOwn(j.Was.Mode)
+		j.Files = 0
 	}
+}
+
+// pinOfOwn is PinIn for a patch that no server has.
+func pinOfOwn(mode driver.Mode) PinGoal {
+	if mode == driver.Native {
+		return PinNative
+	}
+	return PinVendored
 }
 
 // merge makes the stack of parts the job's patch.
@@ -118,7 +130,7 @@ func withoutPart(k survey.Known, id string) (Goal, bool) {
 	if k.Mode == driver.Agent {
 		goal.Files = Patched
 	} else {
-		goal.Pin = PinVendored
+		goal.Pin = pinOfOwn(k.Mode)
 		goal.Files = CaughtUp
 	}
 	return goal, true

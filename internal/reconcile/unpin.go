@@ -20,6 +20,9 @@ func (p *planner) unpin(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job)
 	for _, j := range jobs {
 		j.unfinished = false
 	}
+	if err := p.unwire(d, eco, jobs); err != nil {
+		return err
+	}
 	// The reference client vendors over a hosted pin, so that one comes back first.
 	for _, mode := range []driver.Mode{driver.Vendored, driver.Hosted} {
 		batch := index.Filter(jobs, func(j *job) bool { return len(p.uuidsIn(mode, j.pkg)) > 0 })
@@ -100,7 +103,7 @@ func (j *job) noteUnpinned(pin *ecosystems.Pin) {
 		if j.unfinished && isDrift(w) {
 			continue // said below, with the way out
 		}
-		if w.Code != ecosystems.OriginalUnknown || !j.pinning() { // the new pin brings a digest
+		if w.Code != ecosystems.OriginalUnknown || !j.pinning() || j.Pin == PinNative { // a new pin brings a digest
 			j.note(w)
 		}
 	}

@@ -115,6 +115,7 @@ type unhosted struct {
 type Adoption struct {
 	Vendor   any       `json:"vendor,omitempty"`
 	Redirect *Redirect `json:"redirect,omitempty"`
+	Native   *Envelope `json:"native,omitempty"`
 
 	intake   Intake
 	warnings []Warning
@@ -150,6 +151,10 @@ func Adopt(result *reconcile.Result, mode driver.Mode, rewritten []string, dryRu
 		if dryRun {
 			a.Vendor = vendorPreview(a.text, adopted.Outcomes)
 		}
+	case driver.Native:
+		a.text = NewEnvelope("native", dryRun)
+		a.text.AddNative(adopted)
+		a.Native = a.text
 	case driver.Hosted:
 		a.host(adopted, rewritten)
 	}

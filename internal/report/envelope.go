@@ -188,7 +188,8 @@ func printSkip(p *Printer, code, reason string) {
 		if p.Verbose {
 			p.Note("%s", reason)
 		}
-	case codes.AlreadyPatched, codes.AlreadyVendored, string(driver.Vendored), string(driver.Hosted):
+	case codes.AlreadyPatched, codes.AlreadyVendored, codes.AlreadyNative,
+		string(driver.Vendored), string(driver.Hosted), string(driver.Native):
 		p.Say("%s", reason)
 	default:
 		p.Warn("%s", reason)

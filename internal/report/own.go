@@ -32,13 +32,15 @@ func (e *Envelope) AddOwn(result *reconcile.Result) {
 		switch one := (&reconcile.Result{Outcomes: []*reconcile.Outcome{o}}); {
 		case o.Pin == reconcile.PinVendored:
 			e.AddVendored(one, "")
+		case o.Pin == reconcile.PinNative:
+			e.AddNative(one)
 		case o.Skip == nil || o.Skip.Code != codes.AlreadyPatched:
 			e.AddApplied(one)
 		}
 	}
 	e.Warnings = append(e.Warnings, Warnings(result.Warnings...)...)
 	inPlace := slices.ContainsFunc(result.Outcomes,
-		func(o *reconcile.Outcome) bool { return o.Pin != reconcile.PinVendored })
+		func(o *reconcile.Outcome) bool { return o.Pin != reconcile.PinVendored && o.Pin != reconcile.PinNative })
 	switch {
 	case e.Closing != "" || e.Summary[Created] == 0 || e.DryRun:
 	case inPlace:

@@ -89,7 +89,7 @@ func (s *Scan) Add(a Adoption, detached bool) {
 	case a.Vendor != nil && a.intake.DryRun:
 	case a.Vendor != nil:
 		s.Download = &a.intake
-	case a.Redirect == nil:
+	case a.Redirect == nil && a.Native == nil:
 		s.Apply = &a.intake
 	}
 	s.Warnings = append(s.Warnings, a.warnings...)

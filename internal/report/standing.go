@@ -52,7 +52,8 @@ func NewStanding(drivers driver.Set, verdicts []verdict.Verdict, outcomes []*rec
 		}
 		gap := newGap(v.PURL, v.UUID, v.Problem())
 		gap.Unknown = v.Result == verdict.Unknown
-		if lifted[drivers.Key(v.Package)] || v.Mode != driver.Agent && v.Committed() == nil && !gap.Unknown {
+		awaitsLock := lifted[drivers.Key(v.Package)] || gap.Code == codes.NativeInstallNeeded
+		if awaitsLock || v.Mode != driver.Agent && v.Committed() == nil && !gap.Unknown {
 			s.AwaitingInstall = append(s.AwaitingInstall, gap)
 		} else {
 			s.NotInEffect = append(s.NotInEffect, gap)
@@ -69,7 +70,7 @@ func NewStanding(drivers driver.Set, verdicts []verdict.Verdict, outcomes []*rec
 
 // missed returns why a patch that was to be taken in was not, or nil.
 func missed(o *reconcile.Outcome) error {
-	pinning := o.Pin == reconcile.PinVendored || o.Pin == reconcile.PinHosted
+	pinning := o.Pin == reconcile.PinVendored || o.Pin == reconcile.PinHosted || o.Pin == reconcile.PinNative
 	switch {
 	case !pinning && o.Files != reconcile.Patched && o.Record != reconcile.Save:
 		return nil

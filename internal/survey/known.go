@@ -21,7 +21,8 @@ type Known struct {
 	patch.Patch
 	Package ecosystems.Package
 	Mode    driver.Mode
-	// Pinned is false for a vendored or hosted patch that no lock names.
+	// Pinned is false for a vendored or hosted patch that no lock names, and
+	// for a native one that has been lifted.
 	Pinned     bool
 	InManifest bool
 	// Detached is set if the record of a vendored patch is in the ledger.
@@ -37,7 +38,8 @@ func (s *State) Known() (known []Known) {
 		}
 	}
 	for key, purls := range s.purls {
-		packages[key] = PackageOf(cmp.Or(slices.Concat([]string{purls.Vendored, purls.Hosted}, purls.Manifest)...))
+		inLedgers := []string{purls.Vendored, purls.Hosted, purls.Native}
+		packages[key] = PackageOf(cmp.Or(slices.Concat(inLedgers, purls.Manifest)...))
 	}
 	for _, pkg := range packages {
 		if s.Selected(pkg.Type) {
@@ -63,6 +65,9 @@ func (s *State) Lookup(pkg ecosystems.Package) Known {
 		named(driver.Hosted, purls.Hosted, pins[0].UUID)
 	case k.Pinned:
 		named(driver.Vendored, purls.Vendored, pins[0].UUID)
+	case purls.Native != "":
+		named(driver.Native, purls.Native, s.NativeRecord(pkg).UUID)
+		k.Pinned = !s.NativeRecord(pkg).Lifted
 	case entry != nil:
 		named(driver.Vendored, purls.Vendored, entry.UUID)
 	case purls.Hosted != "":

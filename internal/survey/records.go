@@ -26,6 +26,7 @@ type PURLs struct {
 	Vendored, Hosted string
 	// HostedVariants has Hosted, and those pinned beside it for other platforms.
 	HostedVariants []string
+	Native         string
 }
 
 func (s *State) readRecords() (err error) {
@@ -48,6 +49,9 @@ func (s *State) readRecords() (err error) {
 		// Its usual code would have a hosted scan set the file aside.
 		return orConflict(err, ledger.HostedPath, codes.MergeConflict)
 	}
+	if err := s.readNative(); err != nil {
+		return err
+	}
 	s.purls = map[driver.Key]PURLs{}
 	note := func(purl string, set func(*PURLs)) {
 		key := s.KeyOf(purl)
@@ -69,6 +73,9 @@ func (s *State) readRecords() (err error) {
 			p.Hosted = purl
 			p.HostedVariants = append(p.HostedVariants, purl)
 		})
+	}
+	for purl := range s.Native.Records {
+		note(purl, func(p *PURLs) { p.Native = purl })
 	}
 	return nil
 }
@@ -103,12 +110,15 @@ func (s *State) SavedFor(pkg ecosystems.Package) (patches []patch.Patch) {
 	return patches
 }
 
-// RecordsFor returns a release's records from the manifest and both ledgers.
+// RecordsFor returns a release's records from the manifest and the ledgers.
 func (s *State) RecordsFor(pkg ecosystems.Package) []patch.Patch {
 	patches := s.SavedFor(pkg)
 	purls := s.PURLs(pkg)
 	for _, purl := range purls.HostedVariants {
 		patches = append(patches, patch.Patch{PURL: purl, Record: s.Hosted.Records[purl]})
+	}
+	if purls.Native != "" {
+		patches = append(patches, patch.Patch{PURL: purls.Native, Record: s.NativeRecord(pkg).Record})
 	}
 	if entry := s.LedgerEntry(pkg); entry != nil && entry.Record != nil {
 		patches = append(patches, patch.Patch{PURL: purls.Vendored, Record: *entry.Record})

@@ -74,6 +74,7 @@ type State struct {
 	Manifest *manifest.Manifest
 	Vendored *ledger.Vendored
 	Hosted   *ledger.Hosted
+	Native   *ledger.Native
 	// FS is what the project was observed through.
 	FS ecosystems.FS
 

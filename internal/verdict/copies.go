@@ -35,7 +35,7 @@ func (j *judge) checkCopies(v *Verdict) (first *diag.Error) {
 	}
 	switch {
 	case v.Mode != driver.Agent:
-		return first
+		return cmp.Or(first, j.checkArchived(v))
 	case j.eco.Installs.InArchives != nil:
 		return j.eco.Installs.InArchives
 	case j.eco.NothingInstalled():

@@ -37,6 +37,9 @@ func (j *judge) checkEntries(v *Verdict) *diag.Error {
 			return unpinnable(v, e)
 		}
 	}
+	if v.Mode == driver.Native {
+		return j.checkNative(v)
+	}
 	repin := func(format string, args ...any) *diag.Error {
 		v.Repin = true
 		return diag.New(codes.NotPinned, format, args...).Fix(runFix)
@@ -97,6 +100,9 @@ func (j *judge) unreadLocks(v *Verdict) *diag.Error {
 }
 
 func (j *judge) checkArtifact(v *Verdict) *diag.Error {
+	if v.Mode == driver.Native {
+		return j.CheckNative(j.NativeRecord(v.Package))
+	}
 	if v.Mode != driver.Vendored {
 		return nil
 	}

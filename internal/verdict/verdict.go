@@ -50,7 +50,7 @@ type Verdict struct {
 
 	// Lock concerns the lock entries, and what else decides an install.
 	Lock *diag.Error
-	// Artifact concerns a vendored patch's artifact.
+	// Artifact concerns a vendored patch's artifact, or a native one's diff.
 	Artifact *diag.Error
 	// Unrecorded is set if the project lacks the hashes to check by.
 	Unrecorded *diag.Error
@@ -127,6 +127,7 @@ type judge struct {
 	doubts map[driver.Key][]driver.Doubt
 	// unexamined is why the driver could not say what its doubts are.
 	unexamined error
+	native     map[driver.Key]*driver.NativePatch
 	hook       func() (named bool, broken *diag.Error)
 }
 
@@ -137,6 +138,7 @@ func newJudge(s *survey.State, eco *survey.Ecosystem, known []survey.Known) *jud
 		claims[i] = s.Claim(k)
 	}
 	j.doubts, j.unexamined = eco.Doubts(claims)
+	j.unexamined = cmp.Or(j.inspectNative(known), j.unexamined)
 	j.hook = sync.OnceValues(func() (bool, *diag.Error) {
 		if eco.Hooks == nil || s.Env.Global {
 			return false, nil
@@ -162,8 +164,8 @@ func (j *judge) decide(v *Verdict) {
 	if v.Gone {
 		v.Lock = j.checkHeirs(v)
 	} else {
-		v.Lock = j.checkLocks(v)
 		v.Artifact = j.checkArtifact(v)
+		v.Lock = j.checkLocks(v)
 		v.Install = j.checkCopies(v)
 		v.Hook = j.checkHook(v)
 		v.Diff = j.checkDiff(v)

@@ -10,6 +10,8 @@ const (
 	AdvisoriesLeftOpen = "advisories_left_open"
 	// The project already has this very patch, so none was made.
 	AlreadyCreated = "already_created"
+	// The package manager is already set to apply the patch.
+	AlreadyNative = "already_native"
 	// Every installed copy already has the patched files.
 	AlreadyPatched = "already_patched"
 	// The package is already vendored with this patch.
@@ -172,6 +174,22 @@ const (
 	MergeConflict = "merge_conflict"
 	// Contents that the patch needs are not in `.socket/`.
 	MissingBlob = "missing_blob"
+	// The mode asked for cannot take the package, and native mode can.
+	NativeAvailable = "native_available"
+	// A diff in `.socket/native/` is missing, or is not the one that was written.
+	NativeDiffDamaged = "native_diff_damaged"
+	// The patch makes a change that the package manager cannot apply exactly from a diff.
+	NativeInexpressible = "native_inexpressible"
+	// The lockfile has not taken in a native patch yet; one plain install does that.
+	NativeInstallNeeded = "native_install_needed"
+	// The package manager already applies a patch of your own to the package.
+	NativeOwnPatch = "native_own_patch"
+	// The ledger of native patches cannot be read.
+	NativeStateUnreadable = "native_state_unreadable"
+	// The project's package manager cannot be set to apply a patch to the package.
+	NativeUnsupported = "native_unsupported"
+	// Agent mode leaves native patches as they are, unless it has `--unpin`.
+	NativeWiringRetained = "native_wiring_retained"
 	// A server could not be reached, or the connection broke.
 	NetworkError = "network_error"
 	// No patch that names a vulnerability is in effect, so there is nothing to attest.

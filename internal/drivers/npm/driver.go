@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/hook"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/members"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/native"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/registry"
 )
 
@@ -36,6 +37,7 @@ func Driver() *driver.Driver {
 		Unsharer:   eco{},
 		Hooks:      hook.Scripts{},
 		Deploying:  deploying,
+		Patcher:    native.Patcher{},
 
 		Credentials:       registry.Credentials,
 		CredentialsRemedy: registry.Remedy,

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/native"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/conflict"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
@@ -25,6 +26,9 @@ func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
 			continue
 		}
 		text, ok := mergeText(name, conflicted.Text)
+		if !ok {
+			text, ok = native.Merge(tx, name, conflicted.Text)
+		}
 		if !ok {
 			continue
 		}

@@ -239,7 +239,8 @@ func (l *lab) sources() testkit.Files {
 	files := l.ReadTree(".")
 	maps.DeleteFunc(files, func(name, _ string) bool {
 		return strings.HasPrefix(name, ".socket/") || strings.HasPrefix(name, ".yarn/") ||
-			strings.HasPrefix(name, ".pnp.") || strings.Contains(name, "node_modules/")
+			strings.HasPrefix(name, ".pnp.") || strings.HasPrefix(name, ".git/") ||
+			strings.Contains(name, "node_modules/")
 	})
 	return files
 }
