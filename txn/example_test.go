@@ -83,26 +83,28 @@ func ExampleTx_Savepoint() {
 	// [good.txt] <nil>
 }
 
-// With phases, the link has a target at every moment, even before recovery.
-func ExampleInPhase() {
+func ExampleTx_Rename() {
 	store, cleanUp := scratchStore()
 	defer cleanUp()
+	ctx := context.Background()
 
-	release := func(old, next string) {
-		check(store.Update(context.Background(), "release", func(tx *txn.Tx) error {
-			return errors.Join(
-				tx.WriteFile(next+"/index.html", []byte(next), txn.InPhase(txn.Add)),
-				tx.Symlink(next, "current"),
-				tx.RemoveAll(old, txn.InPhase(txn.Clean)),
-			)
-		}))
-		fmt.Println(store.Disk().RealPath("current/index.html"))
-	}
-	release("v0", "v1")
-	release("v1", "v2")
-	// Output:
-	// v1/index.html <nil>
-	// v2/index.html <nil>
+	check(store.Update(ctx, "build", func(tx *txn.Tx) error {
+		return errors.Join(tx.WriteFile("live/version", []byte("1")), tx.WriteFile("next/version", []byte("2")))
+	}))
+	check(store.Update(ctx, "swap", func(tx *txn.Tx) error {
+		return errors.Join(tx.Rename("live", "spare"), tx.Rename("next", "live"), tx.Rename("spare", "next"))
+	}))
+
+	// A reader, in this process or another, never sees half of the swap.
+	var live, next []byte
+	check(store.Snapshot(ctx, func(fsys fs.FS) (err error) {
+		if live, err = fs.ReadFile(fsys, "live/version"); err == nil {
+			next, err = fs.ReadFile(fsys, "next/version")
+		}
+		return err
+	}))
+	fmt.Println(string(live), string(next))
+	// Output: 2 1
 }
 
 func ExampleTx_Undo() {

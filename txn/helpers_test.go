@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -36,7 +38,7 @@ func project(t testing.TB, tree files) string {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	put(t, root, tree)
-	return root
+	return filepath.ToSlash(root)
 }
 
 func put(t testing.TB, root string, tree files) {
@@ -45,13 +47,25 @@ func put(t testing.TB, root string, tree files) {
 		path := filepath.Join(root, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if target, ok := strings.CutPrefix(data, "-> "); ok {
-			must(t, os.Symlink(target, path))
+			symlink(t, target, path)
 		} else if strings.HasSuffix(name, "/") {
 			must(t, os.MkdirAll(path, 0o755))
 		} else {
 			must(t, os.WriteFile(path, []byte(data), 0o644))
 		}
 	}
+}
+
+func symlink(t testing.TB, target, path string) {
+	t.Helper()
+	err := os.Symlink(target, path)
+	if err == nil {
+		_, err = os.Lstat(path) // Wine reports success and makes nothing
+	}
+	if err != nil && runtime.GOOS == "windows" {
+		t.Skip("cannot make symbolic links here:", err)
+	}
+	must(t, err)
 }
 
 // snapshot reads a tree, but for .socket.
@@ -64,7 +78,7 @@ func snapshot(t testing.TB, root string) files {
 		} else if name == ".socket" && entry.IsDir() {
 			return fs.SkipDir
 		}
-		delete(tree, filepath.Dir(name)+"/")
+		delete(tree, path.Dir(name)+"/")
 		var data []byte
 		switch entry.Type() {
 		case fs.ModeDir:
@@ -72,7 +86,7 @@ func snapshot(t testing.TB, root string) files {
 		case fs.ModeSymlink:
 			var target string
 			target, err = fs.ReadLink(fsys, name)
-			data = []byte("-> " + target)
+			data = []byte("-> " + filepath.ToSlash(target))
 		default:
 			data, err = fs.ReadFile(fsys, name)
 		}

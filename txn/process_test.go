@@ -38,6 +38,12 @@ func play(role string) error {
 	if err != nil {
 		return err
 	}
+	for role == "count for ever" && err == nil {
+		err = store.Update(context.Background(), role, count)
+	}
+	if err != nil {
+		return err
+	}
 	return store.Update(context.Background(), role, roles[role])
 }
 
@@ -48,6 +54,12 @@ var roles = map[string]func(*txn.Tx) error{
 	"hold": func(*txn.Tx) error {
 		fmt.Println("locked")
 		_, err := io.ReadAll(os.Stdin)
+		return err
+	},
+	"hundreds of files": func(tx *txn.Tx) (err error) {
+		for i := 0; i < 300 && err == nil; i++ {
+			err = write(tx, fmt.Sprint(i/2, "/", i), "")
+		}
 		return err
 	},
 	"huge file": func(tx *txn.Tx) error { return tx.WriteFrom("huge", io.LimitReader(rand.Reader, 1<<30)) },

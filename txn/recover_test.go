@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -108,7 +109,7 @@ func TestLockfileEditedAfterTheCrash(t *testing.T) {
 
 func git(t *testing.T, dir string, args ...string) string {
 	t.Helper()
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") == "" {
+	if _, err := exec.LookPath("git"); err != nil && (os.Getenv("CI") == "" || runtime.GOOS == "windows") {
 		t.Skip("git is not installed")
 	}
 	cmd := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
@@ -136,6 +137,20 @@ func TestGitCheckoutAfterTheCrash(t *testing.T) {
 	}
 	must(t, os.RemoveAll(filepath.Join(root, ".git")))
 	wantTree(t, root, hosted())
+}
+
+// Git does not restore installed files, so they are no sign that the user wants the rest.
+func TestInstalledFilesAloneAreNoTrace(t *testing.T) {
+	before := files{"manifest": "patched", "node_modules/a/index.js": "patched"}
+	root := project(t, before)
+	interrupt(t, root, 1, func(tx *txn.Tx) error {
+		return errors.Join(write(tx, "node_modules/a/index.js", "published", txn.Reinstallable("a")),
+			write(tx, "manifest", "empty", txn.InPhase(txn.Clean)))
+	})
+	if r := wantRecovery(t, root, txn.Aborted); !slices.Equal(r.Changed, []string{"node_modules/a/index.js"}) {
+		t.Errorf("recovery reports %+v", r)
+	}
+	wantTree(t, root, before)
 }
 
 func TestPackagesChangedAfterTheCrash(t *testing.T) {
@@ -242,6 +257,9 @@ func TestTargetsOutsideTheRootNeedProof(t *testing.T) {
 	wantTree(t, global, files{"index.js": "new"})
 	wantErr(t, undo(t, open(t, clone), r.ID), txn.ErrUntrusted)
 
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no proof of authorship, so the author needs Trust too")
+	}
 	wantRecovery(t, root, txn.Aborted, abort)
 	wantTree(t, global, files{"index.js": "old"})
 }

@@ -35,6 +35,9 @@ func (tx *Tx) Rename(old, new string, opts ...Option) error {
 		if from == to {
 			return nil
 		}
+		if samePath(from, to) {
+			return tx.oneName(from, to)
+		}
 		if within(from, to) {
 			return fmt.Errorf("it lies inside %s: %w", old, fs.ErrInvalid)
 		}
@@ -131,9 +134,13 @@ func (tx *Tx) checkSpellings() error {
 			return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == filepath.Base(path) })
 		}
 		if !isListed(path) || !isListed(other) {
-			return fmt.Errorf("%s and %s are one name on this filesystem; go through a third, in two transactions: %w",
-				tx.view.name(other), tx.view.name(path), errors.ErrUnsupported)
+			return tx.oneName(other, path)
 		}
 	}
 	return nil
+}
+
+func (tx *Tx) oneName(a, b string) error {
+	return fmt.Errorf("%s and %s are one name on this filesystem; go through a third, in two transactions: %w",
+		tx.view.name(a), tx.view.name(b), errors.ErrUnsupported)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -90,6 +91,9 @@ func TestForeignSegmentsAreRefused(t *testing.T) {
 			return errors.Join(os.WriteFile(segment, nil, 0o600), os.Truncate(segment, MaxSize+1))
 		},
 	} {
+		if name == "link" && runtime.GOOS == "windows" {
+			continue // links need Developer Mode, and Wine has none
+		}
 		dir := t.TempDir()
 		must(t, plant(filepath.Join(dir, segmentName)))
 		if _, _, err := Open(t.Context(), dir); !errors.Is(err, ErrCorrupt) {
