@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -50,35 +52,34 @@ func (system) Storable(mode fs.FileMode) fs.FileMode {
 	return stored
 }
 
-// Private reports whether a file has no other name.
-func (system) Private(name string) (bool, error) {
+func describe(name string) (info windows.ByHandleFileInformation, err error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return false, err
+		return info, err
 	}
 	defer f.Close()
-	var info windows.ByHandleFileInformation
 	if err := windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info); err != nil {
-		return false, &fs.PathError{Op: "stat", Path: name, Err: err}
+		return info, &fs.PathError{Op: "stat", Path: name, Err: err}
 	}
-	return info.NumberOfLinks == 1, nil
+	return info, nil
+}
+
+// Private reports whether a file has no other name.
+func (system) Private(name string) (bool, error) {
+	info, err := describe(name)
+	return info.NumberOfLinks == 1, err
 }
 
 // Domain describes a directory's volume and its access list. A directory whose
 // list cannot be read is like no other.
 func (system) Domain(dir string) (disk.Domain, error) {
-	if _, err := os.Stat(dir); err != nil {
-		return disk.Domain{}, err
-	}
-	path, err := windows.UTF16FromString(dir)
+	info, err := describe(dir)
 	if err != nil {
 		return disk.Domain{}, err
 	}
-	volume := make([]uint16, len(path)+windows.MAX_PATH)
-	if err := windows.GetVolumePathName(&path[0], &volume[0], uint32(len(volume))); err != nil {
-		return disk.Domain{}, &fs.PathError{Op: "stat", Path: dir, Err: err}
-	}
-	domain := disk.Domain{Mount: windows.UTF16ToString(volume), HandsDown: dir}
+	// No rename leads from a drive to a share, even of the same volume.
+	mount := fmt.Sprint(strings.ToLower(filepath.VolumeName(dir)), info.VolumeSerialNumber)
+	domain := disk.Domain{Mount: mount, HandsDown: dir}
 	access, err := windows.GetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
 	if err == nil && access != nil {
 		domain.HandsDown = access.String()

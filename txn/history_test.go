@@ -132,7 +132,7 @@ func TestUndoNamesWhatChangedSince(t *testing.T) {
 		store := open(t, root)
 		must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error {
 			return errors.Join(write(tx, "edited", "new"), tx.Remove("dir/removed"), write(tx, "new/file", ""),
-				tx.Remove("was-file"), tx.MkdirAll("was-file"), tx.Chmod("chmodded", 0o700))
+				tx.Remove("was-file"), tx.MkdirAll("was-file"), tx.Chmod("chmodded", 0o444))
 		}))
 		if c.remove != "" {
 			must(t, os.RemoveAll(filepath.Join(root, c.remove)))

@@ -213,7 +213,10 @@ func TestWhatWasReadIsCheckedAtCommit(t *testing.T) {
 		"start missing":    {readStart("missing"), "", files{"missing": "theirs"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			root := project(t, files{"file": "f", "link": "-> file", "dir/target": "old", "dir/other": "o"})
+			root := project(t, files{"file": "f", "dir/target": "old", "dir/other": "o"})
+			if c.remove == "link" {
+				put(t, root, files{"link": "-> file"})
+			}
 			var want files
 			err := open(t, root).Update(t.Context(), "race", func(tx *txn.Tx) error {
 				if c.read(tx); c.remove != "" {

@@ -21,17 +21,17 @@ func onShare(t *testing.T, path string) string {
 func TestEnvironmentOnAShare(t *testing.T) {
 	p := pythonProject(t)
 	p.Env = append(p.Env, "VIRTUAL_ENV="+onShare(t, p.Path(".venv")))
-	p.run("scan", "--mode", "agent", "--yes", "--cwd", "app")
+	p.run("scan", "--mode", "agent", "--yes")
 	if !p.Patched(site, p.fix) {
 		t.Fatal("the environment was passed over")
 	}
-	p.run("status", "--cwd", "app")
+	p.run("status")
 
-	r := p.run("rollback", "--yes", "--json", "--cwd", "app", "--preserve-state")
+	r := p.run("rollback", "--yes", "--json", "--preserve-state")
 	if _, err := os.Stat(r.JSON("results.0.path").Str); err != nil {
 		t.Errorf("rollback names no path that exists: %v\n%s", err, r.Stdout)
 	}
-	if r := p.try("status", "--cwd", "app"); r.Code != 1 {
+	if r := p.try("status"); r.Code != 1 {
 		t.Errorf("status passes an unpatched install:\n%s", r.Output())
 	}
 }

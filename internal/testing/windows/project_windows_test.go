@@ -83,6 +83,6 @@ func pythonProject(t *testing.T) project {
 		"leaf-1.0.dist-info/RECORD":   "leaf.py,,\n",
 	}, testkit.Files{"leaf.py": "fixed\n"})
 	p.install(site)
-	p.Write(testkit.Files{".venv/pyvenv.cfg": "version = 3.12.0\n", "app/setup.py": ""})
+	p.Write(testkit.Files{".venv/pyvenv.cfg": "version = 3.12.0\n", "setup.py": ""})
 	return p
 }
