@@ -10,7 +10,7 @@ export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
 # The linter caches findings with their paths, which are wrong for another clone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: build demo quick test matrix rules lint typecheck unit race soak mutants cover bench dist docs clean
+.PHONY: build demo quick test matrix rules lint typecheck unit race wine soak mutants cover bench dist docs clean
 
 build:
 	go build -o bin/ ./cmd/socket-patch
@@ -35,7 +35,7 @@ lint: rules $(LINT) $(ACTIONLINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINT) run
-	$(ACTIONLINT) examples/ci/*.yml
+	$(ACTIONLINT) examples/ci/*.yml .github/workflows/*.yml
 
 # Code that is never run need not be optimised, which halves the time.
 typecheck:
@@ -49,6 +49,10 @@ unit:
 # Only tests that stay in one process have anything to show the race detector.
 race:
 	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/service/api ./internal/cli
+
+# The Windows build, under Wine. Without Wine it is skipped, except in CI.
+wine:
+	go run ./internal/tools/wine -short ./txn ./wal ./fuzz ./internal/testing/windows
 
 JUDGED = $$(grep -rl histories.Run internal/drivers | xargs -n1 dirname | sort -u | sed 's|^|./|')
 soak:

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
@@ -122,6 +124,26 @@ func BenchmarkCommit(b *testing.B) {
 			})
 		})
 	}
+}
+
+// The two take turns, so that other load on the machine falls on both alike.
+func BenchmarkCommitAgainstFloor(b *testing.B) {
+	w := newWorkload(b, 1000)
+	syscall.Sync()
+	timed := func(run func(testing.TB)) float64 {
+		start := time.Now()
+		run(b)
+		return float64(time.Since(start).Microseconds()) / 1000
+	}
+	var commits, floors []float64
+	for b.Loop() {
+		commits = append(commits, timed(w.commit))
+		floors = append(floors, timed(w.floor))
+	}
+	median := func(ms []float64) float64 { return slices.Sorted(slices.Values(ms))[len(ms)/2] }
+	b.ReportMetric(median(commits), "commit-ms")
+	b.ReportMetric(median(floors), "floor-ms")
+	b.ReportMetric(median(commits)/median(floors), "ratio")
 }
 
 func BenchmarkHistory(b *testing.B) {

@@ -98,7 +98,8 @@ func ExampleTx_Rename() {
 	// A reader, in this process or another, never sees half of the swap.
 	var live, next []byte
 	check(store.Snapshot(ctx, func(fsys fs.FS) (err error) {
-		if live, err = fs.ReadFile(fsys, "live/version"); err == nil {
+		live, err = fs.ReadFile(fsys, "live/version")
+		if err == nil {
 			next, err = fs.ReadFile(fsys, "next/version")
 		}
 		return err

@@ -172,7 +172,9 @@ func TestLargeSecretWithManyEditsKeepsNoToken(t *testing.T) {
 	}
 	root := project(t, files{"lock": text("old")})
 	store := open(t, root)
-	must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error { return write(tx, "lock", text("new"), txn.Secret()) }))
+	must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error {
+		return write(tx, "lock", text("new"), txn.Secret())
+	}))
 	wantNoToken(t, root)
 	must(t, undo(t, store, history(t, store, txn.Query{})[0].ID))
 	wantTree(t, root, files{"lock": text("old")})

@@ -124,12 +124,13 @@ func TestWalkOverTheRootCommits(t *testing.T) {
 			}
 		}
 		must(t, store.Snapshot(t.Context(), func(fsys fs.FS) error {
-			return errors.Join(fstest.TestFS(fsys, "a"), fs.WalkDir(fsys, ".", func(name string, e fs.DirEntry, err error) error {
+			must(t, fstest.TestFS(fsys, "a"))
+			return fs.WalkDir(fsys, ".", func(name string, e fs.DirEntry, err error) error {
 				if err == nil && !e.IsDir() && name != "a" && name != "dir/b" {
 					t.Errorf("with %+v, a snapshot lists %s", opts, name)
 				}
 				return err
-			}))
+			})
 		}))
 	}
 }
@@ -152,7 +153,8 @@ func TestNoMethodDeadlocksInsideAnUpdate(t *testing.T) {
 	store := openWith(t, root, opts)
 	id := commit(t, store, "", "file", "two")
 	must(t, store.Update(t.Context(), "outer", func(tx *txn.Tx) error {
-		if err := store.Update(t.Context(), "inner", nil); err == nil || !strings.Contains(err.Error(), "inside another") {
+		err := store.Update(t.Context(), "inner", nil)
+		if err == nil || !strings.Contains(err.Error(), "inside another") {
 			t.Errorf("an update inside returned %v", err)
 		}
 		must(t, tx.Undo(id))

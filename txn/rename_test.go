@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -40,8 +41,8 @@ func TestRenameMovesTheFilesThemselves(t *testing.T) {
 		"was-file": "f", "was-dir/d": "d",
 	}
 	after := files{
-		"a": "file b", "b": "file a", "y/1": "x1", "y/deep/2": "x2", "x/1": "y1", "new/dir/in": "in", "new/dir/empty/": "",
-		"was-dir": "f", "was-file/d": "d",
+		"a": "file b", "b": "file a", "y/1": "x1", "y/deep/2": "x2", "x/1": "y1",
+		"new/dir/in": "in", "new/dir/empty/": "", "was-dir": "f", "was-file/d": "d",
 	}
 	root := project(t, before)
 	moved := map[string]fs.FileInfo{"b": identity(t, root, "a"), "new/dir/in": identity(t, root, "dir/in")}
@@ -138,7 +139,9 @@ func TestUndoOfARenameNamesWhatChangedSince(t *testing.T) {
 func TestRenamedSecretLeavesNoToken(t *testing.T) {
 	root := project(t, files{".npmrc": token})
 	store := open(t, root)
-	must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error { return tx.Rename(".npmrc", "app/.npmrc", txn.Secret()) }))
+	must(t, store.Update(t.Context(), "", func(tx *txn.Tx) error {
+		return tx.Rename(".npmrc", "app/.npmrc", txn.Secret())
+	}))
 	must(t, undo(t, store, history(t, store, txn.Query{})[0].ID))
 	wantTree(t, root, files{".npmrc": token})
 	wantNoToken(t, root)
@@ -266,4 +269,23 @@ func TestCreateNeverCommitsPartOfAFile(t *testing.T) {
 		return nil
 	}))
 	wantTree(t, root, files{"file": "old", "dir/": ""})
+}
+
+// Another file stands at the name just while the commit takes hold of it.
+func TestRenameMovesTheFileThatWasChecked(t *testing.T) {
+	d := simdisk.New()
+	d.Put("/app/old", simdisk.File("ours"))
+	store, err := txn.Open(d.Context(t.Context()), "/app", options())
+	must(t, err)
+	linked := false
+	d.OnStep(func(s simdisk.Step) error {
+		if s.Op == "link" && !linked {
+			linked = true
+			d.Put("/app/old", simdisk.File("theirs"))
+		} else if s.Op == "sync" {
+			d.Put("/app/old", simdisk.File("ours"))
+		}
+		return nil
+	})
+	wantErr(t, store.Update(t.Context(), "", func(tx *txn.Tx) error { return tx.Rename("old", "new") }), txn.ErrChanged)
 }

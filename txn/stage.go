@@ -51,7 +51,8 @@ func (s *Store) place(t *transaction, moves []*move) (beside []string, err error
 		if !m.needed || !m.to.hasContent() {
 			continue
 		}
-		if m.chmod, err = s.onlyChmod(m); err != nil {
+		m.chmod, err = s.onlyChmod(m)
+		if err != nil {
 			return nil, err
 		}
 		if m.chmod {
@@ -60,7 +61,8 @@ func (s *Store) place(t *transaction, moves []*move) (beside []string, err error
 		dir := anchor(m.path)
 		domain, known := domains[dir]
 		if !known {
-			if domain, err = s.fsys.Domain(dir); disk.Gone(err) {
+			domain, err = s.fsys.Domain(dir)
+			if disk.Gone(err) {
 				domain = home
 			} else if err != nil {
 				return nil, err

@@ -96,7 +96,8 @@ func (tx *Tx) lookOnDisk(dir, path string) (k kind, target string, err error) {
 	if s, known := tx.sighting(path); known {
 		return s.kind, s.target, nil
 	}
-	if k, target, err = tx.view.look(dir, path); err != nil {
+	k, target, err = tx.view.look(dir, path)
+	if err != nil {
 		return absent, "", err
 	}
 	return k, target, tx.saw(path, sighting{kind: k, target: target})
@@ -151,7 +152,8 @@ func (tx *Tx) ReadFile(name string) ([]byte, error) {
 		if err != nil {
 			return nil, tx.missed(b.onDisk, err)
 		}
-		if err := tx.saw(b.onDisk, fileSighting(content{size: int64(len(data)), hash: sha256.Sum256(data)})); err != nil {
+		found := content{size: int64(len(data)), hash: sha256.Sum256(data)}
+		if err := tx.saw(b.onDisk, fileSighting(found)); err != nil {
 			return nil, err
 		}
 		return data, nil
@@ -249,7 +251,8 @@ func (tx *Tx) infoOnDisk(path string) (fs.FileInfo, error) {
 	}
 	s := sightingOf(info)
 	if s.kind == symlink {
-		if _, s.target, err = tx.lookOnDisk("", path); err != nil {
+		_, s.target, err = tx.lookOnDisk("", path)
+		if err != nil {
 			return nil, err
 		}
 	}

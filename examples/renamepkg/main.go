@@ -84,7 +84,8 @@ func dirName(arg string) string { return path.Clean(filepath.ToSlash(arg)) }
 // might import the package. Nothing has been written in that case.
 func updateAgain(ctx context.Context, store *txn.Store, label string, plan func(*txn.Tx) error) (err error) {
 	for range 3 {
-		if err = store.Update(ctx, label, plan); !errors.Is(err, txn.ErrChanged) {
+		err = store.Update(ctx, label, plan)
+		if !errors.Is(err, txn.ErrChanged) {
 			break
 		}
 	}

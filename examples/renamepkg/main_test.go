@@ -19,9 +19,10 @@ func module(t *testing.T) {
 		"util/util_test.go":    "package util_test\n\nimport \"m.example/util\"\n\nvar _ = util.Trim\n",
 		"util/sub/sub.go":      "package sub\n",
 		"util/testdata/sample": "data",
-		"main.go":              "package main\n\nimport (\n\t\"m.example/util\"\n\t_ \"m.example/util/sub\"\n)\n\nfunc main() { util.Trim() }\n",
-		"clash/use.go":         "package clash\r\n\r\nimport \"m.example/util\"\r\n\r\nvar _ = util.Trim\r\n",
-		"clash/text.go":        "package clash\n\nvar text int\n",
+		"main.go": "package main\n\nimport (\n\t\"m.example/util\"\n\t_ \"m.example/util/sub\"\n)\n\n" +
+			"func main() { util.Trim() }\n",
+		"clash/use.go":  "package clash\r\n\r\nimport \"m.example/util\"\r\n\r\nvar _ = util.Trim\r\n",
+		"clash/text.go": "package clash\n\nvar text int\n",
 	} {
 		tree[name] = &fstest.MapFile{Data: []byte(text)}
 	}

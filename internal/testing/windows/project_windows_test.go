@@ -58,8 +58,9 @@ const token = "npm_s3cr3tT0ken"
 
 // npmProject has one package in its lock, and has yet to install it.
 func npmProject(t *testing.T) project {
+	const manifest = `{"name": "a", "version": "1.0.0"}`
 	p := newProject(t, "pkg:npm/a@1.0.0",
-		testkit.Files{"package.json": `{"name": "a", "version": "1.0.0"}`, "index.js": "flawed\n", "util.js": "flawed\n"},
+		testkit.Files{"package.json": manifest, "index.js": "flawed\n", "util.js": "flawed\n"},
 		testkit.Files{"index.js": "fixed\n", "util.js": "fixed too\n"})
 	p.Write(testkit.Files{
 		".npmrc":       "//registry.example/:_authToken=" + token + "\r\n",

@@ -113,6 +113,7 @@ func orderings() []mutant {
 			"holder = s.own(pendingDir, heldPrefix+strconv.Itoa(i))",
 			"_ = strconv.Itoa(i)",
 		},
+		{"order: closed before flushed", "txn/pebble.go", "return a.db.Flush()", "return nil"},
 		{"order: changed before announced", "txn/commit.go", "c.announce(c.t)", skipped},
 		{
 			"order: generation read after the wait", "txn/snapshot.go",
@@ -186,6 +187,7 @@ func preconditions() []mutant {
 			"calm || s.generation() == before",
 		},
 		{"check: a live writer", "txn/commit.go", "defer s.lockIfAble(ctx, busyFile)()", ""},
+		{"check: the holder is the file", "txn/commit.go", "err := c.checkHeld();", "err := error(nil);"},
 		{"check: traces", "txn/inspect.go", "|| in.findsTrace()", "|| in != nil"},
 		{"check: a moved file with nowhere to go", "txn/inspect.go", "in.left[from] = fine", ""},
 		{

@@ -93,6 +93,7 @@ const (
 	seeded      = "./fuzz -rapid.seed=1 -rapid.nofailfile -rapid.shrinktime=0s "
 	properties  = seeded + "-skip=Checkpoint|Retention"
 	checkpoints = seeded + "-run=Checkpoint|Retention"
+	snapshots   = seeded + "-run=Snapshot"
 	longer      = properties + " -soak=10"
 )
 
@@ -102,7 +103,11 @@ func (m mutant) suites() []string {
 	case strings.HasPrefix(m.file, "wal/"):
 		return []string{"./wal", seeded + "-run=Log", properties}
 	case m.file == "txn/archive.go" || m.file == "txn/checkpoint.go" || m.file == "txn/pebble.go":
-		return []string{checkpoints, checkpoints + " -soak=60"}
+		return []string{checkpoints, "./txn -run=Prune|Damage|Retention", checkpoints + " -soak=60"}
+	case m.file == "txn/snapshot.go" || strings.Contains(m.old, "announce") || strings.Contains(m.old, "busyFile"):
+		return []string{snapshots, snapshots + " -soak=30"}
+	case m.file == "txn/isolation.go" || m.file == "txn/tx.go":
+		return []string{"./txn -run=Observed|Read|Attribute", properties}
 	case strings.HasPrefix(m.name, "check"):
 		return []string{"./txn", properties, longer}
 	}

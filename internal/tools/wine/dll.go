@@ -45,7 +45,8 @@ func forwarder(library, function, target string) ([]byte, error) {
 		SizeOfImage: 2 * sectionAddress, SizeOfHeaders: fileAlignment, NumberOfRvaAndSizes: 16,
 		DllCharacteristics: pe.IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE | pe.IMAGE_DLLCHARACTERISTICS_NX_COMPAT,
 	}
-	optional.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_EXPORT] = pe.DataDirectory{VirtualAddress: sectionAddress, Size: size}
+	directory := pe.DataDirectory{VirtualAddress: sectionAddress, Size: size}
+	optional.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_EXPORT] = directory
 
 	image := make([]byte, 2*fileAlignment)
 	copy(image, "MZ")
@@ -56,7 +57,7 @@ func forwarder(library, function, target string) ([]byte, error) {
 		pe.FileHeader{
 			Machine: pe.IMAGE_FILE_MACHINE_AMD64, NumberOfSections: 1,
 			SizeOfOptionalHeader: uint16(binary.Size(optional)),
-			Characteristics:      pe.IMAGE_FILE_EXECUTABLE_IMAGE | pe.IMAGE_FILE_LARGE_ADDRESS_AWARE | pe.IMAGE_FILE_DLL,
+			Characteristics:      pe.IMAGE_FILE_EXECUTABLE_IMAGE | pe.IMAGE_FILE_DLL,
 		},
 		optional,
 		pe.SectionHeader32{
