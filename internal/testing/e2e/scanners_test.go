@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"testing"
