@@ -7,7 +7,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // System returns the machine's filesystem for packages txn and wal. Its type is

@@ -5,7 +5,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctimespec.Nano() }

@@ -15,7 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/windows"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 const (

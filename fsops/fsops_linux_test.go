@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 func must(t *testing.T, errs ...error) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // Most commands read thousands of small files. These calls take three or four

@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )

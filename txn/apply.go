@@ -8,8 +8,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A move takes a path from what is there to one side of its change.

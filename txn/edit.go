@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 var errSpecial = errors.New("not a regular file, directory or link")

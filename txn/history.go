@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/wal"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A sighting is all that a transaction has learned from the disk about one

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/wal"
 )
 

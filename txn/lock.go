@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 const lockPoll = 10 * time.Millisecond

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/socketpatch/socket-patch/fsops"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/txn"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // In this package a "name" is what callers and the journal use, and a "path"

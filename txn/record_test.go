@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 	"github.com/socketpatch/socket-patch/wal"
 )

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/wal"
 )
 

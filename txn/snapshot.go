@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // Readers and writers meet at three files of the state directory.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 const (

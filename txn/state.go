@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 type kind uint8

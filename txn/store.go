@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/fsops"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // Options configure [Open].

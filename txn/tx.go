@@ -12,7 +12,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A Tx is a set of edits laid over the tree. Reads see earlier edits. All that

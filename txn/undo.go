@@ -10,7 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // Undo adds the inverse of a finished transaction to tx, with its phases in

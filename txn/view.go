@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A View reads the tree as it is on disk. It caches and tracks nothing, and is

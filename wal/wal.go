@@ -32,7 +32,7 @@ import (
 	tidwall "github.com/tidwall/wal"
 
 	"github.com/socketpatch/socket-patch/fsops"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // Limits, in bytes. A log is read into memory whole.

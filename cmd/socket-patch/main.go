@@ -9,8 +9,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/cli"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A Record is a patch as the manifest and the ledgers store it.

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"

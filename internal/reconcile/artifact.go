@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/index"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"

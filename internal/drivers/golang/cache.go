@@ -10,7 +10,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/driver/login"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )

@@ -9,10 +9,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 )

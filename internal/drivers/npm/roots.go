@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // search looks for node_modules directories among the project's own files. It

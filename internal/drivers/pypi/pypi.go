@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/disk"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pdm"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pipenv"

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 const umask = 0o022

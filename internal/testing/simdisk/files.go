@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"io/fs"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 type reader struct {

@@ -3,7 +3,7 @@ package simdisk
 import (
 	"syscall"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 const exclusive = -1

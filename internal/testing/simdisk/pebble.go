@@ -8,7 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/vfs"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // PebbleFS lets the real Pebble keep the history on this disk.

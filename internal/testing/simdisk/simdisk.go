@@ -25,7 +25,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/socketpatch/socket-patch/internal/base/disk"
+	"github.com/socketpatch/socket-patch/internal/disk"
 )
 
 // A Disk is one machine's files. It is safe for concurrent use.
