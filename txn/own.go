@@ -11,7 +11,7 @@ import (
 // tree but are no part of it: no listing shows them, and no edit touches them.
 
 func (v *View) isOwn(path string) bool {
-	return slices.ContainsFunc(v.ownPaths, func(own string) bool { return within(own, path) })
+	return slices.ContainsFunc(*v.ownPaths, func(own string) bool { return within(own, path) })
 }
 
 // holdsOwn reports whether one of the store's own files lies below dir.
@@ -21,7 +21,7 @@ func (v *View) holdsOwn(dir string) bool { return len(v.namesToOwn(dir, true)) >
 func (v *View) waysToOwn(dir string) []string { return v.namesToOwn(dir, false) }
 
 func (v *View) namesToOwn(dir string, orOwn bool) (names []string) {
-	for _, own := range v.ownPaths {
+	for _, own := range *v.ownPaths {
 		rest, _ := below(dir, own)
 		name, _, deeper := strings.Cut(rest, separator)
 		if name != "" && (deeper || orOwn) {
@@ -46,7 +46,7 @@ func (v *View) withoutOwn(dir string, entries []fs.DirEntry) []fs.DirEntry {
 
 // mayBeOwn spares most listings the cost of resolving their directory.
 func (v *View) mayBeOwn(e fs.DirEntry) bool {
-	return slices.ContainsFunc(v.ownPaths, func(own string) bool {
+	return slices.ContainsFunc(*v.ownPaths, func(own string) bool {
 		return strings.HasSuffix(own, e.Name()) && filepath.Base(own) == e.Name()
 	})
 }

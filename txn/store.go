@@ -132,7 +132,7 @@ func (s *Store) locate(root string) error {
 	// In one order, so that two processes cannot each hold half.
 	slices.Sort(s.lockPaths)
 	s.lockPaths = slices.Compact(s.lockPaths)
-	s.view.ownPaths = append([]string{s.dir}, s.lockPaths...)
+	s.view.ownPaths = new(append([]string{s.dir}, s.lockPaths...))
 	return nil
 }
 

@@ -21,7 +21,7 @@ type View struct {
 	// inRoot lets a read spare the kernel the walk from the top to the root.
 	inRoot bool
 
-	ownPaths    []string
+	ownPaths    *[]string // a pointer, so that a View can be compared
 	maxFileSize int64
 }
 
