@@ -88,8 +88,6 @@ func claimOf(k survey.Known, advisory string) claim {
 	}
 	switch k.Mode {
 	case driver.Agent:
-	case driver.Native:
-		c.text += " (native)"
 	case driver.Hosted:
 		c.text += " (redirected)"
 	default:
