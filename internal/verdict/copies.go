@@ -97,6 +97,8 @@ func (j *judge) copyRemedy(v *Verdict, c ecosystems.Copy) string {
 	switch {
 	case v.Mode != driver.Agent && j.eco.Mirror != nil && patch.IsLocal(c.Dir):
 		return runFix
+	case v.Mode == driver.Native && c.Owner == ecosystems.Private:
+		return runFix // the package manager may take the copy for patched already
 	case v.Mode != driver.Agent && c.Owner == ecosystems.Private:
 		return "install again from the lockfile, or " + runFix
 	case v.Mode != driver.Agent:

@@ -243,6 +243,7 @@ func TestNativeKeepsTheUsersOwnPatch(t *testing.T) {
 		l.is(before)
 
 		// The refusal's advice gives the package both.
+		l.install()
 		l.Run("import", "--switch", "--yes")
 		l.scan("native")
 		l.install()
