@@ -51,9 +51,11 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 			e.unread[eco.Type()] = unread[0]
 		}
 	}
-	for _, v := range e.Verdicts {
+	for i := range e.Verdicts {
+		v := &e.Verdicts[i]
+		v.Vulnerabilities = s.FixedOnEveryPlatform(v.Patch)
 		e.spellings[s.Key(v.Package)] = spellingsIn(s, v.Package)
-		if policy.Objection(v) == nil {
+		if policy.Objection(*v) == nil {
 			e.uses[s.Key(v.Package)] = v.Known
 		}
 	}

@@ -58,7 +58,7 @@ func (j *job) heed(doubts []driver.Doubt) {
 		default:
 			refusal := diag.New(d.Problem.Code, "%s", d.Problem.Msg).Fix("use --mode agent")
 			if j.Was.Pinned {
-				refusal.Fix("run `socket-patch fix`, then install")
+				refusal = refusal.Fix("run `socket-patch fix`, then install")
 			}
 			if j.Pin == PinHosted {
 				j.skip(refusal)

@@ -156,7 +156,7 @@ func (p *planner) offerNative() {
 func orNative(err error) *diag.Error {
 	refusal := diag.New(diag.Code(err, ""), "%w", diag.Bare(err)).Fix("use --mode native")
 	if old, ok := errors.AsType[*diag.Error](err); ok && old.Remedy != "" {
-		refusal.Fix("use --mode native, or %s", old.Remedy)
+		refusal = refusal.Fix("use --mode native, or %s", old.Remedy)
 	}
 	return refusal
 }

@@ -37,6 +37,19 @@ func (s *State) Companions(p patch.Patch) (companions []patch.Patch) {
 	return index.Filter(all, func(other patch.Patch) bool { return Accompanies(other, p) })
 }
 
+// FixedOnEveryPlatform returns a patch's advisories, less those that one of its
+// companions does not name. A statement about the release covers all its archives.
+func (s *State) FixedOnEveryPlatform(p patch.Patch) map[string]patch.Vulnerability {
+	fixed := maps.Clone(p.Vulnerabilities)
+	for _, companion := range s.Companions(p) {
+		maps.DeleteFunc(fixed, func(id string, _ patch.Vulnerability) bool {
+			_, named := companion.Vulnerabilities[id]
+			return !named
+		})
+	}
+	return fixed
+}
+
 // Accompanies reports whether other is a whole patch for another variant of p's release.
 func Accompanies(other, p patch.Patch) bool {
 	return other.UUID != p.UUID && Variant(other.PURL) != Variant(p.PURL) && len(other.Files) > 0

@@ -60,6 +60,7 @@ func (inv *Inventory) Add(s *survey.State, verdicts []verdict.Verdict) {
 		}
 		if v.Result == verdict.InEffect {
 			u.fix = v.Record
+			u.fix.Vulnerabilities = s.FixedOnEveryPlatform(v.Patch)
 		}
 		inv.uses[key] = append(inv.uses[key], u)
 	}

@@ -37,7 +37,7 @@ func Driver() *driver.Driver {
 		MergeConflicts:    mergeConflicts,
 		StopOnBadDigest:   true,
 		Bookkeeper:        eco{},
-		Authoring: authoring(),
+		Authoring:         authoring(),
 	}
 }
 

@@ -78,6 +78,10 @@ func TestPythonPinsEveryPlatformsWheel(t *testing.T) {
 			p.Run("scan", "--mode", c.mode)
 			pinned := p.locks()
 			p.expectEachPlatform(install...)
+			// Each wheel's patch names an advisory of its own.
+			if attested := strings.Contains(p.Try("vex").Stdout, "not_affected"); attested == c.each {
+				t.Errorf("the release is attested: %t", attested)
+			}
 			p.Run("scan", "--mode", c.mode)
 			p.expectLocks("scanned on another platform", pinned)
 

@@ -226,9 +226,10 @@ func TestTwoBranchesEachAddANativePatch(t *testing.T) {
 func TestNativeKeepsTheUsersOwnPatch(t *testing.T) {
 	each(t, testkit.Versions(bun, pnpm10, npm12, yarn4), func(t *testing.T, l *lab) {
 		file, own := "package.json", `"patchedDependencies": {"leaf@1.0.0": "own.diff"}`
-		if l.tool.name == "yarn" {
+		switch l.tool.name {
+		case "yarn":
 			own = `"resolutions": {"leaf": "patch:leaf@npm%3A1.0.0#~/own.diff"}`
-		} else if l.tool.name == "pnpm" {
+		case "pnpm":
 			own = `"pnpm": {"patchedDependencies": {"leaf": "own.diff"}}`
 		}
 		l.Write(testkit.Files{"own.diff": ownDiff, file: strings.Replace(l.Read(file), "{\n", "{\n  "+own+",\n", 1)})
