@@ -18,8 +18,8 @@ import (
 	"github.com/socketpatch/socket-patch/txn"
 )
 
-// Flaw is a file that the suite adds to the top of each package, and patches.
-const Flaw = "flaw.txt"
+// Flaw is a file that the suite adds to each package, and patches.
+const Flaw = "inner/flaw.txt"
 
 // A Fixture is what the suite needs to know of one ecosystem.
 type Fixture struct {
@@ -67,6 +67,7 @@ func Run(t *testing.T, f Fixture) {
 		{"PackAndUnpack", checkArchives, false},
 		{"EverySpellingIsPatched", checkPatching, true},
 		{"LinkedSourceIsLeftAlone", checkLinkedSource, true},
+		{"LinkOutOfACopyIsNotFollowed", checkInnerLink, true},
 		{"SharedStoreIsLeftAlone", checkSharedStore, false},
 		{"SwappedCopyIsLeftAlone", checkSwaps, true},
 	} {

@@ -53,6 +53,13 @@ func checkLinkedSource(t *testing.T, f Fixture) {
 	}
 }
 
+func checkInnerLink(t *testing.T, f Fixture) {
+	l := newLab(t, f)
+	elsewhere := l.Put(l.Outside.Path("elsewhere"), testkit.Files{path.Base(Flaw): "flawed\n"})
+	l.lay(f.Install, f.Release).Symlink(path.Dir(Flaw), elsewhere)
+	l.leavesAlone(&testkit.Project{T: t, Dir: elsewhere})
+}
+
 func checkSharedStore(t *testing.T, f Fixture) {
 	l := newLab(t, f)
 	store := l.lay(f.Share, f.Release)

@@ -1,5 +1,5 @@
-// Mutants shows that the engine's tests can fail. It breaks one step of the
-// protocol at a time, through go test -overlay, and expects a test to notice.
+// Mutants shows that the tests can fail. It breaks one step of the engine's protocol, of
+// the verdict or of ownership at a time, through go test -overlay, and expects a test to notice.
 //
 //	go run ./internal/tools/mutants [regexp of names]
 //
@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/fsops"
@@ -50,14 +51,12 @@ func run(filter string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if test, err := firstFailure([]string{"./wal", "./txn", seeded}); test != "" || err != nil {
+	list := slices.DeleteFunc(allMutants(), func(m mutant) bool { return !chosen.MatchString(m.name) })
+	if test, err := firstFailure(baseline(list)); test != "" || err != nil {
 		return errors.Join(fmt.Errorf("the tests fail without a mutant: %s", test), err)
 	}
 	caught, total := 0, 0
-	for _, m := range mutants() {
-		if !chosen.MatchString(m.name) {
-			continue
-		}
+	for _, m := range list {
 		test, err := try(m, dir)
 		switch total++; {
 		case err != nil:
@@ -75,6 +74,21 @@ func run(filter string) error {
 	return nil
 }
 
+func allMutants() []mutant { return slices.Concat(mutants(), verdictMutants(), ownerMutants()) }
+
+// baseline returns the tests that must pass before these mutants mean anything.
+func baseline(list []mutant) (suites []string) {
+	for _, m := range list {
+		if suite := m.productSuite(); suite != "" {
+			suites = append(suites, suite)
+		} else {
+			suites = append(suites, "./wal", "./txn", seeded)
+		}
+	}
+	slices.Sort(suites)
+	return slices.Compact(suites)
+}
+
 func try(m mutant, dir string) (string, error) {
 	source, err := m.source()
 	if err != nil {
@@ -85,7 +99,7 @@ func try(m mutant, dir string) (string, error) {
 	if err := errors.Join(err, fsops.WriteFile(mutated, source, 0o600), fsops.WriteFile(overlay, spec, 0o600)); err != nil {
 		return "", err
 	}
-	return firstFailure(m.suites(), "-overlay", overlay)
+	return firstFailure(m.suites(), "-overlay="+overlay)
 }
 
 // The tests, as arguments to go test.
@@ -100,6 +114,8 @@ const (
 // suites returns the tests, with the likeliest to catch m first.
 func (m mutant) suites() []string {
 	switch {
+	case m.productSuite() != "":
+		return []string{m.productSuite()}
 	case strings.HasPrefix(m.file, "wal/"):
 		return []string{"./wal", seeded + "-run=Log", properties}
 	case m.file == "txn/archive.go" || m.file == "txn/checkpoint.go" || m.file == "txn/pebble.go":
@@ -116,9 +132,16 @@ func (m mutant) suites() []string {
 
 // firstFailure returns the name of the first test that fails, if one does.
 func firstFailure(suites []string, flags ...string) (string, error) {
+	usual, err := exec.Command("go", "env", "GOFLAGS").Output()
+	if err != nil {
+		return "", err
+	}
+	flags = append(strings.Fields(string(usual)), flags...)
 	for _, suite := range suites {
-		args := append([]string{"test", "-vet=off", "-failfast"}, flags...)
-		out, err := exec.Command("go", append(args, strings.Fields(suite)...)...).CombinedOutput()
+		cmd := exec.Command("go", append([]string{"test", "-vet=off", "-failfast"}, strings.Fields(suite)...)...)
+		// In the environment, the flags also reach a binary that a test builds.
+		cmd.Env = append(os.Environ(), "GOFLAGS="+strings.Join(flags, " "))
+		out, err := cmd.CombinedOutput()
 		if failed := regexp.MustCompile(`(?m)^--- FAIL: (\S+)`).FindSubmatch(out); failed != nil {
 			return string(failed[1]), nil
 		} else if err != nil {
