@@ -32,8 +32,6 @@ linters:
             - "**/internal/{attest,author,cli,driver,patch,project}/**"
             - "**/internal/{reconcile,report,service,state,survey,verdict}/**"
             - "!$test"
-            - "!**/internal/cli/cli.go"
-            - "!**/internal/author/**"
           deny:
             - pkg: github.com/socketpatch/socket-patch/internal/drivers/
               desc: the core knows an ecosystem only as a driver.Driver
@@ -70,7 +68,7 @@ linters:
         path: ^(fsops|wal|examples|internal/(testing|tools))/|_test\.go$
         text: change files through
       - linters: [forbidigo]
-        path: ^(internal/testing/property/|fuzz/|internal/author/)
+        path: ^internal/testing/property/
         text: use property.Check
 
 formatters:

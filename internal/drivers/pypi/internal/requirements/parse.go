@@ -54,9 +54,9 @@ func parseLine(text string) (l line) {
 		}
 		joined.WriteString(physical)
 	}
-	code := joined.String()
-	code, l.comment = cutAtWord(code, "#")
-	requirement, options := cutAtWord(code, "-")
+	whole := joined.String()
+	whole, l.comment = cutAtWord(whole, "#")
+	requirement, options := cutAtWord(whole, "-")
 	options, late, _ := strings.Cut(options, " ; ") // the reference client puts the marker last
 	l.readOptions(strings.Fields(options))
 	var ok bool
