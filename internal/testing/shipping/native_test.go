@@ -82,7 +82,10 @@ func TestNativeThereAndBack(t *testing.T) {
 		tool{name: "bun", version: "1.3.14"}, yarn("2.4.2", ""), yarn("3.8.7", ""), yarn("4.0.2", unzipped))...)
 	each(t, tools, func(t *testing.T, l *lab) {
 		l.depend(map[string]string{"alias": "npm:leaf@1.0.0", "leaf": "1.0.0", "user": "^1.0.0"})
-		changes := testkit.Files{"index.js": fixed, "bare.js": "one\nthree", "lib/new ü.js": "new\n"}
+		changes := testkit.Files{"index.js": fixed, "bare.js": "one\nthree", "new ü.js": "new\n"}
+		if l.tool.String() != "bun@1.3.14" { // which cannot make a directory
+			changes["lib/new.js"] = "new\n"
+		}
 		if l.tool.name != "yarn" {
 			changes["dos.js"] = "one\r\nthree\r\n"
 		}

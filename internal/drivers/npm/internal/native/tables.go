@@ -80,6 +80,9 @@ type tables struct {
 	// scaffold is what a new workspace file starts with.
 	scaffold string
 	edits    *[]ecosystems.Edit
+	// parsed are the workspace file's members when it was parsedText.
+	parsed     []setting
+	parsedText string
 }
 
 func loadTables(fsys fs.FS, edits *[]ecosystems.Edit) (*tables, error) {
@@ -97,9 +100,7 @@ func loadTables(fsys fs.FS, edits *[]ecosystems.Edit) (*tables, error) {
 func (t *tables) members(of ...table) (all []setting) {
 	for _, table := range of {
 		if table == workspaceTable {
-			for key, value := range pnpm.Patches(t.workspace) {
-				all = append(all, setting{table: table, key: key, value: value})
-			}
+			all = append(all, t.workspaceMembers()...)
 			continue
 		}
 		for key, value := range jsonedit.Members(jsonedit.Get(t.manifest, table.path()...).Raw) {
@@ -107,6 +108,18 @@ func (t *tables) members(of ...table) (all []setting) {
 		}
 	}
 	return all
+}
+
+// workspaceMembers parses the file once for each text, as every patch asks several times.
+func (t *tables) workspaceMembers() []setting {
+	if t.parsedText != t.workspace {
+		t.parsedText = t.workspace
+		t.parsed = nil
+		for key, value := range pnpm.Patches(t.workspace) {
+			t.parsed = append(t.parsed, setting{table: workspaceTable, key: key, value: value})
+		}
+	}
+	return t.parsed
 }
 
 // ours returns the settings that name a patch's diff.
