@@ -29,9 +29,6 @@ func each(t *testing.T, tools []tool, test func(*testing.T, *lab)) {
 	}
 }
 
-// inMatrix returns nothing, except under make matrix.
-func inMatrix(tools ...tool) []tool { return testkit.Versions(tool{}, tools...)[1:] }
-
 func (l *lab) scan(mode string) {
 	l.T.Helper()
 	l.Run("scan", "--mode", mode, "--unpin", "--yes")
@@ -76,7 +73,7 @@ func (l *lab) commit() {
 }
 
 func TestNativeThereAndBack(t *testing.T) {
-	tools := append([]tool{pnpm10, bun, npm12, yarn("4.19.0", "compressionLevel: mixed\n")}, inMatrix(
+	tools := append([]tool{pnpm10, bun, npm12}, testkit.Versions(yarn("4.19.0", "compressionLevel: mixed\n"),
 		tool{name: "pnpm", version: "8.15.9"}, tool{name: "pnpm", version: "9.15.9"},
 		tool{name: "pnpm", version: "11.29.1"}, tool{name: "pnpm", version: "12.30.1"},
 		tool{name: "bun", version: "1.3.14"}, yarn("2.4.2", ""), yarn("3.8.7", ""), yarn("4.0.2", unzipped))...)

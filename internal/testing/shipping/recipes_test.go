@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -87,4 +88,16 @@ func TestTheWarningAboutPublishingIsTrue(t *testing.T) {
 		}
 		l.Run("vendor", "--revert", "--yes")
 	}
+}
+
+func TestMendingABotsUpgrade(t *testing.T) {
+	testkit.Slow(t)
+	l := newLab(t, npm11)
+	l.install()
+	l.scan("vendored")
+	l.publish("leaf", "1.0.0", "1.0.2") // which still has the flawed file
+	l.sh("npm install leaf@1.0.2 --workspace web")
+	l.failsWith(codes.PatchLeftBehind, "status")
+	l.sh(testkit.Recipe(t, "Renovate and Dependabot"))
+	l.loads(l.Project, "fixed")
 }
