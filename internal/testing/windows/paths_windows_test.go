@@ -27,7 +27,7 @@ func TestEnvironmentOnAShare(t *testing.T) {
 	}
 	p.run("status")
 
-	r := p.run("rollback", "--yes", "--json", "--preserve-state")
+	r := p.run("rollback", "--yes", "--json")
 	if _, err := os.Stat(r.JSON("results.0.path").Str); err != nil {
 		t.Errorf("rollback names no path that exists: %v\n%s", err, r.Stdout)
 	}
