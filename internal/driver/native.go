@@ -34,6 +34,8 @@ type NativePatch struct {
 	Diff string
 	// Entries are all that the locks have for the release.
 	Entries []ecosystems.Entry
+	// Copies are the installed ones, for Unwire.
+	Copies []ecosystems.Copy
 
 	// Refusal says why the package manager cannot be made to apply the patch.
 	Refusal *ecosystems.Problem

@@ -47,7 +47,7 @@ func (s *State) NativeRecord(pkg ecosystems.Package) *ledger.NativeRecord {
 
 // NativePatch returns what a driver is told of a release's native patch, if it has one.
 func (s *State) NativePatch(pkg ecosystems.Package) *driver.NativePatch {
-	p := &driver.NativePatch{Package: pkg, Entries: s.Entries(pkg)}
+	p := &driver.NativePatch{Package: pkg, Entries: s.Entries(pkg), Copies: s.Copies(pkg)}
 	if record := s.NativeRecord(pkg); record != nil {
 		p.UUID = record.UUID
 		p.Diff = record.Diff

@@ -224,7 +224,7 @@ func TestTwoBranchesEachAddANativePatch(t *testing.T) {
 }
 
 func TestNativeKeepsTheUsersOwnPatch(t *testing.T) {
-	each(t, testkit.Versions(bun, pnpm10, npm12, yarn4), func(t *testing.T, l *lab) {
+	each(t, testkit.Versions(bun, pnpm10, npm12, yarn("4.19.0", unzipped)), func(t *testing.T, l *lab) {
 		file, own := "package.json", `"patchedDependencies": {"leaf@1.0.0": "own.diff"}`
 		switch l.tool.name {
 		case "yarn":

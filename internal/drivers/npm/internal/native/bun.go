@@ -1,6 +1,7 @@
 package native
 
 import (
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
 const bunLock = "bun.lock"
@@ -55,4 +57,22 @@ func (t *bunTool) unlock(p *driver.NativePatch) error {
 func withoutBunPatches(lock, prefix string) string {
 	member := regexp.MustCompile(`\s*"[^"]*":\s*"` + regexp.QuoteMeta(prefix) + `[^"]*",?`)
 	return emptyBunTable().ReplaceAllString(member.ReplaceAllString(lock, ""), "")
+}
+
+// untag takes Bun's mark off the patched copies. While a copy has it, Bun takes
+// the copy for patched by that diff, whatever has become of its files.
+func untag(d *ecosystems.Draft, p *driver.NativePatch) error {
+	for _, c := range p.Copies {
+		files, _ := d.Project.Disk.ReadDir(c.Dir) // then it has no mark
+		for _, file := range files {
+			if c.Owner != ecosystems.Private || !strings.HasPrefix(file.Name(), ".bun-tag-") {
+				continue
+			}
+			err := d.Remove(path.Join(c.Dir, file.Name()), txn.Reinstallable(p.Package.String()+" at "+c.Dir))
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

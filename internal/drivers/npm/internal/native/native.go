@@ -7,6 +7,7 @@
 package native
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
@@ -168,7 +169,7 @@ func (Patcher) Unwire(d *ecosystems.Draft, edits *[]ecosystems.Edit, patches []*
 				return err
 			}
 		}
-		if err := j.takeBack(p); err != nil {
+		if err := cmp.Or(j.takeBack(p), untag(d, p)); err != nil {
 			return err
 		}
 	}
