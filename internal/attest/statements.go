@@ -45,6 +45,14 @@ type Statement struct {
 // NotAffected is the status of a flaw that a patch is known to fix.
 const NotAffected = "not_affected"
 
+// StatusOf returns the status of a flaw whose patch is in effect.
+func StatusOf(v patch.Vulnerability) string {
+	if v.Unproved() {
+		return "under_investigation"
+	}
+	return NotAffected
+}
+
 // A Component is a product or a package in it.
 type Component struct {
 	ID            string            `json:"@id"`
@@ -79,12 +87,28 @@ func claimOf(k survey.Known, advisory string) claim {
 	c := claim{
 		pkg:    survey.PackageOf(k.PURL),
 		ids:    append([]string{advisory}, k.Vulnerabilities[advisory].CVEs...),
-		status: NotAffected,
-		text:   "Patched via Socket patch " + k.UUID,
+		status: StatusOf(k.Vulnerabilities[advisory]),
 	}
-	if k.Tier == patch.Local {
-		c.text = "Patched by the project's own patch " + k.UUID
-		c.ids = append(c.ids, namedTogether(k.Record)...)
+	// Of a stack, the part that claims the advisory speaks for it.
+	by := k.Record
+	for _, part := range slices.Backward(k.Parts) {
+		if v, ok := part.Vulnerabilities[advisory]; ok && v.Backport == k.Vulnerabilities[advisory].Backport {
+			by = part
+		}
+	}
+	switch {
+	case by.Tier == patch.Local:
+		c.text = "Patched by the project's own patch " + by.UUID
+	case by.IsOwn():
+		c.text = "Patched by another project's own patch " + by.UUID
+	default:
+		c.text = "Patched via Socket patch " + by.UUID
+	}
+	if backport := by.Vulnerabilities[advisory].Backport; backport.FixedIn != "" {
+		c.text += ", a backport of the fix in " + c.pkg.Name + " " + backport.FixedIn + grounds(backport.Assurance)
+	}
+	if by.IsOwn() {
+		c.ids = append(c.ids, namedTogether(by, advisory)...)
 	}
 	switch k.Mode {
 	case driver.Agent:
@@ -96,10 +120,25 @@ func claimOf(k survey.Known, advisory string) claim {
 	return c
 }
 
+func grounds(assurance patch.Assurance) string {
+	switch assurance {
+	case patch.Identical:
+		return " that leaves the code as that release has it"
+	case patch.Tested:
+		return " that made a failing test pass"
+	case patch.Accepted:
+		return " that a person has accepted"
+	}
+	return " that is neither tested nor reviewed"
+}
+
 // namedTogether returns the ids that a user gave a patch, if they are one CVE
 // and at most one from each other database: those are the names of one flaw.
-func namedTogether(r patch.Record) []string {
-	ids := slices.Sorted(maps.Keys(r.Vulnerabilities))
+// Fixes that were ported from different releases are for different flaws.
+func namedTogether(r patch.Record, advisory string) []string {
+	ids := index.Filter(slices.Sorted(maps.Keys(r.Vulnerabilities)), func(id string) bool {
+		return r.Vulnerabilities[id].Backport == r.Vulnerabilities[advisory].Backport
+	})
 	databases := index.By(ids, func(id string) string {
 		database, _, _ := strings.Cut(id, "-")
 		return database
@@ -144,7 +183,7 @@ func Build(patches []survey.Known, h Heading) Document {
 }
 
 func defaultAuthor(patches []survey.Known, h Heading) string {
-	if !slices.ContainsFunc(patches, func(k survey.Known) bool { return k.Tier == patch.Local }) {
+	if !slices.ContainsFunc(patches, func(k survey.Known) bool { return k.IsOwn() }) {
 		return "Socket"
 	}
 	return "The maintainers of " + cmp.Or(strings.Join(h.Products, ", "), "this project")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -146,20 +145,16 @@ func (a *Author) ownShare(
 }
 
 func parseAdvisories(ids []string) (map[string]patch.Vulnerability, error) {
-	form := regexp.MustCompile(`^(CVE-\d{4}-\d{4,}|GHSA(-[0-9A-Z]{4}){3}|(GO|PYSEC|RUSTSEC)-\d{4}-\d+)$`)
 	advisories := map[string]patch.Vulnerability{}
 	for _, given := range ids {
-		id := strings.ToUpper(strings.TrimSpace(given))
-		if !form.MatchString(id) {
+		id, ok := patch.AdvisoryID(given)
+		if !ok {
 			return nil, diag.New(codes.InvalidAdvisory, "%q is not an advisory id", given).
 				Fix("write it as CVE-2021-44906 or GHSA-xvch-5gv4-984h")
 		}
 		v := patch.Vulnerability{CVEs: []string{}}
-		if strings.HasPrefix(id, "CVE") {
+		if patch.IsCVE(id) {
 			v.CVEs = []string{id}
-		}
-		if rest, ok := strings.CutPrefix(id, "GHSA"); ok {
-			id = "GHSA" + strings.ToLower(rest)
 		}
 		advisories[id] = v
 	}

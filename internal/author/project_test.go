@@ -40,8 +40,12 @@ type project struct {
 var later = map[string]string{"2.1.0": "zero\n" + index, "3.0.0": "one\nII\nthree\n", "4.0.0": "one\n2\nthree\n"}
 
 func published(name, version string) testkit.Files {
+	needs := ""
+	if version == "2.0.0" {
+		needs = `, "dependencies": {"@s/y": "^1.0.0"}`
+	}
 	return testkit.Files{
-		"package.json": fmt.Sprintf(`{"name": %q, "version": %q}`, name, version),
+		"package.json": fmt.Sprintf(`{"name": %q, "version": %q%s}`, name, version, needs),
 		"index.js":     cmp.Or(later[version], index), "lib/b.js": "b\n", ".gitignore": "dist\n",
 	}
 }

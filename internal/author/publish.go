@@ -72,6 +72,7 @@ func (a *Author) offer(ctx context.Context, k survey.Known, published ecosystems
 	e.Patch = k.Patch
 	if e.Tier == patch.Local {
 		e.Tier = "free"
+		e.From = patch.FromServer
 	}
 	if artifact.Files == nil {
 		artifact, err = a.pack(ctx, k, published)

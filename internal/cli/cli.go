@@ -45,6 +45,7 @@ func (a *app) commands() []*cobra.Command {
 		a.historyCommand(),
 		a.undoCommand(),
 		a.recoverCommand(),
+		a.backportCommand(),
 		a.createCommand(),
 		a.importCommand(),
 		a.serveCommand(),

@@ -28,7 +28,8 @@ type Authoring struct {
 	// Versions orders them, and reads ranges.
 	Versions semver.System
 	// Host packs a patched release for a patch server, where Pack makes no archive.
-	Host func(p ecosystems.Project, pkg ecosystems.Package, uuid string, files ecosystems.Tree) (Hosting, error)
+	Host    func(p ecosystems.Project, pkg ecosystems.Package, uuid string, files ecosystems.Tree) (Hosting, error)
+	Porting Porting
 	// Importer takes over the patches of other tools.
 	Importer Importer
 }

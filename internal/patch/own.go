@@ -88,6 +88,8 @@ const (
 	FromCheckout Source = "checkout"
 	FromBackport Source = "backport"
 	FromHere     Source = ""
+	// FromServer marks, among a service's patches, one that `serve` has of a project's own.
+	FromServer Source = "server"
 )
 
 // Source returns where a patch that is no stack came from.
@@ -97,6 +99,9 @@ func (r Record) Source() Source {
 	}
 	return r.From
 }
+
+// IsOwn reports whether a project made the patch, be it this one or one that serves it.
+func (r Record) IsOwn() bool { return r.Tier == Local || r.From == FromServer }
 
 // Layers returns the parts of a stack, or else the record alone.
 func (r Record) Layers() []Record {

@@ -48,7 +48,8 @@ func (e *Envelope) addStatements(v verdict.Verdict, k survey.Known, policy attes
 			Fix("install again before you ship"))
 	}
 	for _, id := range slices.Sorted(maps.Keys(k.Vulnerabilities)) {
-		details := map[string]any{"vulnerability": id, "aliases": k.Vulnerabilities[id].CVEs, "status": "not_affected"}
+		claim := k.Vulnerabilities[id]
+		details := map[string]any{"vulnerability": id, "aliases": claim.CVEs, "status": attest.StatusOf(claim)}
 		e.Add(Event{Action: Verified, PURL: v.PURL, Details: details})
 	}
 }

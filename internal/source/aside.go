@@ -31,10 +31,10 @@ const (
 	asideAtTop    = "test spec doc docs example examples bench benches benchmark benchmarks fuzz man coverage " +
 		"changelog changelog.d changes news"
 	documents  = "readme license licence copying notice authors contributors changelog changes history news makefile"
-	asideFiles = "*.md *.markdown *.rst *.adoc *.map *.d.ts *.d.mts *.d.cts *.pyi py.typed *.flow *.lock *.orig " +
-		"*_test.go *.test.* *.spec.* test.js tests.js test_*.py conftest.py tests.rs bower.json component.json " +
-		"tsconfig*.json jsdoc.json karma.conf.js gruntfile.js gulpfile.js rollup.config.* webpack.config.* " +
-		"eslint.config.* jest.config.* tox.ini"
+	asideFiles = "*.md *.markdown *.rst *.adoc *.map *.d.ts *.d.mts *.d.cts *.pyi py.typed *.flow *.lock *.nix " +
+		"*.orig *_test.go *.test.* *.spec.* test.js tests.js test_*.py conftest.py tests.rs bower.json " +
+		"component.json tsconfig*.json jsdoc.json karma.conf.js gruntfile.js gulpfile.js rollup.config.* " +
+		"webpack.config.* eslint.config.* jest.config.* tox.ini"
 )
 
 func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -144,8 +144,8 @@ func resolved(fix patch.Record, uses []use) *[]cdx.Issue {
 	var issues []cdx.Issue
 	for _, advisory := range slices.Sorted(maps.Keys(fix.Vulnerabilities)) {
 		open := slices.ContainsFunc(uses, func(u use) bool {
-			_, fixed := u.fix.Vulnerabilities[advisory]
-			return !fixed
+			v, fixed := u.fix.Vulnerabilities[advisory]
+			return !fixed || v.Unproved()
 		})
 		if open {
 			continue

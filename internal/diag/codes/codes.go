@@ -30,6 +30,14 @@ const (
 	ArchiveUnavailable = "archive_unavailable"
 	// No lockfile has a digest of the published archive, so the download was not checked.
 	ArchiveUnverified = "archive_unverified"
+	// A fix does not merge into the version that the project has, or the files that a conflict left are not finished.
+	BackportConflict = "backport_conflict"
+	// The diff of a backport was declined at the prompt.
+	BackportDeclined = "backport_declined"
+	// The command of `backport --test` did not fail before the patch and pass after it.
+	BackportTestFailed = "backport_test_failed"
+	// A backport is neither tested nor accepted, so VEX says under_investigation.
+	BackportUnproved = "backport_unproved"
 	// The patch service's answer is malformed, too large or incomplete.
 	BadResponse = "bad_response"
 	// Cargo may reuse its build of the unpatched crate until that is cleaned.
@@ -56,6 +64,8 @@ const (
 	CopiesDiffer = "copies_differ"
 	// What is installed where the lockfile puts a release calls itself something else.
 	CopyMisplaced = "copy_misplaced"
+	// A bundled copy of the code, which no entry point loads, keeps the flaw after a backport.
+	CopyNotPorted = "copy_not_ported"
 	// A container build or a deploy step would install without the files that the patches need.
 	DeployLeavesPatches = "deploy_leaves_patches"
 	// The diff that is committed for review is missing, or is not what the own patch does.
@@ -86,6 +96,8 @@ const (
 	FileTooLarge = "file_too_large"
 	// A diff changes files that the package is published without, such as tests.
 	FilesPassedOver = "files_passed_over"
+	// The file of `backport --findings` is not the JSON report of a known scanner.
+	FindingsInvalid = "findings_invalid"
 	// The package is your own source, linked or editable, and is left alone.
 	FirstPartySource = "first_party_source"
 	// `fix` could not mend a patch.
@@ -236,6 +248,8 @@ const (
 	PackagesUnlisted = "packages_unlisted"
 	// The project keeps its paid patch, as this run has no access to paid patches and the free one is no better.
 	PaidPatchKept = "paid_patch_kept"
+	// A backport cannot be checked, as the interpreter or compiler that parses its language did not run.
+	ParserUnavailable = "parser_unavailable"
 	// The new patch would lose a change made by the patch that the package has.
 	PatchConflict = "patch_conflict"
 	// An upgrade has left a patch behind that the new version needs, or may need.

@@ -20,6 +20,7 @@ func authoring() driver.Authoring {
 		Locate:     locate,
 		Releases:   releases,
 		Host:       host,
+		Porting:    porting(),
 		Versions:   semver.Cargo,
 	}
 }

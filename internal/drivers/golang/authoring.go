@@ -20,12 +20,14 @@ import (
 
 func authoring() driver.Authoring {
 	return driver.Authoring{
-		Edited:   edited,
-		Identity: func(files ecosystems.Tree) string { return modfile.ModulePath(files[goMod].Data) },
-		Locate:   locate,
-		Releases: releases,
-		Host:     host,
-		Versions: semver.Go,
+		Incidental: func(name string) bool { return path.Base(name) == "go.sum" },
+		Edited:     edited,
+		Identity:   func(files ecosystems.Tree) string { return modfile.ModulePath(files[goMod].Data) },
+		Locate:     locate,
+		Releases:   releases,
+		Host:       host,
+		Porting:    porting(),
+		Versions:   semver.Go,
 	}
 }
 

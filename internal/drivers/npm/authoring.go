@@ -27,6 +27,7 @@ func authoring() driver.Authoring {
 		Incidental: incidental,
 		Locate:     locate,
 		Releases:   releases,
+		Porting:    porting(),
 		Versions:   semver.NPM,
 		Importer:   importer.Importer{},
 	}

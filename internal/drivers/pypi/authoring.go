@@ -3,8 +3,11 @@ package pypi
 import (
 	"cmp"
 	"errors"
+	"html"
+	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +28,7 @@ func authoring() driver.Authoring {
 		Identity:   identity,
 		Locate:     locateWheel,
 		Releases:   releases,
+		Porting:    porting(),
 		Versions:   semver.PyPI,
 	}
 }
@@ -48,10 +52,17 @@ func identity(files ecosystems.Tree) string {
 	return strings.Join(slices.Concat(metadataOf(files, "name"), metadataOf(files, "version")), "@")
 }
 
-// locateWheel asks pip which wheel it would install, as most locks do not say.
+// locateWheel asks the index, or else pip, as most locks do not say where a wheel is.
 func locateWheel(r driver.Registry, e ecosystems.Entry) (ecosystems.Entry, error) {
 	if pep.IsWheel(e.Location) {
 		return e, nil
+	}
+	for _, w := range listedWheels(r, e.Package) {
+		if pep.Same(w.Package, e.Package) && pep.IsPortable(w.Location) && strings.Contains(w.Location, "py3-none") {
+			e.Location = w.Location
+			e.Integrity = cmp.Or(e.Integrity, w.Integrity)
+			return e, nil
+		}
 	}
 	report, err := askPip(r, e.Package, "install", "--dry-run", "--quiet", "--report", "-", "--no-deps",
 		"--ignore-installed", "--", e.Package.Name+"=="+e.Package.Version)
@@ -63,11 +74,46 @@ func locateWheel(r driver.Registry, e ecosystems.Entry) (ecosystems.Entry, error
 	return e, err
 }
 
-func releases(r driver.Registry, e ecosystems.Entry) ([]string, error) {
+func releases(r driver.Registry, e ecosystems.Entry) (all []string, _ error) {
+	for _, w := range listedWheels(r, e.Package) {
+		all = append(all, w.Package.Version)
+	}
+	if all != nil {
+		return all, nil
+	}
 	listing, err := askPip(r, e.Package, "index", "versions", "--pre", "--", e.Package.Name)
 	_, versions, _ := strings.Cut(listing, "Available versions:")
 	versions, _, _ = strings.Cut(versions, "\n")
 	return strings.Fields(strings.ReplaceAll(versions, ",", " ")), err
+}
+
+// listedWheels reads a package's page, if the settings name just one index. That is
+// much faster than pip, and needs none. In any other case it returns nothing.
+func listedWheels(r driver.Registry, pkg ecosystems.Package) (wheels []ecosystems.Entry) {
+	var addresses []string
+	for _, i := range slices.Concat(indexesInEnvironment(r.Project), uvIndexes(r.Project), pipIndexes(r.Project)) {
+		if i.url != "" {
+			addresses = append(addresses, strings.TrimSuffix(i.url, "/"))
+		}
+	}
+	if addresses := slices.Compact(addresses); len(addresses) != 1 {
+		return nil
+	}
+	base, err := url.Parse(addresses[0] + "/" + pep.Name(pkg.Name) + "/")
+	if err != nil {
+		return nil
+	}
+	page, _ := r.Get(base.String()) // pip then says what is wrong
+	for _, link := range regexp.MustCompile(`href="([^"#]+\.whl)#sha256=(\w+)"`).FindAllStringSubmatch(string(page),
+		-1) {
+		address, err := base.Parse(html.UnescapeString(link[1]))
+		release, ok := pep.Archive(link[1])
+		if err == nil && ok && strings.HasPrefix(address.Scheme, "http") {
+			wheels = append(wheels, ecosystems.Entry{Package: release, Location: address.String(),
+				Integrity: "sha256:" + link[2]})
+		}
+	}
+	return wheels
 }
 
 // askPip runs a query for the package's environment. A later release is only

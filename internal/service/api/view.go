@@ -31,6 +31,7 @@ func (s summary) patch() patch.Patch {
 
 type view struct {
 	summary
+	From  patch.Source
 	Files map[string]struct {
 		BeforeHash, AfterHash          string
 		BeforeMode, AfterMode          patch.Mode
@@ -67,6 +68,9 @@ func (v view) verified() (*patch.Patch, error) {
 		return nil, badAnswer("patch %s: %w", v.UUID, err)
 	}
 	p := v.patch()
+	if v.From == patch.FromServer {
+		p.From = v.From
+	}
 	p.Files, p.Blobs = map[string]patch.Change{}, map[string][]byte{}
 	// keep reports false for contents that are present and wrong.
 	keep := func(hash string, data []byte) bool {

@@ -113,6 +113,9 @@ func (f *Feed) view(r *http.Request) any {
 	}
 	answer := e.summary()
 	answer["files"] = files
+	if e.From != "" {
+		answer["from"] = e.From
+	}
 	return answer
 }
 
