@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
 	"github.com/socketpatch/socket-patch/internal/drivers/golang"
+	"github.com/socketpatch/socket-patch/internal/drivers/maven"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 )
@@ -18,6 +19,7 @@ func All() driver.Set {
 		pypi.Driver(),
 		golang.Driver(),
 		cargo.Driver(),
+		maven.Driver(),
 	}
 }
 

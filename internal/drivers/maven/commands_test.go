@@ -1,0 +1,149 @@
+package maven_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
+)
+
+func TestRefusalsWriteNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		files testkit.Files
+		purl  string
+		want  string
+	}{
+		"verification": {files: testkit.Files{"gradle/verification-metadata.xml": "<a/>"}, want: "does not edit it"},
+		"open comment": {files: testkit.Files{"settings.gradle": "/* all of it\n"}, want: "would not run"},
+		"classifier":   {purl: leafPURL + "?classifier=tests", want: "only a main jar"},
+		"broken pom":   {files: testkit.Files{"pom.xml": "<project><a></project>"}, want: "pom.xml cannot be read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, flawed)
+			cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
+			p := l.project(lockedBuild("leaf:1.0"))
+			p.Write(c.files)
+			if c.purl != "" {
+				l.fix.PURL = c.purl
+				l.feed.Add(l.fix)
+			}
+			before := p.Snapshot()
+			r := p.Try("get", l.fix.UUID, "--mode", "vendored", "--json")
+			if r.Code != 1 || !strings.Contains(r.Stdout, c.want) {
+				t.Errorf("exit %d, without %q:\n%s", r.Code, c.want, r.Output())
+			}
+			p.Unchanged(before)
+		})
+	}
+}
+
+func TestScanFailsWithoutAGraph(t *testing.T) {
+	l := newLab(t, flawed)
+	p := l.project(reactor()).With("PATH=" + t.TempDir())
+	if r := p.Try("scan", "--json"); r.Code != 1 || !strings.Contains(r.Stdout, "mvn could not say") {
+		t.Errorf("exit %d:\n%s", r.Code, r.Output())
+	}
+}
+
+func TestAgentModeLeadsToVendoring(t *testing.T) {
+	l := newLab(t, flawed)
+	cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
+	p := l.project(lockedBuild("leaf:1.0"))
+	if r := p.Try("scan", "--mode", "agent", "--yes"); r.Code != 1 || !strings.Contains(r.Output(), "--mode vendored") {
+		t.Errorf("exit %d:\n%s", r.Code, r.Output())
+	}
+	red(p, "run `socket-patch vendor`")
+	p.Run("vendor")
+	p.Run("status")
+	p.Run("vendor", "--revert")
+	p.Run("remove", l.fix.UUID, "--yes")
+}
+
+// upgraded has a patch vendored for leaf 1.0, and then locks a 1.1 that has this state.
+func upgraded(l *lab, fix *testkit.Patch, state string) *testkit.Project {
+	cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
+	cacheForGradle(l.home, "leaf", "1.1", l.leafFiles(state))
+	p := l.project(lockedBuild("leaf:1.0"))
+	p.Run("get", fix.UUID, "--mode", "vendored")
+	replaceIn(p, "gradle.lockfile", "1.0", "1.1")
+	return p
+}
+
+const binaryClass = "\xca\xfe\xba\xbe\x00" + flawed
+
+func TestPatchFollowsAnUpgrade(t *testing.T) {
+	l := newLab(t, binaryClass)
+	p := upgraded(l, l.fix, flawed)
+	red(p, "still has the flawed "+leafClass)
+	p.Run("fix")
+	p.Run("status")
+	if script := p.Read(".socket/vendor/socket-patch.gradle"); !strings.Contains(script, "'leaf', '1.1'") {
+		t.Errorf("1.1 is not pinned:\n%s", script)
+	}
+}
+
+func TestPatchIsDroppedAfterASoundUpgrade(t *testing.T) {
+	l := newLab(t, binaryClass)
+	p := upgraded(l, l.fix, "SOUND!!")
+	p.Run("fix")
+	p.Run("status")
+	if p.Read("settings.gradle") != "" || p.Exists(".socket/vendor") {
+		t.Error("the obsolete pin is still there")
+	}
+}
+
+func TestWholeJarSaysNothingOfAnUpgrade(t *testing.T) {
+	l := newLab(t, binaryClass)
+	jar := func(state string) testkit.Files {
+		return testkit.Files{"leaf-1.0.jar": string(testkit.Zip(t, "", l.leafFiles(state)))}
+	}
+	whole := testkit.MakePatch(t, leafPURL, jar(flawed), jar(patched))
+	l.feed.Add(whole)
+	p := upgraded(l, whole, flawed)
+	p.Try("fix")
+	red(p, "cannot tell")
+	p.Run("remove", whole.UUID, "--yes")
+}
+
+func TestBranchesThatEachAddAPatchMerge(t *testing.T) {
+	l := newLab(t, flawed)
+	twig := testkit.Files{"twig.txt": "twig"}
+	second := testkit.MakePatch(t, "pkg:maven/lib.example/twig@1.0", twig, testkit.Files{"twig.txt": patched})
+	l.feed.Add(second)
+	cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
+	cacheForGradle(l.home, "twig", "1.0", twig)
+	p := l.project(lockedBuild("leaf:1.0", "twig:1.0"))
+	git := func(args ...string) testkit.Result {
+		who := []string{"-c", "user.name=test", "-c", "user.email=test@example.com"}
+		return p.TryExec(testkit.Tool(t, "git"), append(who, args...)...)
+	}
+	commit := func() {
+		git("add", "--all")
+		git("commit", "--message=step")
+	}
+	git("init", "--template=", "--initial-branch=main")
+	commit()
+	git("branch", "side")
+	p.Run("get", l.fix.UUID, "--mode", "vendored")
+	commit()
+	git("checkout", "side")
+	p.Run("get", second.UUID, "--mode", "vendored")
+	commit()
+	if r := git("merge", "main"); !strings.Contains(r.Output(), "socket-patch.gradle") {
+		t.Fatalf("the script has no conflict:\n%s", r.Output())
+	}
+	p.Run("fix")
+	p.Run("status")
+	if script := p.Read(".socket/vendor/socket-patch.gradle"); strings.Count(script, "['lib.example'") != 2 {
+		t.Errorf("the script lacks a pin:\n%s", script)
+	}
+}
+
+func TestCachedJarWithOtherBytesFails(t *testing.T) {
+	l := newLab(t, flawed)
+	p := l.project(lockedBuild("leaf:1.0"))
+	p.Run("scan", "--mode", "hosted", "--yes")
+	p.Run("status")
+	cacheForGradle(l.home, "leaf", "1.0-socket."+l.fix.UUID[:8], l.leafFiles(flawed))
+	red(p, "is not the pinned file")
+}

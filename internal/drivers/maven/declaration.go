@@ -1,0 +1,159 @@
+package maven
+
+import (
+	"path"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
+
+// A declaration is a <dependency> on a main jar. Those of plugins are not the build's class path, and are left out.
+type declaration struct {
+	*element
+	pom                *pom
+	managed, inProfile bool
+}
+
+func (p *pom) declarations() (all []declaration) {
+	for _, scope := range p.scopes() {
+		for _, list := range []*element{scope.get("dependencies"), scope.get("dependencyManagement", "dependencies")} {
+			for _, e := range list.all("dependency") {
+				if e.get("classifier").value() == "" && isJar(p.expand(e.get("type").value())) {
+					all = append(all, declaration{
+						element: e, pom: p, managed: list.parent != scope, inProfile: scope != p.root,
+					})
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (d declaration) version() string { return d.get("version").value() }
+
+// in returns what the declaration asks for in a module that has or inherits it.
+func (d declaration) in(module *pom) release {
+	return release{
+		group:    module.expand(d.get("groupId").value()),
+		artifact: module.expand(d.get("artifactId").value()),
+		version:  module.expand(d.version()),
+	}
+}
+
+// pinned returns the release that a declaration pins, and the digits of its patch. They are "" if it pins none.
+func (d declaration) pinned() (_ release, digits string) {
+	r := d.in(d.pom)
+	r.version = d.version()
+	return r.plain()
+}
+
+// declarationsOf returns those that a module has or inherits and that may
+// name a release's artifact, the nearest first. An unknown property may be anything.
+func (p *pom) declarationsOf(r release) (found []declaration) {
+	fits := func(written, name string) bool {
+		matched, _ := path.Match(expand(written, func(string) (string, bool) { return "*", true }), name)
+		return matched
+	}
+	for _, ancestor := range p.chain() {
+		for _, d := range ancestor.declarations() {
+			if named := d.in(p); fits(named.group, r.group) && fits(named.artifact, r.artifact) {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// deciding returns the declaration that gives a module its version of an artifact.
+// One that is not managed wins, which is why a managed pin is not enough.
+func (p *pom) deciding(r release) (declaration, bool) {
+	all := p.declarationsOf(r)
+	for _, managed := range []bool{false, true} {
+		for _, d := range all {
+			if d.managed != managed || d.inProfile {
+				continue
+			}
+			if d.version() != "" {
+				return d, true
+			}
+			break // it hides those of the parents
+		}
+	}
+	return declaration{}, false
+}
+
+// isPinnedTo reports whether a module gets its version of an artifact from a pin of this release.
+func (p *pom) isPinnedTo(r release) bool {
+	d, found := p.deciding(r)
+	if !found {
+		return false
+	}
+	pinned, digits := d.pinned()
+	return pinned == r && digits != ""
+}
+
+// askingFor returns the declarations that give a module the published release.
+func (p *pom) askingFor(r release, g graph) (found []declaration) {
+	deciding, _ := p.deciding(r)
+	for _, d := range p.declarationsOf(r) {
+		// A property may be set from outside, and a range is open: then the graph says what came of it.
+		open := strings.ContainsAny(d.version(), "$[(") || d.version() == "LATEST" || d.version() == "RELEASE"
+		counts := d.inProfile || d.element == deciding.element
+		if d.in(p).version == r.version || open && counts && g.uses(p.path, r) {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+// A repository is one of ours in a pom.
+type repository struct {
+	*element
+	mode      ecosystems.Origin
+	uuid, url string
+}
+
+const (
+	hostedID   = "socket-patch-"
+	vendoredID = hostedID + "vendor-"
+)
+
+func (r repository) id() string {
+	if r.mode == ecosystems.Vendored {
+		return vendoredID + r.uuid
+	}
+	return hostedID + r.uuid
+}
+
+// vendoredURL is the same from every module, as long as .mvn marks the root.
+func vendoredURL(uuid string) string {
+	return "file://${maven.multiModuleProjectDirectory}/" + vendored(uuid, "")
+}
+
+func (p *pom) repositories() (ours []repository) {
+	for _, e := range p.root.get("repositories").all("repository") {
+		id := e.get("id").value()
+		repo := repository{element: e, mode: ecosystems.Hosted, url: e.get("url").value()}
+		if strings.HasPrefix(id, vendoredID) {
+			repo.mode = ecosystems.Vendored
+		}
+		repo.uuid = strings.TrimPrefix(strings.TrimPrefix(id, vendoredID), hostedID)
+		if repo.id() == id && patch.IsUUID(repo.uuid) {
+			ours = append(ours, repo)
+		}
+	}
+	return ours
+}
+
+// repositoryOf returns the one that a module has or inherits for the patch whose uuid begins with digits.
+func (p *pom) repositoryOf(digits string) (repository, bool) {
+	for _, ancestor := range p.chain() {
+		for _, repo := range ancestor.repositories() {
+			if strings.HasPrefix(repo.uuid, digits) {
+				return repo, true
+			}
+		}
+	}
+	return repository{}, false
+}

@@ -1,0 +1,163 @@
+package maven
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+)
+
+// gradleFormat is a Gradle build: its settings, our script, and its locks or the graph that stands in for them.
+type gradleFormat struct{}
+
+func (gradleFormat) Flavor() string { return "gradle" }
+
+// A gradleBuild is what a project's files say.
+type gradleBuild struct {
+	fsys ecosystems.FS
+	// settings is "" if there is no such file.
+	settings, settingsText string
+	// main is the settings, or else the build script.
+	main   string
+	script string
+	pins   []scriptPin
+	locks  map[string]string // texts by path
+	// fingerprint is "" if the locks are the graph.
+	fingerprint string
+	graph       graph
+}
+
+// loadGradle returns nil if the project has no Gradle build.
+func loadGradle(fsys ecosystems.FS) (*gradleBuild, error) {
+	b := &gradleBuild{fsys: fsys, settings: settingsOf(fsys), locks: map[string]string{}}
+	b.main = cmp.Or(b.settings, firstIn(fsys, ".", scriptNames()))
+	if b.main == "" {
+		return nil, nil
+	}
+	files, err := findGradleFiles(fsys)
+	if err != nil {
+		return nil, diag.New(codes.LockUnread, "the files of the Gradle build cannot be listed: %w", err).
+			Fix("check the directory's permissions")
+	}
+	if err := b.readTexts(files); err != nil {
+		return nil, err
+	}
+	if files.allLocked(fsys) {
+		b.graph = b.lockedGraph()
+		return b, nil
+	}
+	b.fingerprint, err = files.fingerprint(fsys)
+	if err != nil {
+		return nil, err
+	}
+	b.graph = readGraph(fsys, gradleGraph, b.fingerprint)
+	return b, nil
+}
+
+func (b *gradleBuild) readTexts(files gradleFiles) (err error) {
+	for _, name := range files.locks {
+		b.locks[name], err = readOptional(b.fsys, name)
+		if err != nil {
+			return err
+		}
+	}
+	if b.settings != "" {
+		b.settingsText, err = readOptional(b.fsys, b.settings)
+		if err != nil {
+			return err
+		}
+	}
+	b.script, err = readOptional(b.fsys, scriptPath)
+	if err != nil {
+		return err
+	}
+	b.pins, err = parseScript(b.script)
+	return err
+}
+
+func (b *gradleBuild) lockedGraph() graph {
+	g := newGraph("")
+	for name, text := range b.locks {
+		for line := range strings.Lines(text) {
+			if locked, ok := lockedIn(line); ok {
+				r, _ := locked.plain()
+				g.add(r, name)
+			}
+		}
+	}
+	return g
+}
+
+func (b *gradleBuild) pinOf(r release) (scriptPin, bool) {
+	i := slices.IndexFunc(b.pins, func(p scriptPin) bool { return p.release == r })
+	if i < 0 {
+		return scriptPin{}, false
+	}
+	return b.pins[i], true
+}
+
+// lockedAs returns a release as the locks must name it.
+func (b *gradleBuild) lockedAs(r release) release {
+	if pin, pinned := b.pinOf(r); pinned {
+		return pin.locked()
+	}
+	return r
+}
+
+func (gradleFormat) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
+	b, err := loadGradle(fsys)
+	if problem := unreadable(err); problem != nil {
+		return &ecosystems.Lock{Opaque: problem}, nil
+	}
+	if b == nil {
+		return nil, err
+	}
+	lock := &ecosystems.Lock{Files: []string{b.main, scriptPath}, Opaque: b.graph.unknown}
+	if b.script == "" {
+		lock.Files = lock.Files[:1]
+	}
+	lock.Files = append(lock.Files, slices.Sorted(maps.Keys(b.locks))...)
+	if !applies(b.settings, b.settingsText) {
+		b.pins = nil
+	}
+	for _, pin := range b.pins {
+		e := pin.entry(b.main)
+		e.Stale = b.damage(pin)
+		lock.Entries = append(lock.Entries, e)
+	}
+	for _, r := range b.graph.releases() {
+		if _, pinned := b.pinOf(r); !pinned {
+			lock.Entries = append(lock.Entries, ecosystems.Entry{Package: r.pkg(), File: b.main, Key: r.String()})
+		}
+	}
+	return lock, nil
+}
+
+// damage says why Gradle would not follow a pin, or returns "".
+func (b *gradleBuild) damage(pin scriptPin) string {
+	if normalized(b.script) != normalized(renderScript(b.pins)) {
+		return scriptPath + " has been edited"
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.locks)) {
+		for line := range strings.Lines(b.locks[name]) {
+			locked, _ := lockedIn(line)
+			if r, _ := locked.plain(); r == pin.release && locked != pin.locked() {
+				return name + " has " + locked.String()
+			}
+		}
+	}
+	for _, name := range []string{pin.path(".pom"), versionList(pin.release)} {
+		if name := vendored(pin.uuid, name); pin.server == "" && !exists(b.fsys, name) {
+			return name + " is missing"
+		}
+	}
+	return ""
+}
+
+// versionList is the file without which a range would pass a vendored release over.
+func versionList(r release) string { return path.Dir(r.dir()) + "/maven-metadata.xml" }

@@ -1,0 +1,193 @@
+package maven_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/testing/testkit"
+)
+
+const (
+	dependencyPlugin = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1"
+	cachedLeaf       = ".m2/repository/lib/example/leaf"
+)
+
+func newMavenLab(t *testing.T) *lab {
+	testkit.Slow(t)
+	seed := testkit.MavenPlugin(t, dependencyPlugin)
+	l := newLab(t, compileLeaf(t))
+	if err := os.CopyFS(l.home.Path(".m2/repository"), os.DirFS(seed)); err != nil {
+		t.Fatal(err)
+	}
+	l.home.Write(testkit.Files{".m2/settings.xml": "<settings><mirrors><mirror><id>lab</id>" +
+		"<mirrorOf>central</mirrorOf><url>" + l.feed.URL + "/repo/main</url></mirror></mirrors></settings>"})
+	return l
+}
+
+// reactor has a module that gets leaf through mid, and one that names it by a property.
+func reactor() testkit.Files {
+	const parent = "<parent><groupId>app</groupId><artifactId>root</artifactId><version>1</version></parent>\n  "
+	module := func(name, needs string) string {
+		return project("app", name, "1", parent+"<dependencies>\n    "+needs+"\n  </dependencies>")
+	}
+	return testkit.Files{
+		".gitignore": "*.jar\ntarget/\n",
+		"pom.xml": project("app", "root", "1", "<packaging>pom</packaging>\n  <!-- <repositories> -->\n"+
+			"  <properties><leaf>1.0</leaf><mid>1.0</mid></properties>\n"+
+			"  <modules><module>far</module><module>near</module></modules>"),
+		"far/pom.xml":  module("far", dependency("mid", "${mid}")),
+		"near/pom.xml": module("near", dependency("leaf", "${leaf}")),
+	}
+}
+
+// mavenRuns has Maven work out class paths, starting in dir, and expects each module's leaf to print a state.
+func mavenRuns(p *testkit.Project, state, dir string, modules []string, args ...string) {
+	p.T.Helper()
+	from := p.With()
+	from.Dir = p.Path(dir)
+	args = append(args, "-B", "-q", dependencyPlugin+":build-classpath", "-Dmdep.outputFile=target/path")
+	from.Exec("env", append([]string{"mvn"}, args...)...) // env looks in the project's PATH
+	for _, module := range modules {
+		classPath := p.Read(module + "/target/path")
+		p.Remove(module+"/target", "target")
+		printed := p.Exec(testkit.Tool(p.T, "java"), "-Xshare:auto", "-cp", classPath, "lib.Leaf").Stdout
+		if strings.TrimSpace(printed) != state || !strings.Contains(classPath, "twig-1.0.jar") {
+			p.T.Fatalf("%s should run %s and have twig; it printed %q with %s", module, state, printed, classPath)
+		}
+	}
+}
+
+func both() []string { return []string{"far", "near"} }
+
+func TestMavenRunsThePatchedClass(t *testing.T) {
+	l := newMavenLab(t)
+	p := l.project(reactor())
+	start := p.Snapshot(".socket")
+	mavenRuns(p, flawed, ".", both())
+
+	p.Run("scan", "--mode", "vendored", "--vendor-source", "build", "--yes")
+	mavenRuns(p, patched, "far", []string{"far"}, "--offline")
+	p.Run("status")
+	mavenRuns(l.project(reactor()), flawed, ".", both())
+
+	p.Exec(testkit.Tool(t, "git"), "init", "--quiet", "--template=")
+	listed := p.Exec("git", "ls-files", "--others", "--exclude-standard").Stdout
+	if strings.Count(listed, ".jar\n") != 2 {
+		t.Errorf("git would commit only:\n%s", listed)
+	}
+	p.Remove(".git")
+
+	pinned := p.Snapshot()
+	reasons := map[string]string{"near/pom.xml": "near/pom.xml does not pin", "pom.xml": "no lockfile pins"}
+	for name, reason := range reasons {
+		p.Write(testkit.Files{name: reactor()[name]})
+		red(p, reason)
+		p.Run("fix")
+		p.Unchanged(pinned)
+	}
+
+	// This jar was made here, so the cache now has other bytes than the server's.
+	cached := cachedLeaf + "/1.0-socket." + l.fix.UUID[:8]
+	p.Try("scan", "--mode", "hosted", "--yes")
+	red(p, "not the pinned file")
+	l.home.Remove(cached)
+	mavenRuns(p, patched, ".", both())
+	p.Run("status")
+
+	p.Run("remove", l.fix.UUID, "--yes")
+	p.Unchanged(start, ".socket")
+	if p.Exists(".socket/maven-graph.json") {
+		t.Error("the graph outlives the last patch")
+	}
+}
+
+func TestMavenWithAColdCache(t *testing.T) {
+	testkit.MatrixOnly(t)
+	for _, version := range []string{"", "maven=3.9"} {
+		t.Run(cmp.Or(version, "installed"), func(t *testing.T) {
+			l := newMavenLab(t)
+			var bin []string
+			if version != "" {
+				bin = append(bin, testkit.Conda(t, version))
+			}
+			p := l.project(reactor(), bin...)
+			p.Run("scan", "--mode", "hosted", "--yes")
+			mavenRuns(p, patched, ".", both())
+			p.Run("vendor")
+			p.Run("status")
+			l.home.Remove(cachedLeaf)
+			mavenRuns(p, patched, ".", both())
+			p.Run("status")
+			if leaked, _ := filepath.Glob(l.home.Path(cachedLeaf + "/1.0/*.jar")); len(leaked) > 0 {
+				t.Errorf("the cache has gained %v", leaked)
+			}
+		})
+	}
+}
+
+func TestMavenUpgradeIsNotHeldBack(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newMavenLab(t)
+	p := l.project(reactor())
+	p.Run("scan", "--mode", "vendored", "--yes")
+
+	replaceIn(p, "pom.xml", "<mid>1.0", "<mid>1.1")
+	red(p, "does not say what the build resolves")
+	p.Run("fix")
+	p.Run("status")
+	mavenRuns(p, flawed, ".", []string{"far"}) // which now has leaf 1.1
+	if strings.Contains(p.Read("pom.xml"), "-socket.") || !strings.Contains(p.Read("near/pom.xml"), "-socket.") {
+		t.Errorf("only near should be pinned:\n%s%s", p.Read("pom.xml"), p.Read("near/pom.xml"))
+	}
+
+	replaceIn(p, "pom.xml", "<leaf>1.0", "<leaf>1.1")
+	p.Try("fix")
+	red(p, "still has the flawed "+leafClass)
+}
+
+func TestMavenWiringOfTheReferenceClient(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newMavenLab(t)
+	needs := "<dependencies>" + dependency("mid", "1.0") + "</dependencies>"
+	p := l.project(testkit.Files{"pom.xml": project("app", "app", "1", needs)})
+	start := p.Snapshot(".socket")
+	mavenRuns(p, flawed, ".", []string{"."})
+	p.Run("get", l.fix.UUID, "--save-only")
+	p.Remove(".socket/maven-graph.json")
+	p.Exec(testkit.Reference(t), "vendor", "--offline")
+	mavenRuns(p, flawed, ".", []string{"."})
+	red(p, "takes the cached jar")
+
+	p.Run("fix")
+	mavenRuns(p, patched, ".", []string{"."})
+	p.Run("status")
+	p.Run("remove", l.fix.UUID, "--yes")
+	p.Unchanged(start, ".socket")
+}
+
+func TestMavenTakesAWholeJar(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newMavenLab(t)
+	p := l.project(reactor())
+	mavenRuns(p, flawed, ".", both())
+	const name = "leaf-1.0.jar"
+	published := l.home.Read(cachedLeaf + "/1.0/" + name)
+	jar := string(testkit.Zip(t, "", l.leafFiles(patched)))
+	whole := testkit.MakePatch(t, leafPURL, testkit.Files{name: published}, testkit.Files{name: jar})
+	l.feed.Add(whole)
+
+	p.Run("get", whole.UUID, "--mode", "vendored", "--yes")
+	mavenRuns(p, patched, ".", both())
+	p.Run("status")
+
+	elsewhere := l.project(testkit.Files{"empty": ""})
+	elsewhere.Run("get", whole.UUID, "--global-prefix", l.home.Path(".m2/repository"), "--yes")
+	const cached = cachedLeaf + "/1.0/" + name
+	if l.home.Read(cached) != jar || l.home.Read(cached+".sha1") != patch.SHA1([]byte(jar)) {
+		t.Error("--global has not patched the jar and its checksum")
+	}
+}
