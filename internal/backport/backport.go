@@ -196,16 +196,19 @@ func (p *porter) put(f *file) {
 }
 
 func (p *porter) conclude(files []*file) (r Result) {
+	// A copy may be left out only if the fix has reached the code that is loaded.
+	// Otherwise it is the only place where the fixed release has it.
+	reached := slices.ContainsFunc(files, func(f *file) bool { return p.loaded[f.name] })
 	for _, f := range files {
 		old, has := p.Old.Files[f.name]
 		switch {
 		case f.deleted && has && p.isStillLoaded(f.name):
 			p.merged[f.name] = old
 		case f.problem == "":
-		case p.mayStay(f) && has:
+		case reached && p.mayStay(f) && has:
 			p.merged[f.name] = old
 			r.Unported = append(r.Unported, f.name)
-		case p.mayStay(f):
+		case reached && p.mayStay(f):
 			delete(p.merged, f.name)
 		default:
 			f = f.attempt
@@ -254,4 +257,6 @@ func (p *porter) read(text string) *source.File {
 	return p.texts[text]
 }
 
-func (p *porter) parsed(r Release, name string) *source.File { return p.read(string(r.Files[name].Data)) }
+func (p *porter) parsed(r Release, name string) *source.File {
+	return p.read(string(r.Files[name].Data))
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/patch/delta"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -28,7 +29,7 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 	if c, ok := p.copyToPack(j); ok {
 		return p.patchedCopy(ctx, j, c)
 	}
-	entries := p.Entries(j.pkg)
+	entries := p.withDigests(ctx, j)
 	i := slices.IndexFunc(entries, func(e ecosystems.Entry) bool {
 		servesThisPatch := strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID
 		return e.Integrity != "" && (survey.IsRegistry(e) || servesThisPatch)
@@ -53,6 +54,24 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 	}
 	j.warn(diag.New(codes.VendorFetchedMissing, "%s is built from the archive that %s names", j.pkg, entries[i].File))
 	return files, p.patchTree(ctx, j, files, revisions{})
+}
+
+// withDigests returns a job's lock entries. No service has the archive of an own
+// patch, so where its lock has no digest, the registry's stands in.
+func (p *planner) withDigests(ctx context.Context, j *job) []ecosystems.Entry {
+	entries := slices.Clone(p.Entries(j.pkg))
+	if !j.own() || j.eco.Authoring.Locate == nil || j.eco.Builds != nil {
+		return entries
+	}
+	registry := driver.Registry{Project: j.eco.Env, Locked: true}
+	registry.Get = func(url string) ([]byte, error) { return p.Download(ctx, j.eco, url) }
+	for i, e := range entries {
+		if survey.IsRegistry(e) && e.Integrity == "" {
+			located, _ := j.eco.Authoring.Locate(registry, e) // then there is still no digest
+			entries[i].Integrity = located.Integrity
+		}
+	}
+	return entries
 }
 
 func (p *planner) copyToPack(j *job) (ecosystems.Copy, bool) {
