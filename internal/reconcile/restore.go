@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/disk"
@@ -19,6 +20,10 @@ import (
 // prepareRestore works out what every installed copy held before its patch.
 func (p *planner) prepareRestore(ctx context.Context, j *job) error {
 	copies, source := p.writable(j)
+	if j.eco.Packed != nil && j.Was.Pinned && j.Pin == Unpinned {
+		// The cache has the pinned archive beside the published one, and the next build passes it over.
+		copies = index.Filter(copies, isWritable)
+	}
 	if len(copies) == 0 {
 		j.Skip = cmp.Or(source, diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg))
 		return nil

@@ -147,3 +147,18 @@ func TestCachedJarWithOtherBytesFails(t *testing.T) {
 	cacheForGradle(l.home, "leaf", "1.0-socket."+l.fix.UUID[:8], l.leafFiles(flawed))
 	red(p, "is not the pinned file")
 }
+
+func TestWayBackNeedsNoReinstall(t *testing.T) {
+	l := newLab(t, flawed)
+	for _, command := range []string{"rollback", "remove"} {
+		p := l.project(lockedBuild("leaf:1.0"))
+		start := p.Snapshot(".socket")
+		p.Run("scan", "--mode", "hosted", "--yes")
+		cacheForGradle(l.home, "leaf", "1.0-socket."+l.fix.UUID[:8], l.leafFiles(patched))
+		p.Run("status")
+		if r := p.Run(command, l.fix.UUID, "--yes"); strings.Contains(r.Output(), "stay patched") {
+			t.Errorf("%s warns of a jar that the build no longer takes:\n%s", command, r.Output())
+		}
+		p.Unchanged(start, ".socket")
+	}
+}
