@@ -195,7 +195,9 @@ func TestCommitIsSerializableWithAnOutsideWriter(t *testing.T) {
 		})
 		got := treeOf(d)
 		if err != nil {
-			if written == 0 || !errors.Is(err, txn.ErrChanged) || !maps.Equal(withoutStaged(got), treeOf(theirs)) {
+			// A directory that goes and comes back takes staged files with it, and no check can tell.
+			explained := written > 0 && errors.Is(err, txn.ErrChanged) || written > 1 && errors.Is(err, fs.ErrNotExist)
+			if !explained || !maps.Equal(withoutStaged(got), treeOf(theirs)) {
 				t.Fatalf("after %d writes, Update returned %v:%s", written, err, got.diff(treeOf(theirs)))
 			}
 			return

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/socketpatch/socket-patch/internal/testing/simdisk"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -179,4 +180,24 @@ func TestPanicInAnUpdateLeavesTheStoreUsable(t *testing.T) {
 		_ = store.Update(t.Context(), "", func(*txn.Tx) error { panic("planner bug") })
 	}()
 	commit(t, store, "", "file", "")
+}
+
+func TestFileThatGoesAndComesBackDuringTheCommit(t *testing.T) {
+	d := simdisk.New()
+	d.Put("/app/file", simdisk.File("old"))
+	store, err := txn.Open(d.Context(t.Context()), "/app", options())
+	must(t, err)
+	wantErr(t, store.Update(t.Context(), "", func(tx *txn.Tx) error {
+		must(t, write(tx, "file", "new"))
+		d.Delete("/app/file")
+		missed := false
+		d.OnCall(func(s simdisk.Step) error {
+			if missed {
+				d.Put("/app/file", simdisk.File("old"))
+			}
+			missed = missed || s.Path == "/app/file"
+			return nil
+		})
+		return nil
+	}), txn.ErrChanged)
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/socketpatch/socket-patch/internal/disk"
 )
@@ -193,7 +194,10 @@ func (v *View) copyOld(w io.Writer, path string, old state) error {
 	if err == nil && got.hash == old.hash {
 		return nil
 	}
-	if k, _, lookErr := v.look("", path); err == nil || lookErr == nil && k != regular {
+	if err == nil || noDir(err) || errors.Is(err, syscall.EISDIR) { // it may be back by now
+		return changed(v.name(path))
+	}
+	if k, _, lookErr := v.look("", path); lookErr == nil && k != regular {
 		return changed(v.name(path))
 	}
 	return err

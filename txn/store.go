@@ -232,6 +232,7 @@ func (s *Store) update(ctx context.Context, label string, fn func(*Tx) error) (b
 	if len(tx.edits) == 0 {
 		return backlog{}, tx.check("")
 	}
+	tx.children = nil // only reads needed it, and a huge commit needs the memory
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.readyToWrite(ctx); err != nil {
