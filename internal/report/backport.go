@@ -82,7 +82,7 @@ func (b *Backport) AddConflict(port *author.Port, dir string) {
 	if !b.DryRun {
 		row.Directory = dir
 		problem.Remedy = fmt.Sprintf("settle that in %s and run `socket-patch backport --continue`, "+
-			"or name the paths that hold the fix", dir)
+			"or try again with the paths that hold the fix, or with an earlier --flawed", dir)
 	}
 	b.Add(Failure(port.PURL, problem, ""))
 }

@@ -161,6 +161,9 @@ func TestImportAndSwitch(t *testing.T) {
 			edit.Write(want)
 			p.Exec(f.program, commit...)
 			p.Exec(f.program, "install")
+			if name == "pnpm" { // which leaves out new files that the package would not publish
+				maps.DeleteFunc(want, func(file, _ string) bool { return !p.Exists("node_modules/ms/" + file) })
+			}
 
 			p.Run("import", "--switch")
 			p.Remove("node_modules", "edit")
