@@ -76,7 +76,7 @@ func Port(ctx context.Context, r Request) (Result, error) {
 	var files []*file
 	for _, name := range p.differing(r.Flawed.Files, r.Fixed.Files) {
 		if r.Wanted(name) {
-			files = append(files, &file{upstream: name, name: p.nameInOld(name)})
+			files = append(files, &file{upstream: name, name: p.nameInOld(name), strategy: exact})
 		}
 	}
 	if err := p.mergeAll(files); err != nil {

@@ -119,7 +119,7 @@ func check(_ context.Context, files ecosystems.Tree, name string) (r source.Repo
 		return source.Report{Invalid: err.Error()}, nil //nolint:nilerr // that is the finding
 	}
 	used := map[string]bool{}
-	for _, identifier := range file.Unresolved { //nolint:staticcheck // go/types would cost every start
+	for _, identifier := range file.Unresolved { // go/types would cost every start
 		used[identifier.Name] = true
 	}
 	for _, spec := range file.Imports {
@@ -143,5 +143,5 @@ func check(_ context.Context, files ecosystems.Tree, name string) (r source.Repo
 }
 
 func declares(file *ast.File, name string) bool {
-	return file != nil && file.Scope != nil && file.Scope.Lookup(name) != nil //nolint:staticcheck // as above
+	return file != nil && file.Scope != nil && file.Scope.Lookup(name) != nil
 }
