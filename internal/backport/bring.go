@@ -37,7 +37,8 @@ func (p *porter) complete(f *file, wanted statements) (problem string, err error
 			if s == nil {
 				return "the fix uses " + name + ", which this version lacks there", nil
 			}
-			if !defines(p.read(f.text), s) || s.Kind == source.Import {
+			// It may have come along with another.
+			if !slices.ContainsFunc(p.read(f.text).Statements, binder(name)) {
 				p.bring(f, s, name)
 			}
 		}
@@ -105,13 +106,18 @@ func (p *porter) definitionOf(f *file, name string) *source.Statement {
 		}
 	}
 	for _, file := range append(files, p.parsed(p.Old, f.name)) {
-		for _, s := range file.Statements {
-			if slices.Contains(s.Binds, name) && isOuter(s) && s.Kind != source.Test {
-				return s
-			}
+		if i := slices.IndexFunc(file.Statements, binder(name)); i >= 0 {
+			return file.Statements[i]
 		}
 	}
 	return nil
+}
+
+// binder returns a test for a statement that binds a name for its whole file.
+func binder(name string) func(*source.Statement) bool {
+	return func(s *source.Statement) bool {
+		return slices.Contains(s.Binds, name) && isOuter(s) && s.Kind != source.Test
+	}
 }
 
 // bring copies a definition into a merged file.
