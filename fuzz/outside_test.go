@@ -221,3 +221,25 @@ func TestLongLivedStoreSurvivesFaults(t *testing.T) {
 		}))
 	})
 }
+
+// If the log loses its end while a commit tidies up, the transaction before it
+// looks unfinished, and must not be replayed over the later one.
+func TestWitnessOutlastsTheRestOfThePendingDirectory(t *testing.T) {
+	const segment = "log/00000000000000000001"
+	d := newDisk(emptyTree())
+	create := func(tx *txn.Tx) error { return errors.Join(tx.WriteFile("a", nil), tx.WriteFile("b", nil)) }
+	if err := update(d, "earlier", create); err != nil {
+		t.Fatal(err)
+	}
+	earlier := d.Tree(stateDir)[segment].Data
+	rename := func(tx *txn.Tx) error { return tx.Rename("a", "moved") }
+	for step, killed := range kills(d, func() { _ = update(d, label, rename) }) {
+		if !maps.Equal(treeOf(killed), treeOf(d)) || len(killed.Tree(stateDir+"/pending")) == 0 {
+			continue
+		}
+		killed.Overwrite(stateDir+"/"+segment, earlier[:len(earlier)-1])
+		if _, err := recoverWith(killed, txn.Options{}); !errors.Is(err, txn.ErrCorrupt) {
+			t.Errorf("step %d: recovery returned %v", step, err)
+		}
+	}
+}

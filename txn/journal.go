@@ -236,12 +236,18 @@ func (s *Store) clearPending() error {
 	return s.fsys.SyncDir(s.dir)
 }
 
+func isWitness(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), witnessPrefix) }
+
 // removeTree removes a directory of the state directory, and whatever another
 // program has put there.
 func (s *Store) removeTree(dir string) error {
 	entries, err := s.fsys.ReadDir(dir)
 	if err != nil {
 		return err
+	}
+	// A witness goes last. Until then it shows if the log has lost its end.
+	if i := slices.IndexFunc(entries, isWitness); i >= 0 {
+		entries = append(slices.Concat(entries[:i], entries[i+1:]), entries[i])
 	}
 	for _, entry := range entries {
 		remove := s.fsys.Remove

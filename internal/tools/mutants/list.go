@@ -113,6 +113,7 @@ func orderings() []mutant {
 			"holder = s.own(pendingDir, heldPrefix+strconv.Itoa(i))",
 			"_ = strconv.Itoa(i)",
 		},
+		{"order: witness removed first", "txn/journal.go", "isWitness); i >= 0", "isWitness); i < -1"},
 		{"order: closed before flushed", "txn/pebble.go", "return a.db.Flush()", "return nil"},
 		{"order: changed before announced", "txn/commit.go", "c.announce(c.t)", skipped},
 		{
