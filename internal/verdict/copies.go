@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -32,6 +33,9 @@ func (j *judge) checkCopies(v *Verdict) (first *diag.Error) {
 			v.PatchedCopies++
 		}
 		first = cmp.Or(first, problem)
+	}
+	if v.Copies == 0 {
+		first = j.otherVersionInstalled(v)
 	}
 	switch {
 	case v.Mode != driver.Agent:
@@ -119,6 +123,27 @@ func (j *judge) outdatedInstall(v *Verdict) *diag.Error {
 		if !j.Installed(other) {
 			return v.unknown(diag.New(codes.NotApplied, "%s is installed, but the lockfile has %s", v.Package, other).
 				Fix("install again from the lockfile"))
+		}
+	}
+	return nil
+}
+
+// otherVersionInstalled catches an install that was made from another lock, as
+// after a checkout: the release is missing, and one with its flaw runs instead.
+func (j *judge) otherVersionInstalled(v *Verdict) *diag.Error {
+	for _, other := range j.OtherVersions(v.Package) {
+		if len(j.Entries(other)) > 0 {
+			continue
+		}
+		for _, c := range index.Filter(j.Copies(other), isLoaded) {
+			flawed := slices.ContainsFunc(v.List(), func(f patch.File) bool {
+				hash, err := j.HashIn(c, f.Name)
+				return f.Before != "" && (err != nil || hash == f.Before)
+			})
+			if flawed {
+				return diag.New(codes.NotApplied, "%s is installed with the flaw, in place of %s", other, v.Package).
+					Fix("install again from the lockfile")
+			}
 		}
 	}
 	return nil

@@ -57,6 +57,10 @@ func TestNotInEffect(t *testing.T) {
 	expect(t, verdict.NotInEffect, []change{
 		{"the copy is flawed", anyMode, func(p *project) { p.files["first/a"] = "flawed" }},
 		{"its last file is flawed", anyMode, func(p *project) { p.files["first/b"] = "flawed" }},
+		{"an unlocked version has taken its place", anyMode, func(p *project) {
+			p.uninstall()
+			p.holds(pad("2.0"), "first", "flawed")
+		}},
 		{"a file is edited", anyMode, func(p *project) { p.files["first/a"] = "edited" }},
 		{"a file is missing", anyMode, func(p *project) { delete(p.files, "first/a") }},
 		{"a second copy is flawed", anyMode, func(p *project) { p.holds(pad("1.0"), "second", "flawed") }},
