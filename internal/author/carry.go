@@ -101,7 +101,7 @@ func inherit(p *patch.Patch, old []patch.Record) {
 	}
 	p.Description = delta.Describe(old)
 	if len(old) == 1 {
-		p.From = old[0].From
+		p.From = old[0].Source() // so the service's next patch replaces a carried one
 	}
 }
 

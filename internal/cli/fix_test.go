@@ -94,6 +94,14 @@ func TestAnUpgradeThatKeepsTheFlawKeepsThePatch(t *testing.T) {
 		if strings.Contains(d.Read(lockfile), ".socket/vendor") == (mode == "agent") {
 			d.T.Errorf("the mode has changed:\n%s", d.Read(lockfile))
 		}
+		// Nobody here wrote that patch, so the fixed release ends it.
+		d.Write(testkit.Files{
+			lockfile:               jsonedit.Set(unpinned, `"1.0.2"`, "packages", left, "version"),
+			left + "/package.json": `{"name": "left", "version": "1.0.2"}`,
+			left + "/index.js":     "// rewritten\n",
+		})
+		d.ok("status").says("obsolete")
+		d.ok("fix --offline --json").has("events.0.details.fix=dropped")
 	})
 }
 

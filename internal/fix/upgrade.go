@@ -20,7 +20,7 @@ func (f *Fixer) followUpgrade(ctx context.Context, v verdict.Verdict) []reconcil
 	if !v.Passes() && len(v.Heirs) == 0 {
 		return nil // something could not be read
 	}
-	if v.Tier == patch.Local && len(f.state.OtherVersions(v.Package)) == 0 {
+	if v.IsUsersWork() && len(f.state.OtherVersions(v.Package)) == 0 {
 		// The package may come back, and nobody else has this patch. Only its wiring goes.
 		undo := reconcile.DropGoals(f.state, v.Known)[0]
 		undo.Record = 0
@@ -57,7 +57,7 @@ func (f *Fixer) patchFor(
 				Fix("run `socket-patch fix` once more")
 		}
 	}
-	if old.Tier != patch.Local {
+	if !old.IsUsersWork() {
 		flawed, err := f.hasFlawedBytes(ctx, old, release)
 		if err != nil || !flawed {
 			return p, false, err

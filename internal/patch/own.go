@@ -147,3 +147,7 @@ func (p *Patch) Seal(now time.Time) error {
 	p.ExportedAt = now.UTC().Format(http.TimeFormat)
 	return p.Validate()
 }
+
+// IsUsersWork reports whether somebody wrote the patch for this project. One of
+// the service's that was only carried to a new version is not.
+func (r Record) IsUsersWork() bool { return r.Source() != FromService }

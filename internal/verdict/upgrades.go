@@ -33,7 +33,7 @@ func (j *judge) checkHeirs(v *Verdict) (first *diag.Error) {
 		}
 	}
 	remedy := "drop it with `socket-patch fix`"
-	if v.Tier == patch.Local && len(others) == 0 { // fix leaves the only copy of the user's work
+	if v.IsUsersWork() && len(others) == 0 { // fix leaves the only copy of the user's work
 		remedy = "drop it with `socket-patch remove " + v.UUID + "`"
 	}
 	v.Note = diag.New(codes.PatchObsolete, "the patch for %s is obsolete: that release is no longer used", v.Package).
@@ -54,7 +54,7 @@ func (j *judge) checkHeir(v *Verdict, heir ecosystems.Package) *diag.Error {
 	open := index.Filter(v.List(), func(f patch.File) bool {
 		return !slices.ContainsFunc(its.List(), func(other patch.File) bool { return other.Name == f.Name })
 	})
-	if v.Tier == patch.Local && (its.Tier != patch.Local || len(open) > 0) {
+	if v.IsUsersWork() && (!its.IsUsersWork() || len(open) > 0) {
 		return leftBehind("your own patch is for %s, but the project now has %s", v.Package, heir)
 	}
 	for _, f := range open {

@@ -18,7 +18,10 @@ import (
 
 func TestHistoriesWithGo(t *testing.T) {
 	testkit.Slow(t)
-	histories.Run(t, histories.Manager{Steps: goSteps{}, Selection: histories.Minimal, Histories: 4})
+	known := []string{ // a patch that fix carried over gives way to the fixed release
+		"start direct; socket-patch get leaf --mode vendored; add leaf ^1.0.1; bump leaf ^1.1.0",
+	}
+	histories.Run(t, histories.Manager{Steps: goSteps{}, Selection: histories.Minimal, Histories: 4, Known: known})
 }
 
 // goSteps keep one file in the project for each module that it imports.

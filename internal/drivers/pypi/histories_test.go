@@ -20,6 +20,10 @@ func TestHistoriesWithUV(t *testing.T) {
 	histories.Run(t, histories.Manager{
 		Steps:     uvSteps{uv: testkit.PyPITool(t, "uv", "0.13.15", "uv"), python: strings.TrimSpace(python.Stdout)},
 		Selection: histories.Single, OwnPatches: true, Histories: 4,
+		Known: []string{ // the install is from another branch's lock
+			"start direct; socket-patch scan --mode hosted; add leaf 1.0.1 unheeded; checkout; " +
+				"socket-patch scan --mode vendored unheeded",
+		},
 		Hook: []string{"apply", "--silent", "--ecosystems", "pypi"},
 	})
 }
