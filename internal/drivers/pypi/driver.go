@@ -61,8 +61,8 @@ func hooks() hook.Dependency {
 	}}
 }
 
-// HookFiles returns what the install hook adds to site-packages.
-func HookFiles() []zipfile.Member { return hook.Members() }
+// HookFiles returns what the packaged install hook adds to site-packages.
+func HookFiles() []zipfile.Member { return hook.PackagedMembers() }
 
 func self(fsys fs.FS) (ecosystems.Package, bool) {
 	doc, err := tomledit.Read(fsys, "pyproject.toml")

@@ -201,11 +201,18 @@ func TestAReinstallAfterAKilledApplyIsNoConflict(t *testing.T) {
 
 	s = crashed.clone()
 	s.Write(testkit.Files{"node_modules/a/package.json": `{"name": "a", "version": "2.0.0"}`, "node_modules/a/index.js": "two\n"})
+	upgraded := s.ReadTree("node_modules/a")
 	s.Run("recover")
-	leftAlone := s.Read("node_modules/a/index.js") == "two\n" && !s.Exists("node_modules/a/lib")
-	s.Try("apply") // which fails for a, since the lock has another version
+	// Recovery may delete the files that the killed run had staged there.
+	leftAlone := s.Read("node_modules/a/index.js") == "two\n"
+	for name, text := range s.ReadTree("node_modules/a") {
+		before, existed := upgraded[name]
+		leftAlone = leftAlone && existed && text == before
+	}
+	applied := s.Try("apply") // which fails for a, since the lock has another version
 	if !leftAlone || !s.Patched("node_modules/b", s.fixes["b"]) {
-		t.Error("recovery should leave the upgraded package and finish the other")
+		t.Errorf("recovery should leave the upgraded package (%t) and apply finish the other:\n%s",
+			leftAlone, applied.Output())
 	}
 }
 

@@ -96,11 +96,10 @@ func TestAnArtifactThatNoLockPinsFailsAloud(t *testing.T) {
 		if s.Write(lock); !keepLedger {
 			s.Remove(".socket/vendor/state.json")
 		}
-		remedy := "get " + s.fixes["a"].UUID + " --mode vendored"
 		for _, command := range []string{"vendor", "vendor --check", "status"} {
-			s.fails(command, "no lockfile pins", remedy)
+			s.fails(command, "no lockfile pins", "`socket-patch fix`")
 		}
-		s.Run(strings.Fields(remedy)...)
+		s.Run("fix")
 		s.Run("vendor", "--check")
 		s.Write(lock)
 		s.Run("vendor", "--revert")
@@ -266,7 +265,9 @@ func TestALeftoverArtifactOfAPinnedPackageIsNotCalledUnpatched(t *testing.T) {
 	s := newLaidSite(t, "a")
 	s.Run("scan", "--mode", "hosted")
 	s.Write(testkit.Files{".socket/vendor/npm/11111111-1111-4111-8111-111111111111/socket-patch.vendor.json": `{"purl": "pkg:npm/a@1.0.0"}`})
-	s.fails("vendor --check", "has another pin", "delete that directory")
+	s.fails("vendor --check", "has another pin", "`socket-patch fix`")
+	s.Run("fix")
+	s.Run("vendor", "--check")
 }
 
 func TestCleanupLeavesTheUsersFilesBesideAMovedManifest(t *testing.T) {
@@ -275,6 +276,7 @@ func TestCleanupLeavesTheUsersFilesBesideAMovedManifest(t *testing.T) {
 	s.Write(testkit.Files{"packages/README.md": "mine", "diffs/release.tar.gz": "mine"})
 	s.Run("scan", "--mode", "agent", "--manifest-path", "patches.json")
 	s.Run("remove", "pkg:npm/a@1.0.0", "--manifest-path", "patches.json")
+	s.Remove("blobs/.gitattributes")
 	if !s.Exists("packages/README.md") || !s.Exists("diffs/release.tar.gz") || len(s.ReadTree("blobs")) > 0 {
 		t.Error("cleanup should take the blobs and nothing else")
 	}

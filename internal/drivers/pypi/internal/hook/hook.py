@@ -6,6 +6,8 @@ import os
 import sys
 
 GUARD = "SOCKET_PATCH_IN_HOOK"
+# The wheel that `setup` writes belongs to one project. The packaged one may be in any environment.
+MANIFEST_REQUIRED = True
 SITE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -47,6 +49,8 @@ def apply() -> None:
         project = project_above(os.getcwd())
         del env["VIRTUAL_ENV"]
     if project is None or project_above(os.path.abspath(project)) is None:
+        if not MANIFEST_REQUIRED:
+            return
         raise Unpatched("there is no .socket/manifest.json; copy .socket with the project, or name that in SOCKET_CWD")
     path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     program = shutil.which("socket-patch", path=path)

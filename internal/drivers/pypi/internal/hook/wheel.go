@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	_ "embed"
 	"io/fs"
 	"maps"
@@ -34,6 +35,14 @@ func Members() []zipfile.Member {
 		{Name: module + ".py", Data: []byte(strings.ReplaceAll(script, "\r\n", "\n"))},
 		{Name: module + ".pth", Data: []byte("import " + module + "\n")},
 	}
+}
+
+// PackagedMembers is Members for the hook that is installed by name. That one
+// has always let Python start where there is no manifest.
+func PackagedMembers() []zipfile.Member {
+	members := Members()
+	members[0].Data = bytes.Replace(members[0].Data, []byte("REQUIRED = True"), []byte("REQUIRED = False"), 1)
+	return members
 }
 
 // wheel always has the same bytes.
