@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,11 +66,15 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 	if !a.confirm(ctx, "Undo "+name+"?") {
 		return nil
 	}
-	_, err = a.transact(ctx, undoLabel+entry.ID, func(tx *txn.Tx) error {
+	changed, err := a.transact(ctx, undoLabel+entry.ID, func(tx *txn.Tx) error {
 		tx.Annotate("packages", entry.Annotations["packages"]...)
 		return explainUndo(tx.Undo(entry.ID), entry.ID)
 	})
 	r.Closing = "Undid " + name + "."
+	// What a package manager has written since, such as checksums, may not fit the old lock.
+	if slices.ContainsFunc(changed, func(file string) bool { return a.drivers.IsLock(path.Base(file)) }) {
+		r.Closing += " That changed a lockfile, so install again."
+	}
 	if a.dryRun {
 		r.Closing = "Would undo " + name + "."
 	}

@@ -18,6 +18,11 @@ func (s Set) IsInstallDir(name string) bool {
 	return slices.ContainsFunc(s, func(d *Driver) bool { return MatchName(d.Files.InstallDirs, name) })
 }
 
+// IsLock reports whether a file of this base name is a lockfile.
+func (s Set) IsLock(name string) bool {
+	return slices.ContainsFunc(s, func(d *Driver) bool { return MatchName(d.Files.Locks, name) })
+}
+
 // IsSettings reports whether a file of this base name may hold credentials.
 func (s Set) IsSettings(name string) bool {
 	return slices.ContainsFunc(s, func(d *Driver) bool { return MatchName(d.Files.Settings, name) })

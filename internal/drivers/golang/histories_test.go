@@ -18,7 +18,11 @@ import (
 
 func TestHistoriesWithGo(t *testing.T) {
 	testkit.Slow(t)
-	known := []string{ // a patch that fix carried over gives way to the fixed release
+	known := []string{
+		// tidy drops the hashes of a replaced module, and undo does not know of them.
+		"start shared; socket-patch scan --mode vendored; dedupe; socket-patch undo; " +
+			"socket-patch get leaf --mode hosted",
+		// A patch that fix carried over gives way to the fixed release.
 		"start direct; socket-patch get leaf --mode vendored; add leaf ^1.0.1; bump leaf ^1.1.0",
 	}
 	histories.Run(t, histories.Manager{Steps: goSteps{}, Selection: histories.Minimal, Histories: 4, Known: known})

@@ -151,12 +151,16 @@ func (w *world) command(words []string) error {
 	case verb == "rollback", verb == "undo", slices.Contains(words, "--revert"):
 		dropped = func(string) bool { return true }
 	}
-	if _, err := w.socketPatch(args); err != nil {
+	said, err := w.socketPatch(args)
+	if err != nil {
 		return err
 	}
 	// Whatever status still lists is protected again by the check.
 	maps.DeleteFunc(w.protected, func(id string, _ bool) bool { return dropped(id) })
 	w.uninstalled = w.uninstalled || !w.reported.green || words[0] == "undo"
+	if words[0] == "undo" && strings.Contains(said.Stdout, "install again") {
+		w.manage([]string{"install"})
+	}
 	return nil
 }
 
