@@ -60,7 +60,7 @@ given, say where the fix lies. A conflict changes nothing in the install.`,
 	flags.StringVar(&b.findings, "findings", "", "port what the JSON report in this `file` of a scanner lists")
 	flags.BoolVar(&b.resume, "continue", false, "take up the files that a conflict left")
 	flags.BoolVar(&b.accept, "accept", false, "vouch for a package's backports, so that VEX says not_affected")
-	b.ownFlags.bind(cmd)
+	b.bind(cmd)
 	return cmd
 }
 
