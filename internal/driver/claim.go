@@ -1,6 +1,9 @@
 package driver
 
-import "github.com/socketpatch/socket-patch/ecosystems"
+import (
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/patch"
+)
 
 // A Mode is how a package gets its patch.
 type Mode string
@@ -29,6 +32,8 @@ type Claim struct {
 	Package ecosystems.Package
 	Mode    Mode
 	UUID    string
+	// Files are those that the patch changes, if the project has its record.
+	Files []patch.File
 	// Entries are all that the locks have for the release, in any spelling.
 	Entries []ecosystems.Entry
 	// Edits are the vendored ledger's for the release; of a plan, as it leaves

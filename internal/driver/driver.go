@@ -109,6 +109,11 @@ type Supply struct {
 	Patched func() (ecosystems.Tree, error)
 	// Published checks the archive against the entry's digest.
 	Published func(ecosystems.Entry) (ecosystems.Tree, error)
+	// Files are those that the patch changes.
+	Files []patch.File
+	// Archive returns, still packed, what a registry's or a hosted entry installs.
+	// It too checks the entry's digest.
+	Archive func(ecosystems.Entry) ([]byte, error)
 }
 
 // Files names an ecosystem's files, by path.Match patterns for their base names.
@@ -119,6 +124,8 @@ type Files struct {
 	Locks []string
 	// InstallDirs hold installed packages, and never a project.
 	InstallDirs []string
+	// InstallPaths are doublestar patterns, for such directories whose names alone say too little.
+	InstallPaths []string
 	// InstallMarks show a directory of any name to hold installed packages.
 	InstallMarks []string
 	// Settings may hold credentials, which diffs mask.

@@ -130,7 +130,7 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 		}
 		return goal, goal.Files != 0 || goal.Record != 0
 	}
-	if v.Install != nil && mirrored { // pinning rewrites the mirror
+	if mirrored && (v.Install != nil || v.Lock != nil && v.Pinned) { // pinning rewrites the mirror
 		goal.Pin = reconcile.PinIn(v.Mode)
 	} else if v.Install != nil {
 		goal.Files = reconcile.CaughtUp

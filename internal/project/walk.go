@@ -114,7 +114,8 @@ func (w *walker) visit(ctx context.Context, dir string, ignored func(dir string)
 		if !e.IsDir() || name == gitDir || name == StateDir || w.Drivers.IsInstallDir(name) {
 			continue
 		}
-		if below := filepath.Join(dir, name); !w.excludes(below) {
+		below := filepath.Join(dir, name)
+		if !w.excludes(below) && !w.Drivers.IsInstallPath(relative(w.start, below)) {
 			w.visit(ctx, below, ignored)
 		}
 	}

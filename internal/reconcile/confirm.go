@@ -19,7 +19,7 @@ import (
 func (p *planner) confirmAll(wayBack *ecosystems.Ledger, jobs []*job, after *survey.Ecosystem) error {
 	var claims []driver.Claim
 	for _, j := range index.Filter(jobs, (*job).pinning) {
-		claim := driver.Claim{Package: j.pkg, Mode: j.mode(), UUID: j.Patch.UUID}
+		claim := driver.Claim{Package: j.pkg, Mode: j.mode(), UUID: j.Patch.UUID, Files: j.Patch.List()}
 		if wiring := wayBack.Vendored[j.pkg]; wiring != nil {
 			claim.Edits = wiring.Edits
 		}

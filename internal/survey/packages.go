@@ -198,7 +198,7 @@ func (s *State) InUse() ([]ecosystems.Package, error) {
 
 // Claim returns what a driver is asked to examine of a known patch.
 func (s *State) Claim(k Known) driver.Claim {
-	claim := driver.Claim{Package: k.Package, Mode: k.Mode, UUID: k.UUID}
+	claim := driver.Claim{Package: k.Package, Mode: k.Mode, UUID: k.UUID, Files: k.List()}
 	if entry := s.LedgerEntry(k.Package); entry != nil {
 		claim.Edits = entry.Edits
 	}

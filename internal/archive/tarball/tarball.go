@@ -41,7 +41,9 @@ type Member struct {
 // Read returns the regular files in archive order, without the top-level
 // directory, whatever its name. Links and devices are left out, as installers
 // leave them out. A name that would escape the package is an error.
-func Read(archive []byte) ([]Member, error) {
+func Read(archive []byte) ([]Member, error) { return read(archive, true) }
+
+func read(archive []byte, hasTop bool) ([]Member, error) {
 	if len(archive) > MaxPacked {
 		return nil, fmt.Errorf("the archive is larger than the limit of %d MiB", MaxPacked>>20)
 	}
@@ -75,7 +77,7 @@ func Read(archive []byte) ([]Member, error) {
 		if h.Typeflag != tar.TypeReg {
 			continue
 		}
-		m, err := readMember(r, h)
+		m, err := readMember(r, h, hasTop)
 		if err != nil {
 			return nil, err
 		}
@@ -117,9 +119,12 @@ func errTooLarge() error {
 }
 
 // readMember leaves Name empty for a file beside the top-level directory.
-func readMember(r io.Reader, h *tar.Header) (Member, error) {
+func readMember(r io.Reader, h *tar.Header, hasTop bool) (Member, error) {
 	clean := path.Clean(h.Name)
 	_, name, nested := strings.Cut(clean, "/")
+	if !hasTop {
+		name = clean
+	}
 	if slices.Contains(strings.Split(h.Name, "/"), "..") || !patch.IsLocal(clean) || nested && !patch.IsLocal(name) {
 		return Member{}, unsafeName(h.Name)
 	}
@@ -130,8 +135,8 @@ func readMember(r io.Reader, h *tar.Header) (Member, error) {
 	return Member{name, data, h.Mode&0o111 != 0}, nil
 }
 
-// Write packs members under the directory top. The bytes depend on nothing
-// but the names, contents and execute bits, in whatever order they come.
+// Write packs members under the directory top, which may be "". The bytes depend
+// on nothing but the names, contents and execute bits, in whatever order they come.
 func Write(top string, members []Member) ([]byte, error) {
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
@@ -142,7 +147,8 @@ func Write(top string, members []Member) ([]byte, error) {
 		if !patch.IsLocal(m.Name) {
 			return nil, unsafeName(m.Name)
 		}
-		h := &tar.Header{Name: top + "/" + m.Name, Size: int64(len(m.Data)), Mode: 0o644, ModTime: time.Unix(modTime, 0)}
+		name := strings.TrimPrefix(top+"/"+m.Name, "/")
+		h := &tar.Header{Name: name, Size: int64(len(m.Data)), Mode: 0o644, ModTime: time.Unix(modTime, 0)}
 		if m.Executable {
 			h.Mode = 0o755
 		}

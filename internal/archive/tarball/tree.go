@@ -3,8 +3,13 @@ package tarball
 import "github.com/socketpatch/socket-patch/ecosystems"
 
 // Unpack is Read into a Tree. Of two members with one name, the later wins.
-func Unpack(archive []byte) (ecosystems.Tree, error) {
-	members, err := Read(archive)
+func Unpack(archive []byte) (ecosystems.Tree, error) { return unpack(archive, true) }
+
+// UnpackFlat is Unpack for an archive that has no top-level directory.
+func UnpackFlat(archive []byte) (ecosystems.Tree, error) { return unpack(archive, false) }
+
+func unpack(archive []byte, hasTop bool) (ecosystems.Tree, error) {
+	members, err := read(archive, hasTop)
 	if err != nil {
 		return nil, err
 	}
