@@ -84,9 +84,11 @@ func layOut(t *testing.T, nestedVersion string) *project {
 func (p *project) call(ctx context.Context, args ...string) (int, gjson.Result) {
 	var stdout, stderr strings.Builder
 	env := map[string]string{"SOCKET_NO_CONFIG": "1", "SOCKET_PROXY_URL": p.feed.URL, "SOCKET_API_URL": p.feed.URL}
-	code := cli.Run(ctx, append(args, "--json", "--cwd", p.Dir),
+	args = append(args, "--json", "--cwd", p.Dir)
+	code := cli.Run(ctx, args,
 		cli.Env{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr,
 			Getenv: func(name string) string { return env[name] }})
+	testkit.CheckAnswer(p.T, args, stdout.String())
 	return code, gjson.Get(stdout.String(), "@ugly")
 }
 

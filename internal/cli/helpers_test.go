@@ -106,6 +106,7 @@ func (d *desk) try(line string) result {
 		env.Stdin, env.IsTerminal = strings.NewReader(*d.typed), func(any) bool { return true }
 	}
 	code := cli.Run(d.ctx, strings.Fields(line), env)
+	testkit.CheckAnswer(d.T, strings.Fields(line), stdout.String())
 	return result{d.T, line, code, stdout.String(), stderr.String()}
 }
 

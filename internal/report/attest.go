@@ -49,7 +49,8 @@ func (e *Envelope) addStatements(v verdict.Verdict, k survey.Known, policy attes
 	}
 	for _, id := range slices.Sorted(maps.Keys(k.Vulnerabilities)) {
 		claim := k.Vulnerabilities[id]
-		details := map[string]any{"vulnerability": id, "aliases": claim.CVEs, "status": attest.StatusOf(claim)}
+		aliases := append([]string{}, claim.CVEs...)
+		details := map[string]any{"vulnerability": id, "aliases": aliases, "status": attest.StatusOf(claim)}
 		e.Add(Event{Action: Verified, PURL: v.PURL, Details: details})
 	}
 }

@@ -109,7 +109,9 @@ func Describe(r patch.Record) *Details {
 		Vulnerabilities: []Vulnerability{},
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.Vulnerabilities)) {
-		d.Vulnerabilities = append(d.Vulnerabilities, Vulnerability{ID: id, Vulnerability: r.Vulnerabilities[id]})
+		v := Vulnerability{ID: id, Vulnerability: r.Vulnerabilities[id]}
+		v.CVEs = append([]string{}, v.CVEs...) // a record may have none, and scripts expect a list
+		d.Vulnerabilities = append(d.Vulnerabilities, v)
 	}
 	return d
 }

@@ -103,7 +103,7 @@ func (p *Project) Exec(program string, args ...string) Result {
 	return r
 }
 
-// TryExec runs a program, whatever comes of it.
+// TryExec runs a program, whatever comes of it. The JSON of socket-patch must fit its schema.
 func (p *Project) TryExec(program string, args ...string) Result {
 	p.T.Helper()
 	var stdout, stderr bytes.Buffer
@@ -111,6 +111,9 @@ func (p *Project) TryExec(program string, args ...string) Result {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		p.T.Fatal(err)
+	}
+	if cmd.ProcessState.Exited() && isBuilt(program) {
+		CheckAnswer(p.T, args, stdout.String())
 	}
 	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), p.T}
 }

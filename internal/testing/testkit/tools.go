@@ -47,14 +47,26 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+var moduleRoot = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+})
+
+// isBuilt reports whether a program is the one that Binary returns, without building it.
+func isBuilt(program string) bool {
+	root, err := moduleRoot()
+	return err == nil && filepath.Base(filepath.Dir(program)) == buildDir(root)
+}
+
+func buildDir(root string) string { return "build-" + patch.SHA256([]byte(root))[:12] }
+
 // build keeps one binary per checkout. The go command leaves an up-to-date
 // one alone, so of all the packages under test only the first pays for a link.
 var build = sync.OnceValues(func() (string, error) {
-	out, err := exec.Command("go", "env", "GOMOD").Output()
+	root, err := moduleRoot()
 	if err != nil {
 		return "", err
 	}
-	root := filepath.Dir(strings.TrimSpace(string(out)))
 	// Listing the sources makes go test drop its cached results when they change.
 	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && path != root && (d.Name()[0] == '.' || d.Name() == "node_modules") {
@@ -66,7 +78,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	var binary string
-	err = inCache("build-"+patch.SHA256([]byte(root))[:12], func(dir string) error {
+	err = inCache(buildDir(root), func(dir string) error {
 		binary = filepath.Join(dir, "socket-patch"+exe())
 		return run(root, "go", "build", "-buildvcs=false", "-o", binary, "./cmd/socket-patch")
 	})
