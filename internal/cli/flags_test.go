@@ -51,8 +51,14 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	t.Parallel()
 	d := bareDesk(t, nil)
 	for _, cmd := range cli.Commands().Commands() {
-		d.ok(cmd.Name()+" --help").says("Examples:", "socket-patch "+cmd.Name(), "$SOCKET_OFFLINE")
+		d.ok(cmd.Name()+" --help").says("Examples:", "socket-patch "+cmd.Name()).never("--api-url", "$SOCKET_OFFLINE")
+		if top := d.ok("--help"); strings.Count(top.stdout, "\n  "+cmd.Name()+" ") != 1 {
+			t.Errorf("want %s in one group of %s", cmd.Name(), top)
+		}
 	}
+	d.ok("--help").says("Patch dependencies:\n  scan ", "--api-url", "$SOCKET_OFFLINE").never("\n  socket-patch Apply")
+	d.ok("help scan").says("--batch-size", "$SOCKET_BATCH_SIZE")
+	d.exits(2, "").says("Go back:").never("--api-url")
 	d.ok("-V").says("socket-patch " + cli.Version + "\n")
 	d.ok("--update 9.9.9 --force").says("does not update itself")
 	d.ok("--update --json").has("command=update", "events.0.errorCode=self_update_unsupported")
@@ -66,7 +72,7 @@ func TestEveryCommandTakesEveryGlobalFlagAndPrintsOneDocument(t *testing.T) {
 	d := newDesk(t)
 	d.ok("scan --mode agent")
 	before, url := d.Snapshot(), d.feed.URL
-	flags := " -jvsy --dry-run --strict --debug --no-telemetry --no-trust-lockfile-config --lock-timeout 1 " +
+	flags := " -j -vsy --dry-run --strict --debug --no-telemetry --no-trust-lockfile-config --lock-timeout 1 " +
 		"-e npm,deno -o acme" +
 		" --api-token secret-token --download-mode blob --vendor-source auto --manifest-path " + manifest +
 		" --cwd " + d.Dir +

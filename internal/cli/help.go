@@ -9,6 +9,32 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// A Group is the commands for one thing that people come to do, the most used first.
+type Group struct {
+	Title    string
+	Commands []*cobra.Command
+}
+
+// Groups sorts the root's commands for the help and the manual.
+func Groups(root *cobra.Command) []Group {
+	group := func(title string, names ...string) Group {
+		g := Group{Title: title}
+		for _, name := range names {
+			cmd, _, _ := root.Find([]string{name}) // a test holds the names against the commands
+			g.Commands = append(g.Commands, cmd)
+		}
+		return g
+	}
+	return []Group{
+		group("Patch dependencies", "scan", "get", "apply", "vendor", "setup"),
+		group("Keep them patched", "status", "fix", "list", "show", "repair"),
+		group("Go back", "remove", "rollback", "undo", "history", "recover"),
+		group("Make and share your own patches", "create", "backport", "import", "serve"),
+		group("Tell scanners and auditors", "vex", "sbom"),
+		group("Set up your shell", "completion"),
+	}
+}
+
 // dressHelp completes the commands' help and the values that shells offer.
 func dressHelp(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
@@ -33,6 +59,9 @@ func completeChoices(flag string) cobra.CompletionFunc {
 	}
 }
 
+// helpWidth is where the descriptions of flags wrap.
+const helpWidth = 100
+
 // printUsage does without cobra's templates. They call methods by name, so the
 // linker would keep every method of every dependency, and each start pay for it.
 func printUsage(cmd *cobra.Command) error {
@@ -41,36 +70,52 @@ func printUsage(cmd *cobra.Command) error {
 			flag.Usage += " [$" + names[0] + "]"
 		}
 	})
-	var forms, children strings.Builder
-	if cmd.Runnable() {
-		fmt.Fprintf(&forms, "  %s\n", cmd.UseLine())
+	text := commandUsage(cmd)
+	if !cmd.HasParent() {
+		text = overview(cmd) +
+			section("Flags without a command", cmd.LocalNonPersistentFlags().FlagUsagesWrapped(helpWidth)) +
+			section("Flags of every command", cmd.PersistentFlags().FlagUsagesWrapped(helpWidth)) +
+			"`socket-patch COMMAND --help` has a command's own flags, and examples.\n"
 	}
-	closing := ""
-	if cmd.HasAvailableSubCommands() {
-		fmt.Fprintf(&forms, "  %s [command]\n", cmd.CommandPath())
-		closing = fmt.Sprintf("\nUse \"%s [command] --help\" for more information about a command.\n",
-			cmd.CommandPath())
-	}
-	for _, child := range cmd.Commands() {
-		if child.IsAvailableCommand() || child.Name() == "help" {
-			fmt.Fprintf(&children, "  %-*s %s\n", child.NamePadding(), child.Name(), child.Short)
-		}
-	}
-	var sections []string
-	add := func(title, body string) {
-		body = strings.TrimRight(body, " \n")
-		if body != "" {
-			sections = append(sections, title+":\n"+body+"\n")
-		}
-	}
-	add("Usage", forms.String())
-	if len(cmd.Aliases) > 0 {
-		add("Aliases", "  "+cmd.NameAndAliases())
-	}
-	add("Examples", cmd.Example)
-	add("Available Commands", children.String())
-	add("Flags", cmd.LocalFlags().FlagUsagesWrapped(100))
-	add("Global Flags", cmd.InheritedFlags().FlagUsagesWrapped(100))
-	_, err := fmt.Fprint(cmd.OutOrStderr(), strings.Join(sections, "\n"), closing)
+	_, err := fmt.Fprint(cmd.OutOrStderr(), text)
 	return err
+}
+
+// overview is what a newcomer needs to choose a command.
+func overview(root *cobra.Command) string {
+	text := section("Usage", "  socket-patch COMMAND [flags]") + section("Examples", root.Example)
+	for _, group := range Groups(root) {
+		text += section(group.Title, listCommands(group.Commands))
+	}
+	return text
+}
+
+func commandUsage(cmd *cobra.Command) string {
+	aliases := ""
+	if len(cmd.Aliases) > 0 {
+		aliases = "  " + cmd.NameAndAliases()
+	}
+	return section("Usage", "  "+cmd.UseLine()) +
+		section("Aliases", aliases) +
+		section("Examples", cmd.Example) +
+		section("Commands", listCommands(cmd.Commands())) +
+		section("Flags", cmd.LocalFlags().FlagUsagesWrapped(helpWidth)) +
+		"`socket-patch --help` has the flags of every command, such as --json and --dry-run.\n"
+}
+
+func listCommands(commands []*cobra.Command) string {
+	var lines strings.Builder
+	for _, cmd := range commands {
+		fmt.Fprintf(&lines, "  %-*s %s\n", cmd.NamePadding(), cmd.Name(), cmd.Short)
+	}
+	return lines.String()
+}
+
+// section ends with a blank line, and is empty if body is.
+func section(title, body string) string {
+	body = strings.TrimRight(body, " \n")
+	if body == "" {
+		return ""
+	}
+	return title + ":\n" + body + "\n\n"
 }

@@ -64,8 +64,7 @@ func (a *app) runRoot(root *cobra.Command, args []string, update bool) error {
 	}
 	if len(args) == 0 {
 		if !a.json {
-			root.SetOut(a.Stderr)
-			_ = root.Usage()
+			_, _ = fmt.Fprint(a.Stderr, overview(root)) // the error follows, wherever that goes
 		}
 		return errors.New("name a command")
 	}

@@ -34,7 +34,7 @@ const behaviour = `## Questions, output and the project's root
 
 ` + "`scan`, `get`, `remove`, `undo` and `setup` ask before they write, but only on a terminal. With `--yes` or `--json`, or without a terminal, they go ahead." + `
 
-` + "With `--json`, standard output is exactly one JSON document, also after an error. Notices go to standard error. Scripts should match `status` and the error codes, not the wording." + `
+` + "With `--json`, standard output is exactly one JSON document, also after an error. Notices go to standard error. Scripts should match `status` and the error codes, not the wording. [A JSON Schema](output.schema.json) describes every answer." + `
 
 ` + "`--dry-run` plans the same change, writes nothing, and shows the diff of the lockfiles and settings with credentials masked. `--verbose` adds the installed files." + `
 
@@ -46,9 +46,13 @@ func reference() string {
 	root := cli.Commands()
 	var out strings.Builder
 	out.WriteString("# Command reference\n\n<!-- Written by `go run ./internal/tools/gendocs`. Change the commands' help, not this file. -->\n\n")
-	index := [][]string{{"Command", "What it does"}}
-	for _, cmd := range root.Commands() {
-		index = append(index, []string{fmt.Sprintf("[`%s`](#%[1]s)", cmd.Name()), cmd.Short})
+	index := [][]string{{"To", "Command", "What it does"}}
+	for _, group := range cli.Groups(root) {
+		title := group.Title
+		for _, cmd := range group.Commands {
+			index = append(index, []string{title, fmt.Sprintf("[`%s`](#%[1]s)", cmd.Name()), cmd.Short})
+			title = ""
+		}
 	}
 	out.WriteString(table(index) + "`socket-patch UUID` is short for `socket-patch get UUID`, and `socket-patch -V` prints the version.\n\n")
 	for _, cmd := range root.Commands() {
