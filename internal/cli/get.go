@@ -127,7 +127,7 @@ func (m miss) doubt(s *survey.State, r *report.Get) error {
 	if !m.lacksPackage {
 		return nil
 	}
-	if err := unlisted(s); err != nil {
+	if err := cmp.Or(unlisted(s), s.Unresolved()); err != nil {
 		r.Message = ""
 		return err
 	}

@@ -121,7 +121,15 @@ func (a *app) scan(ctx context.Context, r *report.Scan, f scanFlags, tally *scan
 	if blind != nil && !a.recursive {
 		return blind
 	}
-	r.Warn(slices.Concat(s.BlindSpots(), a.unscanned())...)
+	return cmp.Or(a.scanListed(ctx, s, r, f, tally, blind), s.Unresolved())
+}
+
+// scanListed finds and adopts the patches for the packages that could be listed.
+func (a *app) scanListed(
+	ctx context.Context, s *survey.State, r *report.Scan, f scanFlags, tally *scanTally, blind error,
+) error {
+	failsScan := func(problem *diag.Error) bool { return errors.Is(s.Unresolved(), problem) }
+	r.Warn(slices.Concat(slices.DeleteFunc(s.BlindSpots(), failsScan), a.unscanned())...)
 	offered, chosen, err := a.discover(ctx, s, r)
 	tally.packages += r.Scanned
 	tally.unlisted = cmp.Or(tally.unlisted, blind)

@@ -57,12 +57,18 @@ func (f *Fixer) Goals(ctx context.Context, s *survey.State) (goals []reconcile.G
 	}
 	var recorded []survey.Known
 	restored := map[string]bool{}
+	giveUp := func(k survey.Known, err error) {
+		f.Failures = append(f.Failures, Failure{PURL: k.PURL, Err: err})
+		goals = append(goals, reconcile.Goal{Patch: k.Patch}) // which keeps its artifact from the sweep
+	}
 	for _, k := range known {
+		if problem := s.Ecosystem(k.Package.Type).Unresolved(); problem != nil {
+			giveUp(k, problem)
+			continue
+		}
 		if k.Files == nil {
-			err := f.restoreRecord(ctx, &k)
-			if err != nil {
-				f.Failures = append(f.Failures, Failure{PURL: k.PURL, Err: err})
-				goals = append(goals, reconcile.Goal{Patch: k.Patch}) // which keeps its artifact from the sweep
+			if err := f.restoreRecord(ctx, &k); err != nil {
+				giveUp(k, err)
 				continue
 			}
 			restored[k.UUID] = true

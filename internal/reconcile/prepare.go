@@ -70,6 +70,9 @@ func (p *planner) prepareJob(ctx context.Context, j *job) error {
 	if j.eco == nil && (j.Files != 0 || j.Pin != 0) {
 		return survey.Unsupported(j.pkg)
 	}
+	if problem := j.eco.Unresolved(); problem != nil && (j.pinning() || j.Files == Patched) {
+		return problem
+	}
 	if j.pinning() && j.eco.CheckVariant != nil {
 		if err := j.eco.CheckVariant(j.pkg, survey.Variant(j.Patch.PURL)); err != nil {
 			return err

@@ -35,6 +35,25 @@ func (p *Project) resolve(eco *Ecosystem) {
 	eco.Env.Disk = eco.withAnswers(eco.Env.Disk)
 }
 
+// Unresolved returns why a build tool that this run asked could not say what it resolves, or nil. e may be nil.
+func (e *Ecosystem) Unresolved() *diag.Error {
+	if e == nil || len(e.resolution.failures) == 0 {
+		return nil
+	}
+	return e.resolution.failures[0]
+}
+
+// Unresolved returns the first such reason of any ecosystem. A command that
+// looks through all packages then fails, whatever it found among the others.
+func (s *State) Unresolved() error {
+	for _, eco := range s.Ecosystems() {
+		if problem := eco.Unresolved(); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
 // withAnswers shows the answers as if they were stored.
 func (e *Ecosystem) withAnswers(fsys ecosystems.FS) ecosystems.FS {
 	if len(e.resolution.answers) == 0 {

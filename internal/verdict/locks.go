@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -90,7 +91,7 @@ func (j *judge) unreadLocks(v *Verdict) *diag.Error {
 	if j.unexamined != nil {
 		return v.unknown(diag.New(diag.Code(j.unexamined, codes.NotPinned), "%w", j.unexamined))
 	}
-	if unreadable := j.doubt(v, driver.Unreadable); unreadable != nil {
+	if unreadable := cmp.Or(j.eco.Unresolved(), j.doubt(v, driver.Unreadable)); unreadable != nil {
 		return v.unknown(unreadable)
 	}
 	if unread := j.eco.Unread(); len(unread) > 0 && v.Mode != driver.Agent {
