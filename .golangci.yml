@@ -65,7 +65,7 @@ linters:
     rules:
       # The packages that do the writing, and programs that are not the product.
       - linters: [forbidigo]
-        path: ^(fsops|wal|examples|internal/(testing|tools))/|_test\.go$
+        path: ^(fsops|wal|examples|internal/(scratch|testing|tools))/|_test\.go$
         text: change files through
       - linters: [forbidigo]
         path: ^internal/testing/property/

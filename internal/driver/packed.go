@@ -5,6 +5,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
 // Packed describes packages that stay in their archives when they are installed.
@@ -14,6 +15,11 @@ type Packed interface {
 	WholeName(pkg ecosystems.Package) string
 	// ReadCopy returns the file of a copy that a patch calls name. It is fs.ErrNotExist if there is none.
 	ReadCopy(fsys ecosystems.FS, c ecosystems.Copy, name string) ([]byte, error)
+	// IsMember reports whether a patch's name is that of a member of the archive.
+	IsMember(pkg ecosystems.Package, name string) bool
+	// Repack stages the archive of a private copy with some members changed, and nil ones deleted.
+	// Changing them back gives the archive byte for byte.
+	Repack(d *ecosystems.Draft, c ecosystems.Copy, members map[string][]byte, opts ...txn.Option) error
 }
 
 // WholeIn returns the name under which a patch replaces its release's archive, or "" if it does not.

@@ -207,6 +207,8 @@ type FileOutcome struct {
 	link    string      // to put back instead of data
 	mode    patch.Mode  // to give the file
 	receipt *receipt.Entry
+	// packed reads the file, if it is a member of its copy's archive.
+	packed func() ([]byte, error)
 }
 
 // A FileStatus is spelled as in the JSON of rollback.

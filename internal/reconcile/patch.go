@@ -185,7 +185,7 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, conten
 		if err := p.mayOverwrite(j, f); err != nil {
 			return err
 		}
-		old, err := p.tx.ReadFile(f.path)
+		old, err := p.read(f)
 		if err != nil {
 			return err
 		}
@@ -201,11 +201,18 @@ func (p *planner) patchFile(j *job, f *FileOutcome, prior *receipt.Entry, conten
 	}
 	f.Status = Ready
 	var data []byte
-	data, f.Via, err = contents.patched(f.File, f.Current, func() ([]byte, error) { return p.tx.ReadFile(f.path) })
+	data, f.Via, err = contents.patched(f.File, f.Current, func() ([]byte, error) { return p.read(f) })
 	if !f.Deleted {
 		f.data = disk.Seal(data)
 	}
 	return err
+}
+
+func (p *planner) read(f *FileOutcome) ([]byte, error) {
+	if f.packed != nil {
+		return f.packed()
+	}
+	return p.tx.ReadFile(f.path)
 }
 
 func (p *planner) mayOverwrite(j *job, f *FileOutcome) error {
@@ -232,10 +239,14 @@ func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *Fi
 	likelyDone := len(out.Files) == 0 || out.Files[0].Status == Done
 	f = &FileOutcome{File: file}
 	out.Files = append(out.Files, f)
-	if !isWritable(out.Copy) && p.Drivers.Of(out.Package.Type).Packed != nil {
+	packed := p.Drivers.Of(out.Package.Type).Packed
+	if packed != nil && !isWritable(out.Copy) {
 		f.path = path.Join(out.Dir, f.Name)
 		f.Current, err = p.HashIn(out.Copy, f.Name)
 		return f, err
+	}
+	if packed != nil && packed.IsMember(out.Package, f.Name) {
+		return f, p.inspectMember(packed, out.Copy, f)
 	}
 	if likelyDone {
 		if f.path, err = pathIn(p.Env.Disk, out.Copy, f.Name); err != nil {

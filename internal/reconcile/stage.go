@@ -46,9 +46,12 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 			opts = append(opts, txn.Reinstallable(out.staged.Dir))
 		}
 	}
-	var names []string
+	names, err := stageMembers(d, j, out, opts)
+	if err != nil {
+		return err
+	}
 	for _, f := range out.Files {
-		if f.Status != Ready {
+		if f.Status != Ready || f.packed != nil {
 			continue
 		}
 		name := f.path

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -182,7 +181,7 @@ func (s *State) Fits(p patch.Patch) bool {
 	return slices.ContainsFunc(s.Copies(PackageOf(p.PURL)), func(c ecosystems.Copy) bool {
 		for _, f := range p.List() {
 			if f.Before != "" {
-				hash, _ := s.Hash(path.Join(c.Dir, f.Name)) // what cannot be read does not fit
+				hash, _ := s.HashIn(c, f.Name) // what cannot be read does not fit
 				return hash == f.Before || hash == f.After
 			}
 		}

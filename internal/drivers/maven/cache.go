@@ -2,7 +2,6 @@ package maven
 
 import (
 	"cmp"
-	"io/fs"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -15,8 +14,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/driver/login"
-	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/txn"
 )
 
 // caches are where the two tools keep what they download.
@@ -88,6 +85,14 @@ func isPin(e ecosystems.Entry) bool {
 	return e.Origin == ecosystems.Hosted || e.Origin == ecosystems.Vendored
 }
 
+// servedBy returns a pinned release under the version that the build asks for, which is the entry's key.
+func servedBy(pin ecosystems.Entry) release {
+	if served, ok := parseRelease(pin.Key); ok {
+		return served
+	}
+	return releaseOf(pin.Package) // the reference client's wiring
+}
+
 // jarOf returns a copy's jar, whose version may have a patch's suffix.
 func jarOf(c ecosystems.Copy) string {
 	r := releaseOf(c.Package)
@@ -132,64 +137,13 @@ func (eco) Copies(p ecosystems.Project) (copies []ecosystems.Copy, _ error) {
 	for _, e := range index.Filter(entries, isPin) {
 		r := releaseOf(e.Package)
 		add(e, r, ecosystems.Unused)
-		if isMavens(e) || e.Origin == ecosystems.Hosted { // Gradle reads a vendored jar in place
-			add(e, r.suffixed(e.UUID), ecosystems.Shared)
+		// Gradle reads a vendored jar in place. One that lost its signature has no hash
+		// that the patch knows, so examine holds the cached copy against the vendored one.
+		if served := servedBy(e); served != r && !isSignedArtifact(e.Location) {
+			add(e, served, ecosystems.Shared)
 		}
 	}
 	return copies, nil
-}
-
-// globalCopies lists all of Maven's local repository. Gradle's cache is named by digest, and cannot be patched.
-func globalCopies(p ecosystems.Project) (copies []ecosystems.Copy, _ error) {
-	roots := cachesOf(p).maven
-	if p.GlobalPrefix != "" {
-		roots = []string{p.GlobalPrefix}
-	}
-	var walked []string
-	for _, root := range roots {
-		root, err := p.Disk.RealPath(root)
-		if err != nil || slices.Contains(walked, root) {
-			continue
-		}
-		walked = append(walked, root)
-		err = fs.WalkDir(p.Disk, root, func(name string, _ fs.DirEntry, err error) error {
-			if err != nil || path.Ext(name) != ".jar" {
-				return nil // the prefix may be another ecosystem's, with parts that we may not read
-			}
-			dir := path.Dir(name)
-			r := releaseAt(strings.TrimPrefix(dir, root+"/"))
-			if _, digits := r.plain(); digits == "" && r.check() == nil && path.Base(name) == r.file(".jar") {
-				found := ecosystems.Copy{Package: r.pkg(), Dir: dir, Home: dir, Owner: ecosystems.Private}
-				copies = append(copies, found)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return copies, nil
-}
-
-// Touched keeps the checksum beside each patched file true.
-func (eco) Touched(
-	d *ecosystems.Draft, c ecosystems.Copy, names []string, opts ...txn.Option,
-) (sidecar ecosystems.Sidecar, _ error) {
-	for _, name := range names {
-		file := path.Join(c.Dir, name)
-		if !exists(d, file) || !exists(d, file+".sha1") {
-			continue
-		}
-		data, err := d.ReadFile(file)
-		if err != nil {
-			return sidecar, err
-		}
-		if err := d.WriteFile(file+".sha1", []byte(patch.SHA1(data)), opts...); err != nil {
-			return sidecar, err
-		}
-		sidecar.Rewritten = append(sidecar.Rewritten, name+".sha1")
-	}
-	return sidecar, nil
 }
 
 // locate takes a cached jar for the published one, so that a patch can follow an upgrade.
@@ -208,7 +162,7 @@ func locate(registry driver.Registry, e ecosystems.Entry) (ecosystems.Entry, err
 // publishedPom finds a release's own pom, without which its dependencies would silently go missing.
 func publishedPom(p ecosystems.Project, r release, uuid string) ([]byte, *ecosystems.Problem) {
 	c := cachesOf(p)
-	kept := []string{vendored(uuid, r.suffixed(uuid).path(".pom")), vendored(uuid, r.path(".pom"))}
+	kept := append(stocked(p.Disk, r, uuid, ".pom"), vendored(uuid, r.path(".pom")))
 	for _, name := range slices.Concat(c.inGradle(r, ".pom"), c.inMaven(r, ".pom"), kept) {
 		if data, err := p.Disk.ReadFile(name); err == nil {
 			return data, nil

@@ -1,9 +1,11 @@
 package maven_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -37,12 +39,97 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	}
 }
 
-func TestScanFailsWithoutAGraph(t *testing.T) {
+func TestCommandsFailWithoutAGraph(t *testing.T) {
 	l := newLab(t, flawed)
-	p := l.project(reactor()).With("PATH=" + t.TempDir())
-	if r := p.Try("scan", "--json"); r.Code != 1 || !strings.Contains(r.Stdout, "mvn could not say") {
-		t.Errorf("exit %d:\n%s", r.Code, r.Output())
+	fails := func(p *testkit.Project, want string, args ...string) {
+		t.Helper()
+		if r := p.Try(append(args, "--json")...); r.Code != 1 || !strings.Contains(r.Stdout, want) {
+			t.Errorf("%v exits with %d, or without %q:\n%s", args, r.Code, want, r.Output())
+		}
 	}
+	const noTool = "mvn could not say"
+	p := l.project(reactor()).With("PATH=" + t.TempDir())
+	fails(p, noTool, "scan")
+
+	// Another ecosystem's packages do not make up for it.
+	p.Write(testkit.Files{"package.json": "{}", "node_modules/pad/package.json": `{"name": "pad", "version": "1.0.0"}`})
+	fails(p, noTool, "scan")
+	fails(p, noTool, "scan", "--recursive")
+	fails(p, noTool, "get", "leaf")
+	fails(p, noTool, "get", l.fix.UUID, "--mode", "hosted")
+	p.Run("scan", "--json", "--ecosystems", "npm")
+
+	p.Run("get", l.fix.UUID, "--save-only")
+	fails(p, noTool, "fix")
+	fails(p, noTool, "vendor")
+
+	p.Write(testkit.Files{"far/pom.xml": "<project>"})
+	fails(p, "far/pom.xml cannot be read", "scan")
+}
+
+func TestSubprojectWithSettingsOfItsOwn(t *testing.T) {
+	l := newLab(t, flawed)
+	p := l.project(testkit.Files{"settings.gradle": "rootProject.name = 'other'\ninclude 'lib'\n"})
+	for name, text := range lockedBuild("leaf:1.0") {
+		p.Write(testkit.Files{"lib/" + name: text, "other/" + name: text})
+	}
+	start := p.Snapshot(".socket")
+	inside := p.With()
+	inside.Dir = p.Path("lib")
+	inside.Run("scan", "--mode", "hosted", "--yes")
+	if found := p.Run("scan", "--recursive", "--json").Stdout; strings.Contains(found, `"lib"`) ||
+		!strings.Contains(found, `"other"`) || p.Exists("lib/.socket") {
+		t.Errorf("lib belongs to the build, and other does not:\n%s", found)
+	}
+
+	replaceIn(p, "lib/settings.gradle", "apply from: '../.socket/vendor/socket-patch.gradle'\n", "")
+	red(p, "lib/settings.gradle does not apply")
+	p.Run("fix")
+	p.Run("status")
+	p.Run("remove", l.fix.UUID, "--yes")
+	p.Unchanged(start, ".socket")
+}
+
+func TestGlobalPatchesMembersAndGivesTheJarBack(t *testing.T) {
+	l := newLab(t, flawed)
+	cacheForMaven(l.home, "1.0", "central", signed(l.leafFiles(flawed)))
+	cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
+	start := l.home.Snapshot()
+	p := l.project(testkit.Files{"empty": ""}).With("SOCKET_GLOBAL=true", "SOCKET_ECOSYSTEMS=maven")
+	if r := p.Run("scan", "--mode", "agent", "--yes"); !strings.Contains(r.Output(), "does not reach Gradle's") {
+		t.Errorf("nothing is said of Gradle:\n%s", r.Output())
+	}
+	const name = cachedLeaf + "/1.0/leaf-1.0.jar"
+	jar := l.home.Read(name)
+	if !maps.Equal(membersOf(t, jar), l.leafFiles(patched)) || l.home.Read(name+".sha1") != patch.SHA1([]byte(jar)) {
+		t.Errorf("the jar has %q, or its checksum is stale", membersOf(t, jar))
+	}
+	p.Run("status")
+	p.Run("rollback", "--yes")
+	l.home.Unchanged(start)
+}
+
+func TestWholeJarLosesItsSignature(t *testing.T) {
+	l := newLab(t, flawed)
+	cacheForGradle(l.home, "leaf", "1.0", signed(l.leafFiles(flawed)))
+	whole := l.offerWholeJar(signed(l.leafFiles(flawed)), signed(l.leafFiles(patched)))
+	p := l.project(lockedBuild("leaf:1.0"))
+	start := p.Snapshot(".socket")
+	p.Run("get", whole.UUID, "--mode", "vendored")
+	served := ".socket/vendor/maven/" + whole.UUID + "/lib/example/leaf/1.0/leaf-1.0.jar"
+	if got := membersOf(t, p.Read(served)); !maps.Equal(got, l.leafFiles(patched)) {
+		t.Fatalf("Gradle would get %q", got)
+	}
+	p.Run("status")
+
+	pinned := p.Snapshot()
+	p.Write(testkit.Files{served: string(testkit.Zip(t, "", l.leafFiles(flawed)))})
+	red(p, "is not the vendored jar")
+	p.Run("fix")
+	p.Unchanged(pinned)
+
+	p.Run("remove", whole.UUID, "--yes")
+	p.Unchanged(start, ".socket")
 }
 
 func TestAgentModeLeadsToVendoring(t *testing.T) {
@@ -94,11 +181,7 @@ func TestPatchIsDroppedAfterASoundUpgrade(t *testing.T) {
 
 func TestWholeJarSaysNothingOfAnUpgrade(t *testing.T) {
 	l := newLab(t, binaryClass)
-	jar := func(state string) testkit.Files {
-		return testkit.Files{"leaf-1.0.jar": string(testkit.Zip(t, "", l.leafFiles(state)))}
-	}
-	whole := testkit.MakePatch(t, leafPURL, jar(flawed), jar(patched))
-	l.feed.Add(whole)
+	whole := l.offerWholeJar(l.leafFiles(flawed), l.leafFiles(patched))
 	p := upgraded(l, whole, flawed)
 	p.Try("fix")
 	red(p, "cannot tell")

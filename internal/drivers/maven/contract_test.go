@@ -126,6 +126,7 @@ func installWithMaven(files contract.Files, pkg ecosystems.Package) ([]contract.
 		return []contract.Fetch{{}}, nil
 	}
 	_, digits, _ := strings.Cut(declared[1], "-socket.")
+	digits, _, _ = strings.Cut(digits, ".")
 	url := regexp.MustCompile(`<url>(\S*/` + digits + `\S*)</url>`).FindStringSubmatch(files["pom.xml"])
 	if url == nil {
 		return nil, fmt.Errorf("no repository has %s", declared[1])

@@ -20,13 +20,12 @@ import (
 // Driver describes the ecosystem to the core.
 func Driver() *driver.Driver {
 	return &driver.Driver{
-		Ecosystem: eco{},
-		Canonical: func(pkg ecosystems.Package) ecosystems.Package { return pkg },
-		Files:     driver.Files{Manifests: manifests(), Locks: settingsNames()},
-		Self:      self,
-		Survey:    driver.CopiesOnly(eco{}),
-		// A copy's path holds its version, and nothing in a project changes that.
-		Confirm:        func(ecosystems.FS, ecosystems.Copy) error { return nil },
+		Ecosystem:      eco{},
+		Canonical:      func(pkg ecosystems.Package) ecosystems.Package { return pkg },
+		Files:          driver.Files{Manifests: manifests()},
+		Self:           self,
+		Survey:         survey,
+		Confirm:        confirm,
 		Members:        members,
 		Examine:        examine,
 		MergeConflicts: mergeConflicts,
@@ -67,11 +66,14 @@ func self(fsys fs.FS) (ecosystems.Package, bool) {
 func members(fsys fs.FS) (dirs driver.Patterns) {
 	var files []string
 	if poms, err := readReactor(fsys); err == nil {
-		files = poms.paths()
+		// A module's own Gradle build is no part of Maven's.
+		files = slices.DeleteFunc(poms.paths(), func(name string) bool {
+			return firstIn(fsys, path.Dir(name), settingsNames()) != ""
+		})
 	}
 	if settingsOf(fsys) != "" {
 		if found, err := findGradleFiles(fsys); err == nil {
-			files = append(files, found.scripts...)
+			files = slices.Concat(files, found.scripts, found.settings)
 		}
 	}
 	literal := strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "!", `\!`)

@@ -72,7 +72,7 @@ func (x examiner) doubt(claim driver.Claim) (driver.DoubtKind, *ecosystems.Probl
 			Fix("run `socket-patch vendor`, or scan with --mode vendored or --mode hosted")
 	}
 	for _, e := range index.Filter(claim.Entries, isPin) {
-		if name := x.otherBytes(e); name != "" {
+		if name := x.otherBytes(e); name != "" && e.Stale == "" {
 			return driver.Ignored, diag.New(codes.HashMismatch, "the cached %s is not the pinned file", name).
 				Fix("delete %s, and build again", path.Dir(name))
 		}
@@ -82,7 +82,7 @@ func (x examiner) doubt(claim driver.Claim) (driver.DoubtKind, *ecosystems.Probl
 
 // otherBytes returns a cached file of a pin that is not the pinned one, or "". A tool never fetches a release twice.
 func (x examiner) otherBytes(e ecosystems.Entry) string {
-	served := releaseOf(e.Package).suffixed(e.UUID)
+	served := servedBy(e)
 	for _, extension := range []string{".jar", ".pom"} {
 		want := x.pinnedDigest(e, served, extension)
 		if want == "" {
@@ -107,8 +107,8 @@ func (x examiner) pinnedDigest(e ecosystems.Entry, served release, extension str
 		if digest := trustedChecksum(x.disk, served.path(extension)); digest != "" {
 			return "sha256:" + digest
 		}
-	case extension == ".jar": // the server's pom, if that is cached, differs from ours only in its version
-		if data, err := x.disk.ReadFile(e.Location); err == nil {
+	default:
+		if data, err := x.disk.ReadFile(vendored(e.UUID, served.path(extension))); err == nil {
 			return "sha256:" + patch.SHA256(data)
 		}
 	}

@@ -20,13 +20,12 @@ func (gradleFormat) Flavor() string { return "gradle" }
 // A gradleBuild is what a project's files say.
 type gradleBuild struct {
 	fsys ecosystems.FS
-	// settings is "" if there is no such file.
-	settings, settingsText string
-	// main is the settings, or else the build script.
+	// main is the root's settings, or else its build script.
 	main   string
 	script string
 	pins   []scriptPin
-	locks  map[string]string // texts by path
+	// settings and locks are texts by path.
+	settings, locks map[string]string
 	// fingerprint is "" if the locks are the graph.
 	fingerprint string
 	graph       graph
@@ -34,8 +33,8 @@ type gradleBuild struct {
 
 // loadGradle returns nil if the project has no Gradle build.
 func loadGradle(fsys ecosystems.FS) (*gradleBuild, error) {
-	b := &gradleBuild{fsys: fsys, settings: settingsOf(fsys), locks: map[string]string{}}
-	b.main = cmp.Or(b.settings, firstIn(fsys, ".", scriptNames()))
+	b := &gradleBuild{fsys: fsys, settings: map[string]string{}, locks: map[string]string{}}
+	b.main = cmp.Or(settingsOf(fsys), firstIn(fsys, ".", scriptNames()))
 	if b.main == "" {
 		return nil, nil
 	}
@@ -66,8 +65,8 @@ func (b *gradleBuild) readTexts(files gradleFiles) (err error) {
 			return err
 		}
 	}
-	if b.settings != "" {
-		b.settingsText, err = readOptional(b.fsys, b.settings)
+	for _, name := range files.settings {
+		b.settings[name], err = readOptional(b.fsys, name)
 		if err != nil {
 			return err
 		}
@@ -122,11 +121,11 @@ func (gradleFormat) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 		lock.Files = lock.Files[:1]
 	}
 	lock.Files = append(lock.Files, slices.Sorted(maps.Keys(b.locks))...)
-	if !applies(b.settings, b.settingsText) {
+	if !applies(b.main, b.settings[b.main]) {
 		b.pins = nil
 	}
 	for _, pin := range b.pins {
-		e := pin.entry(b.main)
+		e := pin.entry(fsys, b.main)
 		e.Stale = b.damage(pin)
 		lock.Entries = append(lock.Entries, e)
 	}
@@ -143,6 +142,9 @@ func (b *gradleBuild) damage(pin scriptPin) string {
 	if normalized(b.script) != normalized(renderScript(b.pins)) {
 		return scriptPath + " has been edited"
 	}
+	if name := b.unapplied(); name != "" {
+		return name + " does not apply " + scriptPath
+	}
 	for _, name := range slices.Sorted(maps.Keys(b.locks)) {
 		for line := range strings.Lines(b.locks[name]) {
 			locked, _ := lockedIn(line)
@@ -151,9 +153,27 @@ func (b *gradleBuild) damage(pin scriptPin) string {
 			}
 		}
 	}
+	if pin.server != "" {
+		return ""
+	}
 	for _, name := range []string{pin.path(".pom"), versionList(pin.release)} {
-		if name := vendored(pin.uuid, name); pin.server == "" && !exists(b.fsys, name) {
+		if name := vendored(pin.uuid, name); !exists(b.fsys, name) {
 			return name + " is missing"
+		}
+	}
+	if name := vendored(pin.uuid, pin.path(".jar")); name != artifactPath(b.fsys, pin.release, pin.uuid) {
+		if jar, _ := b.fsys.ReadFile(name); !servesArtifact(b.fsys, pin.release, pin.uuid, jar) {
+			return name + " is not the vendored jar"
+		}
+	}
+	return ""
+}
+
+// unapplied returns a settings file that does not load the pins, or "".
+func (b *gradleBuild) unapplied() string {
+	for _, name := range slices.Sorted(maps.Keys(b.settings)) {
+		if !applies(name, b.settings[name]) {
+			return name
 		}
 	}
 	return ""

@@ -7,16 +7,23 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
-// gradleLab returns a build in which far gets leaf through mid and near names it by a catalog.
-func gradleLab(t *testing.T, extension string) (*lab, func() *testkit.Project) {
-	testkit.Slow(t)
-	bin := testkit.Conda(t, "gradle=9.3.1")
-	l := newLab(t, compileLeaf(t))
-	l.home.Write(testkit.Files{"gradle/gradle.properties": "org.gradle.java.installations.auto-download=false\n" +
-		"org.gradle.jvmargs=" + quickVM + "\n"})
-	repository := `maven { url = uri("` + l.feed.URL + `/repo/main") }`
-	files := testkit.Files{
-		"settings.gradle" + extension: "include(\"far\", \"near\")\n" +
+// settleGradle returns the directory of Gradle's programs. A home has one daemon, which ends with the test.
+func settleGradle(home *testkit.Project) string {
+	bin := testkit.Conda(home.T, "gradle=9.3.1")
+	home.Write(testkit.Files{"gradle/gradle.properties": "org.gradle.java.installations.auto-download=false\n" +
+		"org.gradle.vfs.watch=false\norg.gradle.daemon.idletimeout=300000\norg.gradle.jvmargs=" + quickVM + "\n"})
+	home.T.Cleanup(func() { stopGradle(home, bin) })
+	return bin
+}
+
+func stopGradle(home *testkit.Project, bin string) {
+	home.With(cachesIn(home.Dir)...).With(inPath(bin)).Exec("env", "gradle", "--stop")
+}
+
+// groovyBuild has a project far that gets leaf through mid, and one near that names it by a catalog.
+func groovyBuild(repository string) testkit.Files {
+	return testkit.Files{
+		"settings.gradle": "include 'far', 'near'\n" +
 			"dependencyResolutionManagement { repositories { " + repository + " } }\n",
 		"gradle/libs.versions.toml": "[libraries]\nleaf = \"lib.example:leaf:1.0\"\n",
 		"build.gradle": `subprojects {
@@ -34,7 +41,36 @@ func gradleLab(t *testing.T, extension string) (*lab, func() *testkit.Project) {
 		"far/build.gradle":  "dependencies { implementation 'lib.example:mid:1.0' }\n",
 		"near/build.gradle": "repositories { " + repository + " }\ndependencies { implementation libs.leaf }\n",
 	}
-	return l, func() *testkit.Project { return l.project(files, bin).With("GRADLE_OPTS=" + quickVM) }
+}
+
+// kotlinBuild is the same in Kotlin, and far has settings by which it is built alone.
+func kotlinBuild(repository string) testkit.Files {
+	repositories := "dependencyResolutionManagement { repositories { " + repository + " } }\n"
+	script := func(needs string) string {
+		return `plugins { java }
+dependencies { implementation(` + needs + `) }
+tasks.register<JavaExec>("leaf") {
+  classpath = configurations.runtimeClasspath.get()
+  mainClass = "lib.Leaf"
+}
+`
+	}
+	return testkit.Files{
+		"settings.gradle.kts":       "include(\"far\", \"near\")\n" + repositories,
+		"gradle/libs.versions.toml": "[libraries]\nleaf = \"lib.example:leaf:1.0\"\n",
+		"far/settings.gradle.kts":   repositories,
+		"far/build.gradle.kts":      script(`"lib.example:mid:1.0"`),
+		"near/build.gradle.kts":     script("libs.leaf"),
+	}
+}
+
+// gradleLab returns a function that checks a build out.
+func gradleLab(t *testing.T, build func(repository string) testkit.Files) (*lab, func() *testkit.Project) {
+	testkit.Slow(t)
+	l := newLab(t, compileLeaf(t))
+	bin := settleGradle(l.home)
+	files := build(`maven { url = uri("` + l.feed.URL + `/repo/main") }`)
+	return l, func() *testkit.Project { return l.project(files, bin) }
 }
 
 // gradleRuns starts in dir, and expects so many projects' leaf to print a state.
@@ -42,7 +78,7 @@ func gradleRuns(p *testkit.Project, state string, count int, dir string, args ..
 	p.T.Helper()
 	from := p.With()
 	from.Dir = p.Path(dir)
-	printed := from.Exec("env", append([]string{"gradle", "--no-daemon", "--quiet", "leaf"}, args...)...).Output()
+	printed := from.Exec("env", append([]string{"gradle", "--quiet", "leaf"}, args...)...).Output()
 	if strings.Count(printed, state) != count {
 		p.T.Fatalf("%d projects should print %s:\n%s", count, state, printed)
 	}
@@ -58,13 +94,15 @@ func lockAll(p *testkit.Project) {
 }
 
 func TestGradleRunsThePatchedClass(t *testing.T) {
-	l, checkout := gradleLab(t, "")
+	l, checkout := gradleLab(t, groovyBuild)
 	p := checkout()
 	start := p.Snapshot(".socket", ".gradle", "build")
 	gradleRuns(p, flawed, 2, ".")
 
 	p.Run("scan", "--mode", "vendored", "--vendor-source", "build", "--yes")
 	gradleRuns(p, patched, 2, ".", "--offline")
+	gradleRuns(p, patched, 1, "far")
+	gradleRuns(checkout(), flawed, 2, ".")
 	p.Run("status")
 
 	replaceIn(p, "settings.gradle", "apply from: '.socket/vendor/socket-patch.gradle'\n", "")
@@ -81,7 +119,7 @@ func TestGradleRunsThePatchedClass(t *testing.T) {
 
 func TestGradleHostedWithLocks(t *testing.T) {
 	testkit.MatrixOnly(t)
-	_, checkout := gradleLab(t, "")
+	_, checkout := gradleLab(t, groovyBuild)
 	p := checkout()
 	lockAll(p)
 	gradleRuns(p, flawed, 2, ".")
@@ -99,12 +137,23 @@ func TestGradleHostedWithLocks(t *testing.T) {
 
 func TestGradleKotlinWithAColdCache(t *testing.T) {
 	testkit.MatrixOnly(t)
-	l, checkout := gradleLab(t, ".kts")
+	l, checkout := gradleLab(t, kotlinBuild)
 	p := checkout()
+	made := []string{".socket", ".gradle", ".kotlin", "build", "far/.gradle", "far/.kotlin", "far/build", "near/build"}
+	start := p.Snapshot(made...)
 	p.Run("scan", "--mode", "hosted", "--yes")
 	gradleRuns(p, patched, 2, ".")
+	gradleRuns(p, patched, 1, "far")
+
 	p.Run("vendor")
+	p.Exec("env", "gradle", "--stop")
 	l.home.Remove("gradle/caches/modules-2")
-	gradleRuns(p, patched, 2, ".")
+	gradleRuns(p, patched, 2, ".", "--configuration-cache")
+	gradleRuns(p, patched, 1, "far", "--offline")
+	gradleRuns(checkout(), flawed, 2, ".")
 	p.Run("status")
+
+	p.Run("remove", l.fix.UUID, "--yes")
+	p.Unchanged(start, made...)
+	gradleRuns(p, flawed, 2, ".", "--configuration-cache")
 }

@@ -31,6 +31,8 @@ func settingsOf(fsys fs.FS) string { return firstIn(fsys, ".", settingsNames()) 
 type gradleFiles struct {
 	// scripts and locks are those of the build's own projects.
 	scripts, locks []string
+	// settings are the root's, and those by which a subproject is built alone when Gradle starts there.
+	settings []string
 	// inputs also has catalogs, properties, and the sources of the build's own plugins.
 	inputs []string
 }
@@ -59,6 +61,9 @@ func findGradleFiles(fsys fs.FS) (found gradleFiles, _ error) {
 		if slices.Contains(scriptNames(), base) && !inOtherBuild {
 			found.scripts = append(found.scripts, name)
 		}
+		if !inOtherBuild && slices.Contains(settingsNames(), base) {
+			found.settings = append(found.settings, name)
+		}
 		if base == gradleLock && !inOtherBuild {
 			found.locks = append(found.locks, name)
 		}
@@ -70,12 +75,14 @@ func findGradleFiles(fsys fs.FS) (found gradleFiles, _ error) {
 	return found, err
 }
 
-// isIncluded reports whether the settings name a project. It may have settings of its own, to be built alone too.
+// isIncluded reports whether the settings name a project.
 func isIncluded(fsys fs.FS, project string) bool {
 	settings, _ := readOptional(fsys, settingsOf(fsys)) // loading the build reports the error
 	for line := range strings.Lines(settings) {
 		words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(`'":`, c) })
-		if slices.Contains(words, project) && !strings.Contains(line, "includeBuild") {
+		saysOtherwise := func(mark string) bool { return strings.Contains(words[0], mark) }
+		marks := []string{"includeBuild", "rootProject.name", "//"}
+		if slices.Contains(words, project) && !slices.ContainsFunc(marks, saysOtherwise) {
 			return true
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -39,29 +38,28 @@ func (gradleFormat) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if !changed {
 		return nil
 	}
-	if !applies(b.settings, b.settingsText) {
-		b.settingsText = b.appliedSettings()
+	for name, text := range b.settings {
+		b.settings[name] = withApply(name, text)
 	}
 	return b.save(d, ecosystems.Before)
-}
-
-func (b *gradleBuild) appliedSettings() string {
-	return splice.AppendLine(withoutApply(b.settings, b.settingsText), applyLine(b.settings))
 }
 
 // checkEditable returns why the build can take no pin.
 func (b *gradleBuild) checkEditable() error {
 	switch {
-	case b.settings == "":
+	case settingsOf(b.fsys) == "":
 		return diag.New(codes.VendorLockEntryUnsupported, "the Gradle build has no settings file to load the pins").
 			Fix("add an empty settings.gradle beside %s", b.main)
 	case exists(b.fsys, verificationFile):
 		return diag.New(codes.VendorLockEntryUnsupported,
 			"%s would make Gradle refuse a patched jar, and socket-patch does not edit it", verificationFile).
 			Fix("move it away, pin, and write it again with `gradle --write-verification-metadata sha256`")
-	case !applies(b.settings, b.appliedSettings()):
-		return diag.New(codes.VendorLockEntryNotRewritable, "a line at the end of %s would not run", b.settings).
-			Fix("close its last comment, or take its `return` out")
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.settings)) {
+		if !applies(name, withApply(name, b.settings[name])) {
+			return diag.New(codes.VendorLockEntryNotRewritable, "a line at the end of %s would not run", name).
+				Fix("close its last comment, or take its `return` out")
+		}
 	}
 	return nil
 }
@@ -72,7 +70,7 @@ func (b *gradleBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 		line.server = pin.Override.IndexURL
 		line.sha256 = pin.Digests.SHA256
 	}
-	if !slices.Contains(b.pins, line) || !applies(b.settings, b.settingsText) {
+	if !slices.Contains(b.pins, line) || b.unapplied() != "" {
 		if err := b.checkEditable(); err != nil {
 			return err
 		}
@@ -82,7 +80,7 @@ func (b *gradleBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 	if pin.Mode == ecosystems.Hosted {
 		return nil
 	}
-	return stockForGradle(d, line.release, line.uuid)
+	return stockForGradle(d, line.release, line.uuid, pin.Artifact)
 }
 
 func (b *gradleBuild) drop(r release) {
@@ -90,7 +88,7 @@ func (b *gradleBuild) drop(r release) {
 }
 
 // stockForGradle completes the patch's repository, from which every file of the release now comes.
-func stockForGradle(d *ecosystems.Draft, r release, uuid string) error {
+func stockForGradle(d *ecosystems.Draft, r release, uuid string, a ecosystems.Artifact) (err error) {
 	pom, problem := publishedPom(d.Project, r, uuid)
 	if problem != nil {
 		return problem
@@ -100,6 +98,12 @@ func stockForGradle(d *ecosystems.Draft, r release, uuid string) error {
 	files := map[string][]byte{
 		r.path(".pom"): pom,
 		versionList(r): fmt.Appendf(nil, list, r.group, r.artifact, r.version),
+	}
+	if isSignedArtifact(a.Name) {
+		files[r.path(".jar")], err = jarToServe(r.pkg(), a)
+		if err != nil {
+			return err
+		}
 	}
 	sources := append(besideArtifact(d.Project.Disk, r, uuid), cachesOf(d.Project).allInGradle(r)...)
 	for _, source := range sources {
@@ -151,12 +155,15 @@ func (gradleFormat) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			}
 		}
 	}
-	if len(b.pins) == 0 {
-		b.settingsText = withoutApply(b.settings, b.settingsText)
+	if len(b.pins) > 0 {
+		return b.save(d, ecosystems.After)
 	}
-	if len(b.pins) == 0 && strings.Contains(b.settingsText, scriptPath) {
-		return diag.New(codes.RevertFailed, "%s names %s in a line that was edited", b.settings, scriptPath).
-			Fix("take that line out, then run this again")
+	for _, name := range slices.Sorted(maps.Keys(b.settings)) {
+		b.settings[name] = withoutApply(name, b.settings[name])
+		if strings.Contains(b.settings[name], scriptPath) {
+			return diag.New(codes.RevertFailed, "%s names %s in a line that was edited", name, scriptPath).
+				Fix("take that line out, then run this again")
+		}
 	}
 	return b.save(d, ecosystems.After)
 }
@@ -165,8 +172,8 @@ func (gradleFormat) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 // new files fails aloud, since a lock and a hosted pin must agree on the suffix.
 func (b *gradleBuild) save(d *ecosystems.Draft, scriptPhase txn.Phase) error {
 	var err error
-	if b.settings != "" {
-		err = store(d, b.settings, []byte(b.settingsText), txn.Switch)
+	for _, name := range slices.Sorted(maps.Keys(b.settings)) {
+		err = cmp.Or(err, store(d, name, []byte(b.settings[name]), txn.Switch))
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.locks)) {
 		err = cmp.Or(err, store(d, name, []byte(relock(b.locks[name], b.lockedAs)), txn.Switch))

@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/scratch"
 )
 
 // listScript gives each project a task that prints what its configurations resolve to. It
@@ -38,24 +39,24 @@ allprojects { p ->
 
 // resolveGradle asks Gradle what each project gets, unless the locks say. Our pins change no version but by a suffix.
 func resolveGradle(p ecosystems.Project, tool driver.Runner) ([]byte, error) {
-	b, _ := loadGradle(p.Disk) // reading the lock reports the error
+	b, err := loadGradle(p.Disk)
 	if b == nil {
-		return nil, nil
+		return nil, err
 	}
 	if needed, err := b.graph.needsAsking(); !needed {
 		return nil, err
 	}
-	temp, err := newScratch()
+	temp, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
-	defer temp.remove()
+	defer temp.Remove()
 	const script = "list.gradle"
-	if err := temp.write(script, listScript); err != nil {
+	if err := temp.Write(script, listScript); err != nil {
 		return nil, err
 	}
 	output, err := ask(p, tool, "gradle", "--no-daemon", "--quiet", "--console=plain", "--no-parallel",
-		"--no-configuration-cache", "--init-script", temp.path(script), "socketPatchGraph")
+		"--no-configuration-cache", "--init-script", temp.Path(script), "socketPatchGraph")
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package maven
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -28,11 +29,11 @@ def pins = [
 // Gradle ranks a suffixed version below the plain one, so a hosted pin substitutes it, and
 // stops a build in which a lock or a range has brought the plain one back.
 const scriptTail = `]
-def root = settingsDir
+def vendor = buildscript.sourceFile.parentFile
 def suffixed = { v, uuid -> v + '-socket.' + uuid.take(8) }
 def wire = { repos ->
   pins.each { g, a, v, uuid, server, sha256 ->
-    def address = server ? new URI(server) : new File(root, '.socket/vendor/maven/' + uuid).toURI()
+    def address = server ? new URI(server) : new File(vendor, 'maven/' + uuid).toURI()
     repos.exclusiveContent {
       forRepository {
         repos.maven {
@@ -77,11 +78,11 @@ func (p scriptPin) locked() release {
 	return p.suffixed(p.uuid)
 }
 
-func (p scriptPin) entry(file string) ecosystems.Entry {
-	e := ecosystems.Entry{Package: p.pkg(), File: file, Key: p.String(), UUID: p.uuid}
+func (p scriptPin) entry(fsys fs.FS, file string) ecosystems.Entry {
+	e := ecosystems.Entry{Package: p.pkg(), File: file, Key: p.locked().String(), UUID: p.uuid}
 	if p.server == "" {
 		e.Origin = ecosystems.Vendored
-		e.Location = vendored(p.uuid, p.path(".jar"))
+		e.Location = artifactPath(fsys, p.release, p.uuid)
 		return e
 	}
 	e.Origin = ecosystems.Hosted
@@ -123,13 +124,21 @@ func parseScript(text string) (pins []scriptPin, _ error) {
 
 // applyLine is what a settings file needs, in its own language.
 func applyLine(settings string) string {
+	script := strings.Repeat("../", strings.Count(settings, "/")) + scriptPath
 	if strings.HasSuffix(settings, ".kts") {
-		return `apply(from = "` + scriptPath + `")`
+		return `apply(from = "` + script + `")`
 	}
-	return "apply from: '" + scriptPath + "'"
+	return "apply from: '" + script + "'"
 }
 
 func withoutApply(name, text string) string { return splice.RemoveLine(text, applyLine(name)) }
+
+func withApply(name, text string) string {
+	if applies(name, text) {
+		return text
+	}
+	return splice.AppendLine(withoutApply(name, text), applyLine(name))
+}
 
 // applies reports whether the settings run our line. It must stand alone, outside any block or comment.
 func applies(name, text string) bool {

@@ -62,8 +62,11 @@ func isBesideJar(r release, name string) bool {
 	return strings.HasPrefix(name, r.file("")) && !strings.Contains(name, "/")
 }
 
-// Pack keeps the bytes of a jar that the patch gives whole, and those of the service's if it
-// is unsigned: Maven caches one jar for a patch, whichever mode brought it.
+func (eco) IsMember(pkg ecosystems.Package, name string) bool {
+	return !isBesideJar(releaseOf(pkg), name)
+}
+
+// Pack keeps the bytes of a jar that the patch gives whole, and those of the service's if it is unsigned.
 func (e eco) Pack(
 	pkg ecosystems.Package, files ecosystems.Tree, served *ecosystems.Artifact,
 ) (a ecosystems.Artifact, err error) {
@@ -74,7 +77,10 @@ func (e eco) Pack(
 	a = ecosystems.Artifact{Name: r.path(".jar"), Files: maps.Clone(files)}
 	if whole, ok := files[r.file(".jar")]; ok && len(files) == 1 {
 		a.Archive = whole.Data
-		_, err := e.Unpack(pkg, whole.Data)
+		members, err := e.Unpack(pkg, whole.Data)
+		if len(withoutSignature(members)) < len(members) {
+			a.Name = path.Join(signedDir, r.file(".jar"))
+		}
 		return a, err
 	}
 	for name := range files {
@@ -83,20 +89,13 @@ func (e eco) Pack(
 				Fix("upgrade the package instead")
 		}
 	}
-	maps.DeleteFunc(a.Files, func(name string, _ ecosystems.File) bool { return isSignature(name) })
+	a.Files = withoutSignature(files)
 	if served != nil && len(a.Files) == len(files) {
 		a.Archive = served.Archive
 		return a, nil
 	}
-	a.Archive, err = zipfile.Write(jarMembers(a.Files))
+	a.Archive, err = packUnsigned(files)
 	return a, err
-}
-
-// isSignature reports whether a member signs the others. Java would refuse a patched one.
-func isSignature(name string) bool {
-	dir, base := path.Split(strings.ToUpper(name))
-	signs := slices.Contains([]string{".SF", ".RSA", ".DSA", ".EC"}, path.Ext(base)) || strings.HasPrefix(base, "SIG-")
-	return dir == "META-INF/" && signs
 }
 
 // jarMembers puts the manifest first, where streaming readers look for it, and

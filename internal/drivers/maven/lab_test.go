@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/archive/zipfile"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
@@ -46,7 +47,7 @@ func compileLeaf(t *testing.T) string {
 		p := testkit.NewProject(t, nil)
 		p.Write(testkit.Files{"lib/Leaf.java": `package lib;
 public class Leaf { public static void main(String[] args) { System.out.println("` + flawed + `"); } }`})
-		p.Exec(testkit.Tool(t, "javac"), "-J-XX:TieredStopAtLevel=1", "lib/Leaf.java")
+		p.Exec(testkit.Tool(t, "javac"), "-J-XX:TieredStopAtLevel=1", "--release", "11", "lib/Leaf.java")
 		compiled.class = p.Read(leafClass)
 	}
 	return compiled.class
@@ -79,6 +80,35 @@ func (l *lab) leafFiles(state string) testkit.Files {
 	return testkit.Files{leafClass: strings.Replace(l.class, flawed, state, 1)}
 }
 
+// signed adds what looks like a signature.
+func signed(files testkit.Files) testkit.Files {
+	files["META-INF/KEY.SF"] = "Signature-Version: 1.0\n"
+	files["META-INF/KEY.RSA"] = "a certificate"
+	return files
+}
+
+func membersOf(t testing.TB, jar string) testkit.Files {
+	members, err := zipfile.Read([]byte(jar))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := testkit.Files{}
+	for _, m := range members {
+		files[m.Name] = string(m.Data)
+	}
+	return files
+}
+
+// offerWholeJar adds a patch that replaces the jar of leaf 1.0.
+func (l *lab) offerWholeJar(before, after testkit.Files) *testkit.Patch {
+	jar := func(files testkit.Files) testkit.Files {
+		return testkit.Files{"leaf-1.0.jar": string(testkit.Zip(l.t, "", files))}
+	}
+	whole := testkit.MakePatch(l.t, leafPURL, jar(before), jar(after))
+	l.feed.Add(whole)
+	return whole
+}
+
 func (l *lab) publish(repository, name, version string, files testkit.Files, needs string) (jar, pom []byte) {
 	jar = testkit.Zip(l.t, "", files)
 	pom = []byte(project("lib.example", name, version, "<dependencies>"+needs+"</dependencies>"))
@@ -100,13 +130,21 @@ func project(group, name, version, body string) string {
 		"  <artifactId>%s</artifactId>\n  <version>%s</version>\n  %s\n</project>\n", group, name, version, body)
 }
 
+// cachesIn makes a directory the home of both tools, whatever this machine's settings are.
+func cachesIn(home string) []string {
+	return []string{
+		"HOME=" + home, "MAVEN_OPTS=-Duser.home=" + home + " " + quickVM, "MAVEN_ARGS=", "MAVEN_REPO_LOCAL=",
+		"GRADLE_USER_HOME=" + filepath.Join(home, "gradle"), "GRADLE_OPTS=" + quickVM,
+	}
+}
+
+func inPath(bin ...string) string {
+	return "PATH=" + strings.Join(append(bin, os.Getenv("PATH")), string(filepath.ListSeparator))
+}
+
 // project returns a checkout whose path has a space, and whose tools use the lab's caches.
 func (l *lab) project(files testkit.Files, bin ...string) *testkit.Project {
-	p := testkit.NewProject(l.t, l.feed).With(
-		"HOME="+l.home.Dir, "MAVEN_OPTS=-Duser.home="+l.home.Dir+" "+quickVM, "MAVEN_ARGS=",
-		"GRADLE_USER_HOME="+l.home.Path("gradle"),
-		"PATH="+strings.Join(append(bin, os.Getenv("PATH")), string(filepath.ListSeparator)),
-	)
+	p := testkit.NewProject(l.t, l.feed).With(cachesIn(l.home.Dir)...).With(inPath(bin...))
 	p.Dir = p.Path("my app")
 	p.Write(files)
 	return p

@@ -2,8 +2,9 @@
 //
 // Both tools keep one cache for all projects, and Maven trusts it before any
 // repository. So a Maven pin names a version that no cache can hold unpatched,
-// VERSION-socket.UUID8, and a repository that has it. Gradle keeps repositories
-// apart, so there one generated script sends the release to ours.
+// VERSION-socket.UUID8, and a repository that has it. Maven never fetches a
+// version twice, so a vendored one also ends in its jar's digest. Gradle keeps
+// repositories apart, so there one generated script sends the release to ours.
 //
 // Our edits of a pom are marked and say what they replaced. The way back
 // therefore needs no ledger, and a build can be resolved as if it had no pins.
@@ -75,10 +76,20 @@ func (r release) suffixed(uuid string) release {
 	return r
 }
 
-// plain takes a patch's suffix off, and returns its digits if there was one.
+// vendoredAs is the release under the version that Maven gets a vendored jar by. No
+// other bytes have it, so one cache serves checkouts that are in different modes.
+func (r release) vendoredAs(uuid string, jar []byte) release {
+	r = r.suffixed(uuid)
+	r.version += "." + patch.SHA256(jar)[:suffixDigits]
+	return r
+}
+
+// plain takes a patch's suffix off, and returns the digits of its uuid if there was one.
 func (r release) plain() (_ release, digits string) {
-	version, digits, _ := strings.Cut(r.version, suffixMark)
-	if len(digits) != suffixDigits || strings.Trim(digits, "0123456789abcdef") != "" {
+	version, suffix, _ := strings.Cut(r.version, suffixMark)
+	digits, digest, hasDigest := strings.Cut(suffix, ".")
+	isDigits := func(s string) bool { return len(s) == suffixDigits && strings.Trim(s, "0123456789abcdef") == "" }
+	if !isDigits(digits) || hasDigest && !isDigits(digest) {
 		return r, ""
 	}
 	r.version = version

@@ -2,6 +2,7 @@ package maven_test
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,14 +19,23 @@ const (
 
 func newMavenLab(t *testing.T) *lab {
 	testkit.Slow(t)
-	seed := testkit.MavenPlugin(t, dependencyPlugin)
 	l := newLab(t, compileLeaf(t))
-	if err := os.CopyFS(l.home.Path(".m2/repository"), os.DirFS(seed)); err != nil {
-		t.Fatal(err)
-	}
-	l.home.Write(testkit.Files{".m2/settings.xml": "<settings><mirrors><mirror><id>lab</id>" +
-		"<mirrorOf>central</mirrorOf><url>" + l.feed.URL + "/repo/main</url></mirror></mirrors></settings>"})
+	settleMaven(l.home, l.feed.URL+"/repo/main")
 	return l
+}
+
+// settleMaven gives a home the one plugin that the tests run, and a registry in place of the public one.
+func settleMaven(home *testkit.Project, registry string) {
+	seed := testkit.MavenPlugin(home.T, dependencyPlugin)
+	groups, err := os.ReadDir(seed)
+	if err != nil {
+		home.T.Fatal(err)
+	}
+	for _, group := range groups {
+		home.Symlink(".m2/repository/"+group.Name(), filepath.Join(seed, group.Name()))
+	}
+	home.Write(testkit.Files{".m2/settings.xml": "<settings><mirrors><mirror><id>lab</id>" +
+		"<mirrorOf>central</mirrorOf><url>" + registry + "</url></mirror></mirrors></settings>"})
 }
 
 // reactor has a module that gets leaf through mid, and one that names it by a property.
@@ -90,13 +100,19 @@ func TestMavenRunsThePatchedClass(t *testing.T) {
 		p.Unchanged(pinned)
 	}
 
-	// This jar was made here, so the cache now has other bytes than the server's.
-	cached := cachedLeaf + "/1.0-socket." + l.fix.UUID[:8]
-	p.Try("scan", "--mode", "hosted", "--yes")
-	red(p, "not the pinned file")
-	l.home.Remove(cached)
+	// The cache has the jar that was made here, which is not the server's.
+	p.Run("scan", "--mode", "hosted", "--yes")
+	p.Run("status")
 	mavenRuns(p, patched, ".", both())
 	p.Run("status")
+	p.Run("vendor", "--vendor-source", "build")
+	p.Run("status")
+
+	cached, _ := filepath.Glob(l.home.Path(cachedLeaf + "/1.0-socket.*.*/*.jar"))
+	if len(cached) != 1 || os.WriteFile(cached[0], testkit.Zip(t, "", l.leafFiles(flawed)), 0o600) != nil {
+		t.Fatalf("the cache has %v for the vendored jar", cached)
+	}
+	red(p, "not the pinned file")
 
 	p.Run("remove", l.fix.UUID, "--yes")
 	p.Unchanged(start, ".socket")
@@ -125,6 +141,10 @@ func TestMavenWithAColdCache(t *testing.T) {
 			if leaked, _ := filepath.Glob(l.home.Path(cachedLeaf + "/1.0/*.jar")); len(leaked) > 0 {
 				t.Errorf("the cache has gained %v", leaked)
 			}
+			// Maven 3.9 would stop at a cached file that lacks the hosted pin's digest.
+			p.Run("scan", "--mode", "hosted", "--yes")
+			mavenRuns(p, patched, ".", both())
+			p.Run("status")
 		})
 	}
 }
@@ -174,11 +194,7 @@ func TestMavenTakesAWholeJar(t *testing.T) {
 	l := newMavenLab(t)
 	p := l.project(reactor())
 	mavenRuns(p, flawed, ".", both())
-	const name = "leaf-1.0.jar"
-	published := l.home.Read(cachedLeaf + "/1.0/" + name)
-	jar := string(testkit.Zip(t, "", l.leafFiles(patched)))
-	whole := testkit.MakePatch(t, leafPURL, testkit.Files{name: published}, testkit.Files{name: jar})
-	l.feed.Add(whole)
+	whole := l.offerWholeJar(l.leafFiles(flawed), breakSignature(l))
 
 	p.Run("get", whole.UUID, "--mode", "vendored", "--yes")
 	mavenRuns(p, patched, ".", both())
@@ -186,8 +202,38 @@ func TestMavenTakesAWholeJar(t *testing.T) {
 
 	elsewhere := l.project(testkit.Files{"empty": ""})
 	elsewhere.Run("get", whole.UUID, "--global-prefix", l.home.Path(".m2/repository"), "--yes")
-	const cached = cachedLeaf + "/1.0/" + name
+	const cached = cachedLeaf + "/1.0/leaf-1.0.jar"
+	jar := whole.Patched["leaf-1.0.jar"]
 	if l.home.Read(cached) != jar || l.home.Read(cached+".sha1") != patch.SHA1([]byte(jar)) {
 		t.Error("--global has not patched the jar and its checksum")
 	}
+}
+
+// breakSignature returns the members of a jar that was signed and then patched, which Java refuses.
+func breakSignature(l *lab) testkit.Files {
+	p := testkit.NewProject(l.t, nil)
+	p.Write(testkit.Files{"leaf.jar": string(testkit.Zip(l.t, "", l.leafFiles(flawed)))})
+	store := []string{"-keystore", "keys", "-storepass", "for-tests"}
+	p.Exec(testkit.Tool(l.t, "keytool"), append(store, "-genkeypair", "-keyalg", "EC", "-dname", "CN=test")...)
+	p.Exec(testkit.Tool(l.t, "jarsigner"), append(store, "leaf.jar", "mykey")...)
+	files := membersOf(l.t, p.Read("leaf.jar"))
+	maps.Copy(files, l.leafFiles(patched))
+	p.Write(testkit.Files{"leaf.jar": string(testkit.Zip(l.t, "", files))})
+	r := p.TryExec(testkit.Tool(l.t, "java"), "-cp", "leaf.jar", "lib.Leaf")
+	if !strings.Contains(r.Stderr, "Security") {
+		l.t.Fatalf("Java takes the jar:\n%s", r.Output())
+	}
+	return files
+}
+
+func TestMavenGlobalPatchRuns(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newMavenLab(t)
+	p := l.project(reactor())
+	mavenRuns(p, flawed, ".", both())
+	everywhere := l.project(testkit.Files{"empty": ""}).With("SOCKET_GLOBAL=true", "SOCKET_ECOSYSTEMS=maven")
+	everywhere.Run("get", l.fix.UUID, "--yes")
+	mavenRuns(p, patched, ".", both(), "--strict-checksums")
+	everywhere.Run("rollback", "--yes")
+	mavenRuns(p, flawed, ".", both())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/scratch"
 )
 
 // treeGoal names its version, so that its output has one form. It reads poms and downloads no jar.
@@ -18,23 +19,23 @@ const treeGoal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:tree"
 
 // resolveMaven asks Maven what each module would get without our pins.
 func resolveMaven(p ecosystems.Project, tool driver.Runner) ([]byte, error) {
-	b, _ := pomFormat{graphPath: mavenGraph}.load(p.Disk) // reading the lock reports the error
+	b, err := pomFormat{graphPath: mavenGraph}.load(p.Disk)
 	if b == nil {
-		return nil, nil
+		return nil, err
 	}
 	if needed, err := b.graph.needsAsking(); !needed {
 		return nil, err
 	}
-	temp, err := newScratch()
+	temp, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
-	defer temp.remove()
+	defer temp.Remove()
 	pom, err := b.unpinnedPom(p, temp)
 	if err != nil {
 		return nil, err
 	}
-	trees := temp.path("trees")
+	trees := temp.Path("trees")
 	output, err := ask(p, tool, "mvn", "--batch-mode", "--threads", "1", "--file", pom, treeGoal,
 		"-DoutputFile="+trees, "-DappendOutput=true", "-DoutputType=text", "-DoutputEncoding=UTF-8")
 	if err != nil {
@@ -62,7 +63,7 @@ func resolveMaven(p ecosystems.Project, tool driver.Runner) ([]byte, error) {
 // unpinnedPom returns the root pom to resolve. A pin would hide the version that
 // the build asks for, so a pinned project is laid out again in temp: its poms
 // without the pins, and a link to everything else.
-func (b *mavenBuild) unpinnedPom(p ecosystems.Project, temp scratch) (string, error) {
+func (b *mavenBuild) unpinnedPom(p ecosystems.Project, temp scratch.Dir) (string, error) {
 	const dir = "project/"
 	unpinned, err := b.poms.unpinned()
 	if err != nil || slices.EqualFunc(b.poms, unpinned, func(a, b *pom) bool { return a.text == b.text }) {
@@ -70,7 +71,7 @@ func (b *mavenBuild) unpinnedPom(p ecosystems.Project, temp scratch) (string, er
 	}
 	made := map[string]bool{}
 	for _, pom := range unpinned {
-		if err := temp.write(dir+pom.path, pom.text); err != nil {
+		if err := temp.Write(dir+pom.path, pom.text); err != nil {
 			return "", err
 		}
 		for name := pom.path; name != "."; name = path.Dir(name) {
@@ -90,11 +91,12 @@ func (b *mavenBuild) unpinnedPom(p ecosystems.Project, temp scratch) (string, er
 		}
 		for _, entry := range entries {
 			if other := path.Join(parent, entry.Name()); !made[other] {
-				temp.link(dir+other, filepath.Join(p.Root, other))
+				// Where links are not allowed, Maven says so if it needs the file.
+				_ = temp.Link(dir+other, filepath.Join(p.Root, other))
 			}
 		}
 	}
-	return temp.path(dir + rootPom), nil
+	return temp.Path(dir + rootPom), nil
 }
 
 // readTrees reads dependency:tree's text. A module's line is GROUP:ARTIFACT:PACKAGING:VERSION,

@@ -97,9 +97,9 @@ func (d declaration) setVersion(version string) splice.Edit {
 }
 
 // pin replaces the version. A property keeps its value, since others may use it.
-func (d declaration) pin(r release, uuid string) error {
+func (d declaration) pin(r, served release) error {
 	named := d.in(d.pom)
-	edit := d.setVersion(r.suffixed(uuid).version)
+	edit := d.setVersion(served.version)
 	was := d.pom.text[edit.Start:edit.End]
 	if named.group != r.group || named.artifact != r.artifact || was != d.version() || strings.Contains(was, "--") {
 		return diag.New(codes.VendorLockEntryNotRewritable, "line %d of %s may ask for %s, and cannot be edited safely",
@@ -126,7 +126,7 @@ func (d declaration) unpin() error {
 
 // A choice says which pins to take out of a pom.
 type choice struct {
-	version    func(r release, digits string) bool
+	version    func(r release, written string) bool
 	repository func(uuid string) bool
 	// unmarked is set if the reference client added a managed entry, which has no comment of ours.
 	unmarked bool
@@ -150,7 +150,7 @@ func (p *pom) stripOne(c choice) (found bool, _ error) {
 	for _, d := range p.declarations() {
 		r, digits := d.pinned()
 		switch {
-		case digits == "" || !c.version(r, digits):
+		case digits == "" || !c.version(r, d.version()):
 		case p.markOn(d.element) == addedMark && len(d.children) == 3:
 			return true, p.remove(d.element, false)
 		case c.unmarked && d.managed && len(d.children) == 3:

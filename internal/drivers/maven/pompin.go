@@ -2,6 +2,7 @@ package maven
 
 import (
 	"cmp"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -44,10 +45,17 @@ func refuseAll(pins []*ecosystems.Pin, err error) error {
 func (b *mavenBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 	r := releaseOf(pin.Package)
 	repo := repository{mode: pin.Mode, uuid: strings.ToLower(pin.UUID), url: vendoredURL(pin.UUID)}
+	served := r.suffixed(pin.UUID)
+	jar, err := jarToServe(pin.Package, pin.Artifact)
+	if err != nil {
+		return err
+	}
 	if pin.Mode == ecosystems.Hosted {
 		repo.url = pin.Override.IndexURL
+	} else {
+		served = r.vendoredAs(pin.UUID, jar)
 	}
-	if err := b.pinVersions(r, repo.uuid); err != nil {
+	if err := b.pinVersions(r, served); err != nil {
 		return err
 	}
 	if problem := b.heldBack(r); problem != nil {
@@ -67,9 +75,9 @@ func (b *mavenBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 			"so the build will fail", r).Fix("add `,!%s` to its <mirrorOf>", repo.id()))
 	}
 	if pin.Mode == ecosystems.Hosted {
-		return trust(d, r.suffixed(pin.UUID), pin)
+		return trust(d, served, pin)
 	}
-	return stockForMaven(d, r, pin)
+	return stockForMaven(d, served, pin.UUID, jar)
 }
 
 // digitsOf returns those of each patch of a release that the pom names.
@@ -83,9 +91,9 @@ func (p *pom) digitsOf(r release) (all []string) {
 }
 
 // pinVersions gives the suffixed version to every module that gets the release.
-func (b *mavenBuild) pinVersions(r release, uuid string) error {
+func (b *mavenBuild) pinVersions(r, served release) error {
 	otherPatches := choice{
-		version:    func(pinned release, digits string) bool { return pinned == r && !strings.HasPrefix(uuid, digits) },
+		version:    func(pinned release, written string) bool { return pinned == r && written != served.version },
 		repository: func(string) bool { return false },
 	}
 	for _, p := range b.poms {
@@ -95,7 +103,7 @@ func (b *mavenBuild) pinVersions(r release, uuid string) error {
 	}
 	for _, p := range b.poms {
 		for asking := p.askingFor(r, b.graph); len(asking) > 0; asking = p.askingFor(r, b.graph) {
-			if err := asking[0].pin(r, uuid); err != nil {
+			if err := asking[0].pin(r, served); err != nil {
 				return err
 			}
 		}
@@ -110,7 +118,7 @@ func (b *mavenBuild) pinVersions(r release, uuid string) error {
 			return diag.New(codes.VendorLockEntryNotRewritable, "%s gets %s, but %s declares it without that version",
 				p.path, r, d.pom.path).Fix("write the version into that declaration")
 		}
-		if err := b.managerFor(p, r).manage(r.suffixed(uuid)); err != nil {
+		if err := b.managerFor(p, r).manage(served); err != nil {
 			return err
 		}
 	}
@@ -133,19 +141,26 @@ func (b *mavenBuild) managerFor(module *pom, r release) *pom {
 
 // stockForMaven puts the jar and its pom into the patch's repository under the suffixed version.
 // The pom stays as it was published: Maven does not check its version, and its dependencies may use that.
-func stockForMaven(d *ecosystems.Draft, r release, pin *ecosystems.Pin) error {
-	pom, problem := publishedPom(d.Project, r, pin.UUID)
+func stockForMaven(d *ecosystems.Draft, served release, uuid string, jar []byte) error {
+	r, _ := served.plain()
+	pom, problem := publishedPom(d.Project, r, uuid)
 	if problem != nil {
 		return problem
 	}
-	for extension, data := range map[string][]byte{".jar": pin.Artifact.Archive, ".pom": pom} {
-		name := vendored(pin.UUID, r.suffixed(pin.UUID).path(extension))
+	for extension, data := range map[string][]byte{".jar": jar, ".pom": pom} {
+		name := vendored(uuid, served.path(extension))
 		err := cmp.Or(store(d, name, data, txn.Add), store(d, name+".sha1", []byte(patch.SHA1(data)), txn.Add))
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// stocked returns the files with an extension that a patch's repository has under a suffixed version.
+func stocked(fsys fs.FS, r release, uuid, extension string) []string {
+	names, _ := fs.Glob(fsys, vendored(uuid, r.suffixed(uuid).dir())+"*/*"+extension) // coordinates have no wildcard
+	return names
 }
 
 func (pomFormat) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -192,12 +207,9 @@ func (poms reactor) unpin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 		}
 	}
 	// The reference client's checksums would let Maven cache the patched jar under the plain version.
-	stocked := []string{r.path(".jar.sha1"), r.path(".pom.sha1")}
-	for _, extension := range []string{".jar", ".jar.sha1", ".pom", ".pom.sha1"} {
-		stocked = append(stocked, r.suffixed(pin.UUID).path(extension))
-	}
-	for _, name := range stocked {
-		if err := discard(d, vendored(pin.UUID, name), txn.Clean); err != nil {
+	checksums := []string{vendored(pin.UUID, r.path(".jar.sha1")), vendored(pin.UUID, r.path(".pom.sha1"))}
+	for _, name := range append(checksums, stocked(d, r, pin.UUID, "")...) {
+		if err := discard(d, name, txn.Clean); err != nil {
 			return err
 		}
 	}

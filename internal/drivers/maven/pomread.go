@@ -76,7 +76,8 @@ func (b *mavenBuild) pins() (entries []ecosystems.Entry) {
 			if digits == "" || r.check() != nil {
 				continue
 			}
-			e := ecosystems.Entry{Package: r.pkg(), File: p.path, Key: r.String()}
+			served := release{group: r.group, artifact: r.artifact, version: d.version()}
+			e := ecosystems.Entry{Package: r.pkg(), File: p.path, Key: served.String()}
 			if repo, found := p.repositoryOf(digits); found {
 				used[repo.uuid] = true
 				e = b.describe(e, repo)
@@ -107,34 +108,37 @@ func (b *mavenBuild) describe(e ecosystems.Entry, repo repository) ecosystems.En
 	e.Origin = repo.mode
 	e.UUID = repo.uuid
 	if repo.mode == ecosystems.Vendored {
-		e.Location = vendored(repo.uuid, r.path(".jar"))
-		e.Stale = b.damage(r, repo)
+		e.Location = artifactPath(b.fsys, r, repo.uuid)
+		e.Stale = b.damage(servedBy(e), repo)
 		return e
 	}
 	e.Location = repo.url
-	if digest := trustedChecksum(b.fsys, r.suffixed(repo.uuid).path(".jar")); digest != "" {
+	if digest := trustedChecksum(b.fsys, servedBy(e).path(".jar")); digest != "" {
 		e.Integrity = "sha256:" + digest
 	}
 	return e
 }
 
 // damage says why Maven would not get the artifact from a vendored repository, or returns "".
-func (b *mavenBuild) damage(r release, repo repository) string {
+func (b *mavenBuild) damage(served release, repo repository) string {
 	if repo.url != vendoredURL(repo.uuid) {
 		return "the repository " + repo.id() + " has another address"
 	}
 	if config, _ := readOptional(b.fsys, mavenConfig); !strings.Contains(config, offlineKey) {
 		return mavenConfig + " lacks " + offlineKey
 	}
-	artifact, artifactErr := b.fsys.ReadFile(vendored(repo.uuid, r.path(".jar")))
+	r, _ := served.plain()
 	for _, extension := range []string{".jar", ".pom"} {
-		name := vendored(repo.uuid, r.suffixed(repo.uuid).path(extension))
+		name := vendored(repo.uuid, served.path(extension))
 		data, err := b.fsys.ReadFile(name)
 		checksum, _ := b.fsys.ReadFile(name + ".sha1")
 		if err != nil || string(checksum) != patch.SHA1(data) {
 			return name + " or its checksum is missing or changed"
 		}
-		if extension == ".jar" && artifactErr == nil && !slices.Equal(data, artifact) {
+		if extension != ".jar" {
+			continue
+		}
+		if served != r.vendoredAs(repo.uuid, data) || !servesArtifact(b.fsys, r, repo.uuid, data) {
 			return name + " is not the vendored jar"
 		}
 	}

@@ -6,7 +6,9 @@
 package drivercontract
 
 import (
+	"cmp"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,6 +40,22 @@ type Fixture struct {
 	// Install lays out the usual install, Link the user's own source under the release's name, and Share a copy in a
 	// store that other projects use. An ecosystem that has only such stores, and so no agent mode, leaves out Link.
 	Install, Link, Share Layout
+	// Global has such an ecosystem's layouts if --global may patch its store. Agent mode is then checked that way.
+	Global *Layouts
+
+	isGlobal bool
+}
+
+// Layouts are the three that a Fixture has.
+type Layouts struct{ Install, Link, Share Layout }
+
+// global returns the fixture as --global sees it.
+func (f Fixture) global() Fixture {
+	f.Install = f.Global.Install
+	f.Link = f.Global.Link
+	f.Share = f.Global.Share
+	f.isGlobal = true
+	return f
 }
 
 // A Layout makes the project depend on a release, in place of any other of that package. It returns the absolute
@@ -73,6 +91,8 @@ func Run(t *testing.T, f Fixture) {
 	} {
 		if !c.inPlace || f.Link != nil {
 			t.Run(c.name, func(t *testing.T) { c.check(t, f) })
+		} else if f.Global != nil {
+			t.Run(c.name, func(t *testing.T) { c.check(t, f.global()) })
 		}
 	}
 }
@@ -82,6 +102,9 @@ func newLab(t *testing.T, f Fixture) *Lab {
 	l.patch = testkit.MakePatch(t, f.Release.String(), l.files(f.Release), testkit.Files{Flaw: "patched\n"})
 	l.feed = testkit.NewFeed(t, l.patch)
 	l.Project = testkit.NewProject(t, l.feed).With("HOME=" + l.Outside.Dir)
+	if f.isGlobal { // the machine's own global installs are left out
+		l.Project = l.With("SOCKET_GLOBAL=true", "SOCKET_ECOSYSTEMS="+cmp.Or(f.Driver.Flag, f.Driver.Type()))
+	}
 	if f.Env != nil {
 		l.Project = l.With(f.Env(l.Outside.Dir)...)
 	}
@@ -122,7 +145,7 @@ func (l *Lab) view() ecosystems.Project {
 		}
 	}
 	return ecosystems.Project{
-		Disk: store.Disk(), Root: filepath.ToSlash(l.Dir),
+		Disk: store.Disk(), Root: filepath.ToSlash(l.Dir), Global: l.fixture.isGlobal,
 		Entries: func() []ecosystems.Entry { return entries },
 		Getenv:  l.getenv,
 		Ask:     func(string, ...string) (string, error) { return "", exec.ErrNotFound },
@@ -150,6 +173,17 @@ func (l *Lab) copies() []ecosystems.Copy {
 		l.T.Fatalf("the survey finds no copy of %s", l.fixture.Release)
 	}
 	return copies
+}
+
+// flawIn returns what a copy has for Flaw.
+func (l *Lab) flawIn(c ecosystems.Copy) string {
+	disk := l.view().Disk
+	data, err := disk.ReadFile(path.Join(c.Dir, Flaw))
+	if packed := l.fixture.Driver.Packed; packed != nil {
+		data, err = packed.ReadCopy(disk, c, Flaw)
+	}
+	l.must(err)
+	return string(data)
 }
 
 func (l *Lab) must(err error) {

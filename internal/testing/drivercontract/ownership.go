@@ -22,8 +22,8 @@ func checkPatching(t *testing.T, f Fixture) {
 		l.Run("apply")
 		l.Run("status")
 		for _, c := range l.copies() {
-			if data, err := l.view().Disk.ReadFile(path.Join(c.Dir, Flaw)); string(data) != "patched\n" {
-				t.Errorf("%s in %s has %q, %v", spelling, c.Dir, data, err)
+			if text := l.flawIn(c); text != "patched\n" {
+				t.Errorf("%s in %s has %q", spelling, c.Dir, text)
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func checkSwaps(t *testing.T, f Fixture) {
 				if len(swapped) == 0 {
 					t.Fatalf("the scan did not ask for %s:\n%s", request, r.Output())
 				}
-				if dir := <-swapped; dir.Read(Flaw) != "flawed\n" {
+				if dir := <-swapped; l.flawIn(ecosystems.Copy{Package: swap.pkg, Dir: dir.Dir}) != "flawed\n" {
 					t.Errorf("the patch was written into %s:\n%s", dir.Dir, r.Output())
 				}
 			})
