@@ -15,9 +15,13 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: format{}, Generate: generate, Install: install, Publish: publish})
+func contractFixture() contract.Fixture {
+	return contract.Fixture{Format: format{}, Generate: generate, Install: install, Publish: publish}
 }
+
+func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
 
 func hashOf(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -18,7 +18,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
+func contractFixtures() (all []contract.Fixture) {
 	fixtures := map[string]contract.Fixture{
 		"uv":           {Generate: generateUV, Install: installUV},
 		"poetry":       {Generate: generatePoetry, Install: installTOML("poetry.lock")},
@@ -30,7 +30,20 @@ func TestContract(t *testing.T) {
 	for _, format := range pypi.New().Formats() {
 		fixture := fixtures[format.Flavor()]
 		fixture.Format = format
-		t.Run(format.Flavor(), func(t *testing.T) { contract.Run(t, fixture) })
+		all = append(all, fixture)
+	}
+	return all
+}
+
+func TestContract(t *testing.T) {
+	for _, fixture := range contractFixtures() {
+		t.Run(fixture.Format.Flavor(), func(t *testing.T) { contract.Run(t, fixture) })
+	}
+}
+
+func BenchmarkPins(b *testing.B) {
+	for _, fixture := range contractFixtures() {
+		b.Run(fixture.Format.Flavor(), func(b *testing.B) { contract.Growth(b, fixture) })
 	}
 }
 

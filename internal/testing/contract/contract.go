@@ -105,7 +105,11 @@ func Run(t *testing.T, f Fixture) {
 
 // Packages draws one to five releases from names and versions, which should be
 // easy to mistake for each other. A name may come in several versions.
+// Under [Growth] it returns many.
 func Packages(t *rapid.T, typ string, names, versions []string) []ecosystems.Package {
+	if n, growing := wanted.Load(t); growing {
+		return numbered(typ, names, versions, n.(int))
+	}
 	var all []ecosystems.Package
 	for _, name := range names {
 		for _, version := range versions {

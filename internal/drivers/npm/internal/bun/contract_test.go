@@ -13,11 +13,15 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func contractFixture() contract.Fixture {
+	return contract.Fixture{
 		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
-	})
+	}
 }
+
+func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
 
 // lockOf returns a bun.lock with other top-level members and the given packages.
 func lockOf(version int, members string, packages ...string) string {

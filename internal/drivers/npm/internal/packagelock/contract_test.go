@@ -16,11 +16,15 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func contractFixture() contract.Fixture {
+	return contract.Fixture{
 		Format: packagelock.Format{}, Generate: generateProject, Install: modelInstall, Respell: contract.RespellNPM,
-	})
+	}
 }
+
+func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
 
 // A modelNode is a lock or any entry of one, with the members in npm's order.
 type modelNode struct {

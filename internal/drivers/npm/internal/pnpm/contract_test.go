@@ -18,16 +18,24 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func contractFixture() contract.Fixture {
+	return contract.Fixture{
 		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
-	})
+	}
 }
+
+func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
 
 func TestContractOfOlderLocks(t *testing.T) {
 	contract.Run(t, contract.Fixture{
 		Format: Format{}, Generate: generateOlder, Install: installOlder, Respell: contract.RespellNPM,
 	})
+}
+
+func BenchmarkPinsOfOlderLocks(b *testing.B) {
+	contract.Growth(b, contract.Fixture{Format: Format{}, Generate: generateOlder})
 }
 
 func spelled(s string) string {

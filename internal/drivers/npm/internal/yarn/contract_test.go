@@ -16,11 +16,15 @@ import (
 
 const header = "# yarn lockfile v1\n\n\n"
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func contractFixture() contract.Fixture {
+	return contract.Fixture{
 		Format: Format{}, Generate: generate, Install: install, Respell: contract.RespellNPM,
-	})
+	}
 }
+
+func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
 
 func generate(t *rapid.T) contract.Project {
 	packages := contract.NPMPackages(t)

@@ -1,0 +1,17 @@
+package maven
+
+import (
+	"testing"
+
+	"github.com/socketpatch/socket-patch/internal/testing/contract"
+)
+
+func BenchmarkPins(b *testing.B) {
+	b.Run("pom", func(b *testing.B) {
+		format := pomFormat{graphPath: testGraph}
+		contract.Growth(b, contract.Fixture{Format: format, Generate: generatePoms, Publish: publish})
+	})
+	b.Run("gradle", func(b *testing.B) {
+		contract.Growth(b, contract.Fixture{Format: gradleFormat{}, Generate: generateGradle, Publish: publish})
+	})
+}
