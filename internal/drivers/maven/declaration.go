@@ -17,11 +17,11 @@ type declaration struct {
 
 func (p *pom) declarations() (all []declaration) {
 	for _, scope := range p.scopes() {
-		for _, list := range []*element{scope.get("dependencies"), scope.get("dependencyManagement", "dependencies")} {
-			for _, e := range list.all("dependency") {
-				if e.get("classifier").value() == "" && isJar(p.expand(e.get("type").value())) {
+		for _, list := range []*element{scope.Get("dependencies"), scope.Get("dependencyManagement", "dependencies")} {
+			for _, e := range list.All("dependency") {
+				if e.Get("classifier").Value() == "" && isJar(p.expand(e.Get("type").Value())) {
 					all = append(all, declaration{
-						element: e, pom: p, managed: list.parent != scope, inProfile: scope != p.root,
+						element: e, pom: p, managed: list.Parent != scope, inProfile: scope != p.root,
 					})
 				}
 			}
@@ -30,13 +30,13 @@ func (p *pom) declarations() (all []declaration) {
 	return all
 }
 
-func (d declaration) version() string { return d.get("version").value() }
+func (d declaration) version() string { return d.Get("version").Value() }
 
 // in returns what the declaration asks for in a module that has or inherits it.
 func (d declaration) in(module *pom) release {
 	return release{
-		group:    module.expand(d.get("groupId").value()),
-		artifact: module.expand(d.get("artifactId").value()),
+		group:    module.expand(d.Get("groupId").Value()),
+		artifact: module.expand(d.Get("artifactId").Value()),
 		version:  module.expand(d.version()),
 	}
 }
@@ -132,9 +132,9 @@ func vendoredURL(uuid string) string {
 }
 
 func (p *pom) repositories() (ours []repository) {
-	for _, e := range p.root.get("repositories").all("repository") {
-		id := e.get("id").value()
-		repo := repository{element: e, mode: ecosystems.Hosted, url: e.get("url").value()}
+	for _, e := range p.root.Get("repositories").All("repository") {
+		id := e.Get("id").Value()
+		repo := repository{element: e, mode: ecosystems.Hosted, url: e.Get("url").Value()}
 		if strings.HasPrefix(id, vendoredID) {
 			repo.mode = ecosystems.Vendored
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/driver/login"
+	"github.com/socketpatch/socket-patch/internal/text/xmledit"
 )
 
 // mavenSettings are those of the user's that concern a pin.
@@ -40,16 +41,16 @@ func readMavenSettings(p ecosystems.Project) (s mavenSettings) {
 		return s
 	}
 	text, _ := readOptional(p.Disk, cmp.Or(option("--settings"), option("-s"), home+"/.m2/settings.xml"))
-	root, _ := parseXML(text)
-	named := expand(root.get("localRepository").value(), func(name string) (string, bool) {
+	root, _ := xmledit.Parse(text)
+	named := expand(root.Get("localRepository").Value(), func(name string) (string, bool) {
 		if variable, ok := strings.CutPrefix(name, "env."); ok {
 			return p.Getenv(variable), true
 		}
 		return home, name == "user.home"
 	})
 	s.localRepository = cmp.Or(s.localRepository, named, home+"/.m2/repository")
-	for _, mirror := range root.get("mirrors").all("mirror") {
-		s.mirrorsOf = append(s.mirrorsOf, mirror.get("mirrorOf").value())
+	for _, mirror := range root.Get("mirrors").All("mirror") {
+		s.mirrorsOf = append(s.mirrorsOf, mirror.Get("mirrorOf").Value())
 	}
 	return s
 }

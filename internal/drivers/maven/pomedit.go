@@ -1,78 +1,33 @@
 package maven
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/text/xmledit"
 )
 
-// The comments that show the way back. The first two follow an opening tag, and the third a version.
+// wasMark and wasMarkEnd enclose the comment that keeps a version for the way back.
 const (
-	addedMark  = "<!-- added by socket-patch -->"
-	openedMark = "<!-- opened by socket-patch -->"
 	wasMark    = "<!-- socket-patch: was "
 	wasMarkEnd = " -->"
 )
 
-// markOn returns the comment of ours that begins an element's content, or "".
-func (p *pom) markOn(e *element) string {
-	for _, mark := range []string{addedMark, openedMark} {
-		if strings.HasPrefix(strings.TrimLeft(p.text[e.open:e.close], whitespace), mark) {
-			return mark
-		}
-	}
-	return ""
-}
-
-// afterMark returns the offset of an element's content, past our comment.
-func (p *pom) afterMark(e *element) int {
-	mark := p.markOn(e)
-	return e.open + strings.Index(p.text[e.open:], mark) + len(mark)
-}
-
-// layOut indents lines, in which a tab stands for one level, as children of an element.
-func (p *pom) layOut(parent *element, lines ...string) string {
-	level := "  "
-	if len(p.root.children) > 0 {
-		level = cmp.Or(strings.TrimPrefix(p.root.children[0].indent(p.text), p.root.indent(p.text)), level)
-	}
-	var out strings.Builder
-	for _, line := range lines {
-		out.WriteString(splice.EOL(p.text) + parent.indent(p.text) + level + strings.ReplaceAll(line, "\t", level))
-	}
-	return out.String()
-}
-
 // add puts lines first in a section of the project, which it creates if need be.
 func (p *pom) add(section []string, lines ...string) error {
-	for depth, name := range section {
-		parent := p.root.get(section[:depth]...)
-		var err error
-		switch e := parent.get(name); {
-		case e == nil:
-			at := len(strings.TrimRight(p.text[:parent.close], whitespace))
-			created := p.layOut(parent, "<"+name+">"+addedMark, "</"+name+">")
-			err = p.edit(splice.Edit{Start: at, End: at, Text: created})
-		case e.open == e.end:
-			opened := ">" + openedMark + p.layOut(parent, "</"+name+">")
-			err = p.edit(splice.Edit{Start: e.end - len("/>"), End: e.end, Text: opened})
-		}
-		if err != nil {
-			return err
-		}
+	text, err := xmledit.Add(p.text, section, xmledit.First, lines...)
+	if err != nil {
+		return err
 	}
-	e := p.root.get(section...)
-	at := p.afterMark(e)
-	return p.edit(splice.Edit{Start: at, End: at, Text: p.layOut(e, lines...)})
+	return p.set(text)
 }
 
 // manage gives every use of an artifact in the module and its heirs this version.
 func (p *pom) manage(r release) error {
 	return p.add([]string{"dependencyManagement", "dependencies"},
-		"<dependency>"+addedMark,
+		"<dependency>"+xmledit.AddedMark,
 		"\t<groupId>"+r.group+"</groupId>",
 		"\t<artifactId>"+r.artifact+"</artifactId>",
 		"\t<version>"+r.version+"</version>",
@@ -91,9 +46,9 @@ func (p *pom) addRepository(repo repository) error {
 
 // setVersion is the edit that replaces a declaration's version, and keeps the space around it.
 func (d declaration) setVersion(version string) splice.Edit {
-	e := d.get("version")
-	start := e.close - len(strings.TrimLeft(d.pom.text[e.open:e.close], whitespace))
-	return splice.Edit{Start: start, End: len(strings.TrimRight(d.pom.text[:e.close], whitespace)), Text: version}
+	e := d.Get("version")
+	start := e.Close - len(strings.TrimLeft(d.pom.text[e.Open:e.Close], xmledit.Space))
+	return splice.Edit{Start: start, End: len(strings.TrimRight(d.pom.text[:e.Close], xmledit.Space)), Text: version}
 }
 
 // pin replaces the version. A property keeps its value, since others may use it.
@@ -103,20 +58,20 @@ func (d declaration) pin(r, served release) error {
 	was := d.pom.text[edit.Start:edit.End]
 	if named.group != r.group || named.artifact != r.artifact || was != d.version() || strings.Contains(was, "--") {
 		return diag.New(codes.VendorLockEntryNotRewritable, "line %d of %s may ask for %s, and cannot be edited safely",
-			splice.Line(d.pom.text, d.start), d.pom.path, r).Fix("write its group, artifact and version out plainly")
+			splice.Line(d.pom.text, d.Start), d.pom.path, r).Fix("write its group, artifact and version out plainly")
 	}
 	if was == r.version {
 		return d.pom.edit(edit)
 	}
-	end := d.get("version").end
+	end := d.Get("version").End
 	return d.pom.edit(edit, splice.Edit{Start: end, End: end, Text: wasMark + was + wasMarkEnd})
 }
 
 // unpin gives a declaration the version that it had.
 func (d declaration) unpin() error {
 	r, _ := d.pinned()
-	end := d.get("version").end
-	rest, marked := strings.CutPrefix(strings.TrimLeft(d.pom.text[end:], whitespace), wasMark)
+	end := d.Get("version").End
+	rest, marked := strings.CutPrefix(strings.TrimLeft(d.pom.text[end:], xmledit.Space), wasMark)
 	was, after, closed := strings.Cut(rest, wasMarkEnd)
 	if !marked || !closed {
 		return d.pom.edit(d.setVersion(r.version))
@@ -151,9 +106,9 @@ func (p *pom) stripOne(c choice) (found bool, _ error) {
 		r, digits := d.pinned()
 		switch {
 		case digits == "" || !c.version(r, d.version()):
-		case p.markOn(d.element) == addedMark && len(d.children) == 3:
+		case d.Mark(p.text) == xmledit.AddedMark && len(d.Children) == 3:
 			return true, p.remove(d.element, false)
-		case c.unmarked && d.managed && len(d.children) == 3:
+		case c.unmarked && d.managed && len(d.Children) == 3:
 			return true, p.remove(d.element, true)
 		default:
 			return true, d.unpin()
@@ -162,7 +117,7 @@ func (p *pom) stripOne(c choice) (found bool, _ error) {
 	for _, repo := range p.repositories() {
 		if c.repository(repo.uuid) {
 			// The reference client gives <enabled> a line of its own.
-			theirs := !strings.Contains(p.text[repo.start:repo.end], "<releases><enabled>")
+			theirs := !strings.Contains(p.text[repo.Start:repo.End], "<releases><enabled>")
 			return true, p.remove(repo.element, theirs)
 		}
 	}
@@ -172,18 +127,5 @@ func (p *pom) stripOne(c choice) (found bool, _ error) {
 // remove cuts an element out, with the sections that were made for it. Those of
 // the reference client have no mark, so there each that is left empty goes.
 func (p *pom) remove(e *element, unmarked bool) error {
-	for ; e.parent != p.root; e = e.parent {
-		section := e.parent
-		if strings.Trim(p.text[p.afterMark(section):e.start]+p.text[e.end:section.close], whitespace) != "" {
-			break
-		}
-		mark := p.markOn(section)
-		if mark == openedMark {
-			return p.edit(splice.Edit{Start: section.open - len(">"), End: section.end, Text: "/>"})
-		}
-		if mark == "" && !unmarked {
-			break
-		}
-	}
-	return p.edit(e.cut(p.text))
+	return p.edit(e.Remove(p.text, unmarked))
 }

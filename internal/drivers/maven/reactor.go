@@ -12,6 +12,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/text/xmledit"
 )
 
 const rootPom = "pom.xml"
@@ -37,8 +38,8 @@ func readPom(fsys fs.FS, name string) (*pom, error) {
 }
 
 func (p *pom) set(text string) error {
-	root, err := parseXML(text)
-	if err == nil && (root.name != "project" || root.open == root.end) {
+	root, err := xmledit.Parse(text)
+	if err == nil && (root.Name != "project" || root.Open == root.End) {
 		err = errors.New("it has no <project>")
 	}
 	if err != nil {
@@ -78,16 +79,16 @@ func readReactor(fsys fs.FS) (reactor, error) {
 
 func (poms *reactor) addModules(fsys fs.FS, p *pom) error {
 	for _, scope := range p.scopes() {
-		listed := append(scope.get("modules").all("module"), scope.get("subprojects").all("subproject")...)
+		listed := append(scope.Get("modules").All("module"), scope.Get("subprojects").All("subproject")...)
 		for _, module := range listed {
-			name := p.locate(fsys, p.expand(module.value()))
+			name := p.locate(fsys, p.expand(module.Value()))
 			if scope != p.root && !exists(fsys, name) || poms.at(name) != nil {
 				continue
 			}
 			const maxModules = 10_000 // links may lead in a circle
 			if !patch.IsLocal(name) || !exists(fsys, name) || len(*poms) > maxModules {
 				return diag.New(codes.LockUnread, "%s has the module %q, which is not in this project",
-					p.path, module.value()).Fix("run this in a directory whose pom has all modules below it")
+					p.path, module.Value()).Fix("run this in a directory whose pom has all modules below it")
 			}
 			child, err := readPom(fsys, name)
 			if err != nil {
@@ -101,14 +102,14 @@ func (poms *reactor) addModules(fsys fs.FS, p *pom) error {
 
 // linkParent finds a pom's parent among the project's files, as Maven does before it asks a repository.
 func (poms *reactor) linkParent(fsys fs.FS, p *pom) {
-	named := p.root.get("parent")
+	named := p.root.Get("parent")
 	if named == nil {
 		return
 	}
 	candidates := slices.Clone(*poms)
 	relative := ".."
-	if given := named.get("relativePath"); given != nil {
-		relative = given.value()
+	if given := named.Get("relativePath"); given != nil {
+		relative = given.Value()
 	}
 	if name := p.locate(fsys, relative); patch.IsLocal(name) && poms.at(name) == nil {
 		if near, err := readPom(fsys, name); err == nil {
@@ -128,7 +129,7 @@ func (poms *reactor) linkParent(fsys fs.FS, p *pom) {
 
 func (p *pom) isNamedBy(parent *element) bool {
 	for _, field := range []string{"groupId", "artifactId", "version"} {
-		named := parent.get(field).value()
+		named := parent.Get(field).Value()
 		if named != p.own(field) && p.expand(named) != p.expand(p.own(field)) {
 			return false
 		}
@@ -169,12 +170,12 @@ func (p *pom) chain() (all []*pom) {
 
 // scopes returns the project's element and those of its profiles.
 func (p *pom) scopes() []*element {
-	return append([]*element{p.root}, p.root.get("profiles").all("profile")...)
+	return append([]*element{p.root}, p.root.Get("profiles").All("profile")...)
 }
 
 // own returns a coordinate of the module as it is written.
 func (p *pom) own(field string) string {
-	return cmp.Or(p.root.get(field).value(), p.root.get("parent", field).value())
+	return cmp.Or(p.root.Get(field).Value(), p.root.Get("parent", field).Value())
 }
 
 func (p *pom) coordinates() release {
@@ -190,8 +191,8 @@ func (p *pom) expand(text string) string {
 			return p.own(field), true
 		}
 		for _, ancestor := range p.chain() {
-			if property := ancestor.root.get("properties", name); property != nil {
-				return property.value(), true
+			if property := ancestor.root.Get("properties", name); property != nil {
+				return property.Value(), true
 			}
 		}
 		return "", false
@@ -232,7 +233,7 @@ func (poms reactor) fingerprint(fsys fs.FS) (string, error) {
 	for _, p := range unpinned {
 		out.WriteString("\n" + p.path + "\n")
 		for _, name := range parts {
-			p.root.get(name).outline(&out)
+			outline(p.root.Get(name), &out)
 		}
 	}
 	return patch.SHA256([]byte(out.String())), nil
