@@ -30,6 +30,7 @@ func TestHistoriesWithPNPM(t *testing.T) {
 	testkit.Slow(t)
 	runHistories(t, nodeSteps{
 		program: testkit.NPMTool(t, "pnpm", "10.28.0", "pnpm"),
+		native:  true,
 		update:  "update", updateAll: "update", install: "install", frozen: "install --frozen-lockfile",
 	})
 }
@@ -38,6 +39,7 @@ func TestHistoriesWithYarn(t *testing.T) {
 	testkit.Slow(t)
 	runHistories(t, nodeSteps{
 		program: testkit.Yarn(t, "4.19.0"),
+		native:  true,
 		files:   testkit.Files{"yarn.lock": "", ".yarnrc.yml": "nodeLinker: node-modules\n"},
 		update:  "up --recursive", updateAll: "up *", install: "install", frozen: "install --immutable",
 	})
@@ -49,7 +51,8 @@ func runHistories(t *testing.T, steps nodeSteps, known ...string) {
 	steps.compiled = t.TempDir()
 	histories.Run(t, histories.Manager{
 		Steps: steps, Selection: histories.Nested, OwnPatches: true, Histories: 2, Known: known,
-		Hook: []string{"apply", "--silent", "--ecosystems", "npm"},
+		Native: steps.native,
+		Hook:   []string{"apply", "--silent", "--ecosystems", "npm"},
 	})
 }
 
@@ -58,6 +61,7 @@ type nodeSteps struct {
 	node, compiled, program            string
 	files                              testkit.Files
 	update, updateAll, install, frozen string
+	native                             bool
 }
 
 func (nodeSteps) PURL(name, version string) string { return "pkg:npm/" + name + "@" + version }

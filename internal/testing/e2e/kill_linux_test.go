@@ -41,7 +41,7 @@ func (s laidSite) state() testkit.Snapshot {
 
 func (s laidSite) signalAt(n int, signal syscall.Signal, command string) (exit int, reached bool) {
 	t := s.T.(*testing.T)
-	return signalAtStep(t, s.Command(testkit.Binary(t), command, "--silent"), n, signal)
+	return signalAtStep(t, s.Command(testkit.Binary(t), strings.Fields(command+" --silent")...), n, signal)
 }
 
 func (s laidSite) expectNoToken() {

@@ -87,7 +87,11 @@ func (c *chance) change(w *world) string { return c.pick(c.adopt(w), c.adopt(w),
 
 // adopt gives the project a patch.
 func (c *chance) adopt(w *world) string {
-	mode := " --mode " + c.pick("agent", "vendored", "vendored", "hosted", "hosted")
+	modes := []string{"agent", "vendored", "vendored", "hosted", "hosted"}
+	if w.Native {
+		modes = append(modes, "native", "native")
+	}
+	mode := " --mode " + c.pick(modes...)
 	choices := []string{"scan" + mode, "scan" + mode, "get leaf" + mode, "get mid" + mode}
 	if w.OwnPatches {
 		choices = append(choices, "create "+ownPackage)
