@@ -70,6 +70,22 @@ func TestABackportIsUnderInvestigationUntilAccepted(t *testing.T) {
 	p.holds(testkit.Files{"package-lock.json": lock})
 }
 
+func TestOnlyAYesAtThePromptAcceptsABackport(t *testing.T) {
+	p := withFix(t, "1.0.0")
+	command := []string{"backport", "x", "--fixed-in", "5.0.1", "--vuln", cve}
+	before := p.Snapshot()
+	for _, refusal := range []string{"\n", "n\n", "y"} { // the last is cut short
+		if _, shown := p.typing(t.Context(), refusal, command...); !strings.Contains(shown, "+guard(two)") {
+			t.Errorf("the diff is not shown:\n%s", shown)
+		}
+		p.Unchanged(before)
+	}
+	if code, shown := p.typing(t.Context(), "y\n", command...); code != 0 {
+		t.Fatalf("exit %d:\n%s", code, shown)
+	}
+	p.attested("not_affected", "a person has accepted")
+}
+
 func TestAPortThatGivesTheFixedCodeNeedsNoMore(t *testing.T) {
 	p := newProject(t, "1.0.0")
 	p.publish(map[string]testkit.Files{"1.0.1": {"index.js": fixed}})

@@ -60,8 +60,7 @@ func layOut(t *testing.T, nestedVersion string) *project {
 	p := &project{testkit.NewProject(t, feed), feed}
 	archives := map[string][]byte{}
 	feed.Mux.HandleFunc("/registry/", func(w http.ResponseWriter, r *http.Request) {
-		_,
-			_ = w.Write(archives[r.URL.Path])
+		_, _ = w.Write(archives[r.URL.Path])
 	})
 	entries := map[string]any{"": map[string]string{"name": "app"}}
 	for dir, id := range map[string][2]string{top: {"x", "1.0.0"}, scoped: {"@s/y", "1.0.0"},
@@ -82,14 +81,22 @@ func layOut(t *testing.T, nestedVersion string) *project {
 }
 
 func (p *project) call(ctx context.Context, args ...string) (int, gjson.Result) {
+	args = append(args, "--json")
+	code, stdout := p.typing(ctx, "", args...)
+	testkit.CheckAnswer(p.T, args, stdout)
+	return code, gjson.Get(stdout, "@ugly")
+}
+
+// typing runs a command at a terminal, or without one if nothing is typed.
+func (p *project) typing(ctx context.Context, typed string, args ...string) (int, string) {
 	var stdout, stderr strings.Builder
 	env := map[string]string{"SOCKET_NO_CONFIG": "1", "SOCKET_PROXY_URL": p.feed.URL, "SOCKET_API_URL": p.feed.URL}
-	args = append(args, "--json", "--cwd", p.Dir)
-	code := cli.Run(ctx, args,
-		cli.Env{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr,
-			Getenv: func(name string) string { return env[name] }})
-	testkit.CheckAnswer(p.T, args, stdout.String())
-	return code, gjson.Get(stdout.String(), "@ugly")
+	code := cli.Run(ctx, append(args, "--cwd", p.Dir), cli.Env{
+		Stdin: strings.NewReader(typed), Stdout: &stdout, Stderr: &stderr,
+		Getenv:     func(name string) string { return env[name] },
+		IsTerminal: func(any) bool { return typed != "" },
+	})
+	return code, stdout.String()
 }
 
 func (p *project) ok(args ...string) gjson.Result {

@@ -81,7 +81,7 @@ create table vulnerability_aliases (name, alias);
 
 const grypeRows = `
 insert into blobs values (%[1]d, '{"id": "%[2]s", "aliases": ["%[3]s"], "cves": ["%[3]s"],
-	"ranges": [{"version": {"constraint": "<99.0.0"}}]}');
+	"ranges": [{"version": {"constraint": "<99.0.0"}, "fix": {"version": "99.0.0", "state": "fixed"}}]}');
 insert into packages values (%[1]d, '%[4]s', '%[5]s');
 insert into vulnerability_handles values (%[1]d, '%[2]s', 'active', 'github', %[1]d);
 insert into affected_package_handles values (%[1]d, %[1]d, %[1]d, %[1]d, null);
@@ -97,6 +97,8 @@ func writeGrype(t *testing.T, home *testkit.Project, advisories []Advisory) {
 	home.Exec(testkit.Tool(t, "python3"), "-c", runSQL, "grype/6/vulnerability.db", script)
 }
 
+const trivyRanges = `{"VendorIDs": [%q], "VulnerableVersions": ["<99.0.0"], "PatchedVersions": ["99.0.0"]}`
+
 func writeTrivy(t *testing.T, home *testkit.Project, advisories []Advisory) {
 	home.Write(testkit.Files{"trivy/db/metadata.json": `{"Version": 2}`})
 	db, err := bolt.Open(home.Path("trivy/db/trivy.db"), 0o644, nil)
@@ -110,7 +112,7 @@ func writeTrivy(t *testing.T, home *testkit.Project, advisories []Advisory) {
 			must(t, err)
 			pkg, err := source.CreateBucketIfNotExists([]byte(a.Name))
 			must(t, err)
-			ranges := fmt.Appendf(nil, `{"VendorIDs": [%q], "VulnerableVersions": ["<99.0.0"]}`, a.GHSA)
+			ranges := fmt.Appendf(nil, trivyRanges, a.GHSA)
 			must(t, pkg.Put([]byte(a.CVE), ranges))
 		}
 		return nil
