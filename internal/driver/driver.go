@@ -90,6 +90,10 @@ type Driver struct {
 	Resolvers []Resolver
 	// Packed is set if installed packages stay in their archives.
 	Packed Packed
+	// Loose is set if packages are published and installed file by file.
+	Loose Loose
+	// NoHosting says why the package manager can install nothing from a patch server.
+	NoHosting func(ecosystems.Package) *ecosystems.Problem
 
 	// Options are the flags that the driver reads.
 	Options []Option

@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
 	"github.com/socketpatch/socket-patch/internal/drivers/golang"
+	"github.com/socketpatch/socket-patch/internal/drivers/jsr"
 	"github.com/socketpatch/socket-patch/internal/drivers/maven"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
@@ -20,6 +21,7 @@ func All() driver.Set {
 		golang.Driver(),
 		cargo.Driver(),
 		maven.Driver(),
+		jsr.Driver(),
 	}
 }
 

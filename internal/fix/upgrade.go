@@ -70,10 +70,10 @@ func (f *Fixer) patchFor(
 	return p, len(p.Files) > 0, err
 }
 
-// hasFlawedBytes looks into the published release if none is installed. Of one
-// that is, the verdict has said so.
+// hasFlawedBytes looks into the published release if none is installed whole.
+// Of one that is, the verdict has said so.
 func (f *Fixer) hasFlawedBytes(ctx context.Context, old verdict.Verdict, release ecosystems.Package) (bool, error) {
-	if f.state.Installed(release) {
+	if f.state.Installed(release) && f.state.Drivers.Of(release.Type).Loose == nil {
 		return true, nil
 	}
 	files, err := f.state.Published(ctx, f.state.Entries(release)[0])

@@ -80,7 +80,8 @@ func (p *planner) copyToPack(j *job) (ecosystems.Copy, bool) {
 		return ecosystems.Copy{}, false
 	}
 	for _, c := range p.Copies(j.pkg) {
-		if c.Owner != ecosystems.Source {
+		partial := j.eco.Loose != nil && c.Owner != ecosystems.Unused
+		if c.Owner != ecosystems.Source && !partial {
 			return c, true
 		}
 	}

@@ -10,6 +10,10 @@ import (
 
 // prepareHosted asks where the patch is served.
 func (p *planner) prepareHosted(j *job) error {
+	if j.eco.NoHosting != nil {
+		j.skip(j.eco.NoHosting(j.pkg))
+		return nil
+	}
 	if len(j.eco.Locks) == 0 {
 		j.warn(diag.New(cmp.Or(j.eco.NoLockCode, codes.RedirectNoLockfile), "there is no lockfile to pin %s in", j.pkg).
 			Fix("install first, or use --mode agent"))

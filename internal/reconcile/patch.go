@@ -146,6 +146,9 @@ func (p *planner) patchCopy(j *job, out *CopyOutcome, contents *contents) error 
 		}
 		prior := earlier.match(f.Name, f.Current)
 		delete(earlier, f.Name)
+		if f.Current == "" && !f.Deleted && j.eco.Awaits(p.Env.Disk, out.Copy, f.Name) {
+			f.Before = "" // the patch adds it, before the package manager can
+		}
 		if err := p.patchFile(j, f, prior, contents); err != nil {
 			return err
 		}
@@ -248,15 +251,16 @@ func (p *planner) inspect(out *CopyOutcome, file patch.File, done string) (f *Fi
 	if packed != nil && packed.IsMember(out.Package, f.Name) {
 		return f, p.inspectMember(packed, out.Copy, f)
 	}
+	stored := p.Drivers.Of(out.Package.Type).NameIn(out.Copy, f.Name)
 	if likelyDone {
-		if f.path, err = pathIn(p.Env.Disk, out.Copy, f.Name); err != nil {
+		if f.path, err = pathIn(p.Env.Disk, out.Copy, stored); err != nil {
 			return f, err
 		}
 		if f.Current, err = p.Hash(f.path); err != nil || f.Current == done {
 			return f, err
 		}
 	}
-	if f.path, err = pathIn(p.tx, out.Copy, f.Name); err != nil {
+	if f.path, err = pathIn(p.tx, out.Copy, stored); err != nil {
 		return f, err
 	}
 	f.Current, err = survey.HashOrNone(p.tx, f.path)

@@ -67,6 +67,9 @@ func (p *planner) restoreCopy(j *job, out *CopyOutcome, contents *contents) erro
 		}
 		prior := earlier.match(f.Name, f.Current)
 		delete(earlier, f.Name)
+		if j.eco.Loose != nil && (prior != nil && prior.Published == "" || prior == nil && f.Current == "") {
+			f.Before = "" // the install had no such file
+		}
 		failed = cmp.Or(failed, p.restoreFile(out, f, prior, contents))
 	}
 	if failed == nil {

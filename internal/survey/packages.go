@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -93,7 +92,7 @@ func comparePackages(a, b ecosystems.Package) int {
 // BlindSpots tells of locks and installs that could not be looked into.
 func (s *State) BlindSpots() (warnings []*diag.Error) {
 	for _, eco := range s.Ecosystems() {
-		if eco.Installs.InArchives != nil {
+		if eco.Installs.InArchives != nil && eco.Loose == nil { // whose locks list all there is
 			warnings = append(warnings, eco.Installs.InArchives)
 		}
 		warnings = slices.Concat(warnings, eco.Installs.Warnings, eco.Unread())
@@ -116,11 +115,11 @@ func (s *State) Hash(name string) (string, error) {
 
 // HashIn is Hash for the file of a copy that a patch calls name.
 func (s *State) HashIn(c ecosystems.Copy, name string) (string, error) {
-	packed := s.Drivers.Of(c.Package.Type).Packed
-	if packed == nil {
-		return s.Hash(path.Join(c.Dir, name))
+	d := s.Drivers.Of(c.Package.Type)
+	if d.Packed == nil {
+		return s.Hash(d.PathIn(c, name))
 	}
-	data, err := packed.ReadCopy(s.Env.Disk, c, name)
+	data, err := d.Packed.ReadCopy(s.Env.Disk, c, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -160,17 +159,30 @@ func (s *State) Published(ctx context.Context, e ecosystems.Entry) (ecosystems.T
 	if err != nil {
 		return nil, err
 	}
-	return eco.Open(e, archive)
+	if eco.Loose == nil {
+		return eco.Open(e, archive)
+	}
+	if err := eco.checkDigest(e, archive); err != nil {
+		return nil, err
+	}
+	return eco.Loose.Collect(url, archive, func(url string) ([]byte, error) { return s.Download(ctx, eco, url) })
 }
 
 // Open holds an archive against an entry's digest, if it has one, and unpacks it.
 func (e *Ecosystem) Open(entry ecosystems.Entry, archive []byte) (ecosystems.Tree, error) {
+	if err := e.checkDigest(entry, archive); err != nil {
+		return nil, err
+	}
+	return e.Unpack(entry.Package, archive)
+}
+
+func (e *Ecosystem) checkDigest(entry ecosystems.Entry, archive []byte) error {
 	if entry.Integrity != "" && !e.Accepts(archive, entry.Integrity) {
-		return nil, diag.New(codes.IntegrityMismatch,
+		return diag.New(codes.IntegrityMismatch,
 			"the archive of %s does not have the digest that %s gives", entry.Package, entry.File).
 			Fix("check the registry and the lockfile")
 	}
-	return e.Unpack(entry.Package, archive)
+	return nil
 }
 
 // InUse is Packages less the releases that only a pin or a copy of ours still names.

@@ -3,7 +3,6 @@ package verdict
 import (
 	"cmp"
 	"errors"
-	"path"
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -61,7 +60,7 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 		return diag.New(codes.NotApplied, "the patch for %s no longer applies: %s", v.Package, c.Stale).Fix(runFix)
 	}
 	for _, f := range v.List() {
-		name := path.Join(c.Dir, f.Name)
+		name := j.eco.PathIn(c, f.Name)
 		switch hash, err := j.HashIn(c, f.Name); {
 		case err != nil:
 			return v.unknown(unhashable(err))
@@ -70,7 +69,7 @@ func (j *judge) checkCopy(v *Verdict, c ecosystems.Copy) *diag.Error {
 				Fix("%s", j.copyRemedy(v, c))
 		case hash == f.After:
 		case hash == "" && j.eco.Omits != nil && j.eco.Omits(j.Env.Disk, c, f.Name):
-		case hash == f.Before:
+		case hash == f.Before, hash == "" && j.eco.Awaits(j.Env.Disk, c, f.Name):
 			return diag.New(codes.NotApplied, "%s is not patched in %s", v.Package, c.Dir).Fix("%s", j.copyRemedy(v, c))
 		case hash == "":
 			return diag.New(codes.FileNotFound, "%s is missing", name).Fix("reinstall the package")

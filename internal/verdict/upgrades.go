@@ -69,6 +69,9 @@ func (j *judge) checkHeir(v *Verdict, heir ecosystems.Package) *diag.Error {
 			switch hash, err := j.HashIn(c, f.Name); {
 			case err != nil:
 				return v.unknown(unhashable(err))
+			case hash == "" && j.eco.Awaits(j.Env.Disk, c, f.Name):
+				return v.unknown(leftBehind("%s has given way to %s, whose %s is not installed and may have the flaw",
+					v.Package, heir, f.Name))
 			case hash == f.Before:
 				return leftBehind("the patch is for %s, but %s still has the flawed %s", v.Package, heir, f.Name)
 			}

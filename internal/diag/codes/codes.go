@@ -138,6 +138,8 @@ const (
 	HookRunsReferenceClient = "hook_runs_reference_client"
 	// The file cannot take an install hook as it is.
 	HookUnsupported = "hook_unsupported"
+	// The package manager cannot install from a patch server.
+	HostedUnsupported = "hosted_unsupported"
 	// A package stays hosted, although the scan ran in another mode.
 	HostedWiringRetained = "hosted_wiring_retained"
 	// What is installed could not be read.

@@ -20,8 +20,8 @@ import (
 	"github.com/socketpatch/socket-patch/txn"
 )
 
-// Flaw is a file that the suite adds to each package, and patches.
-const Flaw = "inner/flaw.txt"
+// Flaw is a file that the suite adds to each package, and patches. Every installer keeps a name like this.
+const Flaw = "inner/flaw.json"
 
 // A Fixture is what the suite needs to know of one ecosystem.
 type Fixture struct {

@@ -1,0 +1,111 @@
+package jsr
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+)
+
+const (
+	scheme = "jsr:"
+	// newestLock is the version that Deno has written since 2.3.
+	newestLock = 5
+)
+
+// lockedLinks is where the lock repeats the config's links.
+var lockedLinks = []string{"workspace", "links"}
+
+// A lock is a deno.lock. Without a document, it lists nothing.
+type lock struct{ *document }
+
+func readLock(fsys fs.FS, name string) (lock, error) {
+	if name == "" {
+		return lock{}, nil
+	}
+	doc, err := readDocument(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return lock{}, nil
+	}
+	return lock{doc}, err
+}
+
+func (l lock) version() int64 { return l.get("version").Int() }
+
+// tooNew is set for a lock whose entries may mean something else than they do today.
+func (l lock) tooNew() *ecosystems.Problem {
+	if l.version() <= newestLock {
+		return nil
+	}
+	return diag.New(codes.VendorLockfileVersionUnsupported, "%s has version %d, and the newest known is %d",
+		l.name, l.version(), newestLock).Fix("update socket-patch")
+}
+
+// table returns the members of "jsr", "npm" or "specifiers".
+func (l lock) table(name string) gjson.Result {
+	found := l.get(name)
+	if l.version() == 3 {
+		found = l.get("packages", name)
+	}
+	if !found.IsObject() {
+		return gjson.Result{}
+	}
+	return found
+}
+
+// entries lists what the lock takes from the registry.
+func (l lock) entries() (all []ecosystems.Entry) {
+	for id, value := range l.table("jsr").ForEach {
+		pkg, ok := parseID(id.Str)
+		if !ok {
+			continue // Deno cannot fetch it either
+		}
+		e := ecosystems.Entry{Package: pkg, File: l.name, Key: id.Str}
+		if digest := value.Get("integrity").Str; digest != "" {
+			e.Integrity = "sha256:" + digest
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
+func (l lock) lists(pkg ecosystems.Package) bool {
+	return slices.ContainsFunc(l.entries(), func(e ecosystems.Entry) bool { return e.Package == pkg })
+}
+
+func (l lock) listsLink(pkg ecosystems.Package) bool {
+	return slices.Contains(l.names(lockedLinks...), scheme+idOf(pkg))
+}
+
+// A choice is the version that Deno took for a request.
+type choice struct {
+	request
+	version string
+}
+
+func (l lock) choices() (all []choice) {
+	for specifier, value := range l.table("specifiers").ForEach {
+		for _, r := range requestsIn(specifier.Str) {
+			// Version 3 repeats the name.
+			all = append(all, choice{request: r, version: value.Str[strings.LastIndexByte(value.Str, '@')+1:]})
+		}
+	}
+	return all
+}
+
+// npmTwin returns the key under which the lock has a release as JSR repacks it for npm, or "".
+func (l lock) npmTwin(pkg ecosystems.Package) string {
+	twin := "@jsr/" + strings.Replace(idOf(pkg)[1:], "/", "__", 1)
+	for key := range l.table("npm").ForEach {
+		if key.Str == twin || strings.HasPrefix(key.Str, twin+"_") {
+			return twin
+		}
+	}
+	return ""
+}
