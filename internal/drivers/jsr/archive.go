@@ -97,7 +97,7 @@ func configFor(pkg ecosystems.Package, files ecosystems.Tree) (string, error) {
 
 func codeMentions(files ecosystems.Tree, word string) bool {
 	for name, file := range files {
-		if isCode(name) && bytes.Contains(file.Data, []byte(word)) {
+		if isModule(name) && bytes.Contains(file.Data, []byte(word)) {
 			return true
 		}
 	}

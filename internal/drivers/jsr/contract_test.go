@@ -37,7 +37,8 @@ var configs = []string{
 	"{\n  \"links\": [\"../mine\"],\n  \"exclude\": [\"dist\", \"./.socket/\"]\n}\n",
 	"{\n  \"patch\": [\n    \"../mine\"\n  ],\n  \"exclude\": [\".socket\"]\n}\n",
 	"// Top.\n{\n  /* \"links\": [] */\n  \"tasks\": {}, // Why.\n}\n// End.\n",
-	"{\n    \"links\": [\n        // Mine.\n        \"../mine\", // Too.\n    ],\n    \"exclude\": [ /* None. */ ]\n}\n",
+	"{\n    \"links\": [\n        // Mine.\n        \"../mine\", // Too.\n    ],\n" +
+		"    \"exclude\": [ /* None. */ ]\n}\n",
 }
 
 func generate(t *rapid.T) contract.Project {

@@ -92,7 +92,8 @@ func (p *project) vendorCopies(env ecosystems.Project) (copies []ecosystems.Copy
 			}
 		}
 		for _, e := range entries {
-			c := ecosystems.Copy{Package: e.Package, Dir: s.dirOf(e.Package), Home: vendorDir, Owner: ecosystems.Private}
+			dir := s.dirOf(e.Package)
+			c := ecosystems.Copy{Package: e.Package, Dir: dir, Home: vendorDir, Owner: ecosystems.Private}
 			actual, err := env.Disk.RealPath(c.Dir)
 			if err != nil || p.isOwn(c.Package) || p.isLinked(c.Package) && !hasReceipt(env.Disk, c) {
 				continue

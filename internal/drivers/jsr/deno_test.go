@@ -47,7 +47,8 @@ func newLab(t *testing.T, version, settings string) *lab {
 	maps.DeleteFunc(changes, func(_, text string) bool { return !strings.Contains(text, "patched") })
 	l := &lab{fix: testkit.MakePatch(t, leafPURL, leaf("flawed"), changes), program: denoProgram(t, version)}
 	l.answers = served("@lab/leaf", "1.0.0", leaf("flawed"), "1.0.0")
-	maps.Copy(l.answers, served("@lab/mid", "1.0.0", testkit.Files{"mod.ts": `import "jsr:@lab/leaf@^1.0.0";`}, "1.0.0"))
+	mid := testkit.Files{"mod.ts": `import "jsr:@lab/leaf@^1.0.0";`}
+	maps.Copy(l.answers, served("@lab/mid", "1.0.0", mid, "1.0.0"))
 	l.feed = testkit.NewFeed(t, l.fix)
 	l.feed.Mux.HandleFunc("/@lab/", func(w http.ResponseWriter, r *http.Request) {
 		answer, ok := l.answers[r.URL.Path]

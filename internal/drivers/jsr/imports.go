@@ -56,7 +56,7 @@ func requestsIn(text string) (all []request) {
 	return all
 }
 
-func isCode(name string) bool {
+func isModule(name string) bool {
 	return slices.Contains([]string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"}, path.Ext(name))
 }
 
@@ -98,7 +98,7 @@ func (im *imports) readDir(root string) error {
 			return nil // Deno could not import from there either
 		case e.IsDir() && name != root && !mayHoldSource(fsys, name):
 			return fs.SkipDir
-		case e.IsDir() || !isCode(name) && path.Ext(name) != ".json" && path.Ext(name) != ".jsonc":
+		case e.IsDir() || !isModule(name) && path.Ext(name) != ".json" && path.Ext(name) != ".jsonc":
 			return nil
 		}
 		if info, err := fsys.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxSource {
@@ -123,7 +123,7 @@ func (im *imports) note(file, text string) {
 	im.requests = append(im.requests, requestsIn(text)...)
 	for _, line := range statements(text, "/@") {
 		for _, parts := range address().FindAllStringSubmatch(line, -1) {
-			if isCode(parts[3]) || parts[3] == "" && !isCode(file) { // a module, or an import map's prefix
+			if isModule(parts[3]) || parts[3] == "" && !isModule(file) { // a module, or an import map's prefix
 				im.byAddress[ecosystems.NewPackage(purlType, parts[1], parts[2])] = file
 			}
 		}
@@ -187,7 +187,7 @@ func (im *imports) reach(e ecosystems.Entry) error {
 	}
 	published, err := parseList(data)
 	for name := range published.Files {
-		if inner := strings.TrimPrefix(name, "/"); isCode(inner) {
+		if inner := strings.TrimPrefix(name, "/"); isModule(inner) {
 			text, _ := s.read(im.env.Disk, fileName(e.Package, inner)) // Deno has only what is imported
 			im.requests = append(im.requests, requestsIn(string(text))...)
 		}
