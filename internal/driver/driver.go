@@ -131,6 +131,7 @@ type Files struct {
 	// InstallPaths are doublestar patterns, for such directories whose names alone say too little.
 	InstallPaths []string
 	// InstallMarks show a directory of any name to hold installed packages.
+	// A mark with a slash is no pattern, but the path of a file inside it.
 	InstallMarks []string
 	// Settings may hold credentials, which diffs mask.
 	Settings []string

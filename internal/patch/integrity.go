@@ -28,6 +28,15 @@ func SHA1(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// SHA1Integrity respells a SHA-1 in hex as Satisfies takes it, or returns "" if it is none.
+func SHA1Integrity(digits string) string {
+	sum, err := hex.DecodeString(digits)
+	if err != nil || len(sum) != sha1.Size {
+		return ""
+	}
+	return "sha1-" + base64.StdEncoding.EncodeToString(sum)
+}
+
 // Satisfies reports whether data has one of the space-separated digests in
 // integrity, each "sha512-BASE64", "sha1-BASE64" or "sha256:HEX". As
 // in npm, only the strongest algorithm present counts.

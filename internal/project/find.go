@@ -45,8 +45,22 @@ func outsideInstalls(start string, drivers driver.Set) string {
 		if name := filepath.Base(dir); drivers.IsInstallDir(name) || name == StateDir {
 			outside = filepath.Dir(dir)
 		}
+		for _, d := range drivers {
+			marksDir := func(mark string) bool { return strings.Contains(mark, "/") && exists(dir, mark) }
+			if slices.ContainsFunc(d.Files.InstallMarks, marksDir) {
+				outside = filepath.Dir(dir)
+			}
+		}
 	}
 	return outside
+}
+
+// isMarked reports whether a directory has one of the drivers' InstallMarks.
+func isMarked(dir string, entries []fs.DirEntry, marks []string) bool {
+	return hasFile(entries, marks) || slices.ContainsFunc(marks, func(mark string) bool {
+		first, _, isPath := strings.Cut(mark, "/")
+		return isPath && named(entries, first) && exists(dir, mark)
+	})
 }
 
 // Top returns the top of the git work tree that has dir, or dir if there is none.

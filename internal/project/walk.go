@@ -99,7 +99,7 @@ func (w *walker) visit(ctx context.Context, dir string, ignored func(dir string)
 		w.unlisted = append(w.unlisted, diag.New(codes.ProjectsNotRead, "cannot look for projects: %w", err).
 			Fix("check its permissions, or leave it out with --exclude"))
 	}
-	if dir != w.start && (hasFile(entries, w.installMarks) || named(entries, cacheTag)) {
+	if dir != w.start && (isMarked(dir, entries, w.installMarks) || named(entries, cacheTag)) {
 		return
 	}
 	if dir != w.start && named(entries, gitDir) { // another work tree, with rules of its own

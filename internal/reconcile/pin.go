@@ -10,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/survey"
 )
 
@@ -39,6 +40,7 @@ func names(e ecosystems.Entry, pin *ecosystems.Pin) bool {
 	}
 	locations := []string{pin.Location}
 	digests := []string{pin.Digests.SHA512, pin.Digests.SHA256, pin.Digests.DirhashH1}
+	digests = append(digests, patch.SHA1Integrity(pin.Digests.SHA1))
 	if o := pin.Override; o != nil {
 		locations = append(locations, "", o.IndexURL)
 		digests = slices.AppendSeq(digests, maps.Values(o.Identifiers))

@@ -58,6 +58,12 @@ const (
 	ChangeUnsupported = "change_unsupported"
 	// Files that no patch uses could not be deleted.
 	CleanupFailed = "cleanup_failed"
+	// The package is locked at a branch, which a pin would keep at one commit.
+	ComposerBranchUnpinnable = "composer_branch_unpinnable"
+	// A patch adds or removes a PHP file, and Composer's class map does not show that yet.
+	ComposerClassMapStale = "composer_class_map_stale"
+	// The pin is only in `composer.lock`, so `composer update` would drop it.
+	ComposerPinUnguarded = "composer_pin_unguarded"
 	// An installed file was not the published one, and the patched file replaced it.
 	ContentMismatchOverwritten = "content_mismatch_overwritten"
 	// Two installed copies of the release have different edits.
@@ -442,6 +448,20 @@ const (
 	RedirectCargoTOMLDepUnrewritable = "redirect_cargo_toml_dep_unrewritable"
 	// A Cargo manifest, lockfile or configuration cannot be parsed.
 	RedirectCargoUnparseable = "redirect_cargo_unparseable"
+	// The patch service's address is not one that `composer.lock` can take.
+	RedirectComposerInvalidURL = "redirect_composer_invalid_url"
+	// `composer.lock` or `composer.json` cannot be read.
+	RedirectComposerLockMalformed = "redirect_composer_lock_malformed"
+	// The patch service gave no sha1, which `composer.lock` needs.
+	RedirectComposerMissingSHA1 = "redirect_composer_missing_sha1"
+	// The package is a metapackage, and has no files to pin.
+	RedirectComposerNoDist = "redirect_composer_no_dist"
+	// The package comes from your own path, repository or archive, and is not pinned.
+	RedirectComposerOwnSource = "redirect_composer_own_source"
+	// `composer.lock` does not have the package.
+	RedirectComposerPkgNotFound = "redirect_composer_pkg_not_found"
+	// `composer.lock` has another version than the patch is for.
+	RedirectComposerVersionMismatch = "redirect_composer_version_mismatch"
 	// One of the two go.sum hashes of a hosted module is missing or malformed.
 	RedirectGolangMissingIntegrity = "redirect_golang_missing_integrity"
 	// The patch service did not give the path and the version of its Go module.

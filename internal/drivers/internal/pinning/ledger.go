@@ -43,7 +43,7 @@ func Describe(d *ecosystems.Draft, pin *ecosystems.Pin, tool string, value any) 
 // has no Key, as a line's number changes: a file's entries get its edits in turn.
 func (f Format) step(e ecosystems.Edit) trail.Step {
 	rest, ok := strings.CutPrefix(strings.TrimPrefix(e.Kind, "redirect_"), f.Tool+"_")
-	if !ok || !slices.Contains([]string{"line", "lock_entry", "lock_package", "lock_wheel"}, rest) {
+	if !ok || !slices.Contains([]string{"line", "lock_entry", "lock_package", "lock_wheel", "dist"}, rest) {
 		return trail.Step{}
 	}
 	step := trail.Step{From: uuidIn(e.Original), To: uuidIn(e.New)}
