@@ -6,6 +6,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
+	"github.com/socketpatch/socket-patch/internal/drivers/composer"
 	"github.com/socketpatch/socket-patch/internal/drivers/golang"
 	"github.com/socketpatch/socket-patch/internal/drivers/jsr"
 	"github.com/socketpatch/socket-patch/internal/drivers/maven"
@@ -21,6 +22,7 @@ func All() driver.Set {
 		golang.Driver(),
 		cargo.Driver(),
 		maven.Driver(),
+		composer.Driver(),
 		jsr.Driver(),
 	}
 }
@@ -30,7 +32,6 @@ func Unbuilt() []driver.Unbuilt {
 	others := []driver.Unbuilt{
 		{Type: "gem", Flag: "gem", Sign: "Gemfile.lock", HookFile: "Gemfile", HookKind: "gemfile"},
 		{Type: "maven", Flag: "maven", Sign: "pom.xml"},
-		{Type: "composer", Flag: "composer", Sign: "composer.json", HookFile: "composer.json", HookKind: "composer"},
 		{Type: "nuget", Flag: "nuget", Sign: "packages.lock.json"},
 		{Type: "jsr", Flag: "deno", Sign: "deno.lock"},
 	}
