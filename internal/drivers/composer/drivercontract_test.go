@@ -29,7 +29,9 @@ func pad(version string) ecosystems.Package {
 func TestDriverContract(t *testing.T) {
 	drivercontract.Run(t, drivercontract.Fixture{
 		Driver: composer.Driver(), Release: pad("1.2.0"), Upgrade: pad("1.3.0"),
-		Spellings: []ecosystems.Package{pad("1.2"), pad("1.2.0.0"), ecosystems.NewPackage("composer", "Acme/Pad", "v1.2.0")},
+		Spellings: []ecosystems.Package{
+			pad("1.2"), pad("1.2.0.0"), ecosystems.NewPackage("composer", "Acme/Pad", "v1.2.0"),
+		},
 		NearMisses: []ecosystems.Package{
 			pad("1.2.0-RC1"), pad("1.2.0.1"), pad("1.2.x-dev"), ecosystems.NewPackage("composer", "other/pad", "1.2.0"),
 		},

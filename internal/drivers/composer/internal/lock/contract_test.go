@@ -45,10 +45,10 @@ func generate(t *rapid.T) contract.Project {
 	for _, pkg := range packages {
 		source := `"source":{"type":"git","url":"https://git.example/` + pkg.Name + `.git","reference":"abc123"},`
 		dist := `"dist":{"type":"zip","url":"https://registry.example/` + pkg.Name + `.zip","reference":"abc123"` +
-			pick("more", "", `,"shasum":""`, `,"mirrors":[{"url":"https://mirror.example/%package%","preferred":true}]`) +
-			"},"
+			pick("more", "", `,"shasum":""`, `,"mirrors":[{"url":"https://mirror.example","preferred":true}]`) + "},"
 		entry := fmt.Sprintf(`{"name":%q,"version":%q,%s"require":{"php":">=8.1"},"type":"library",%s`+
-			`"authors":[{"name":"Zoë"}]}`, pkg.Name, pkg.Version, pick("origin", source+dist, source+dist, dist, source),
+			`"authors":[{"name":"Zoë"}]}`, pkg.Name, pkg.Version,
+			pick("origin", source+dist, source+dist, dist, source),
 			pick("options", "", `"transport-options":{"ssl":{"verify_peer":true}},`))
 		section := pick("section", "packages", "packages-dev")
 		sections[section] = append(sections[section], entry)
