@@ -136,8 +136,7 @@ func TestOwnPatch(t *testing.T) {
 	l := newLab(t)
 	l.Exec("composer", "reinstall", "--prefer-source", "acme/leaf")
 	l.Write(testkit.Files{"vendor/acme/leaf/src/flaw.php": patched})
-	inside := &testkit.Project{T: t, Dir: l.Path("vendor/acme/leaf"), Env: l.Env}
-	inside.Run("create", "acme/leaf", "--vuln", "CVE-2099-0001", "--yes")
+	l.Run("create", "acme/leaf", "--vuln", "CVE-2099-0001", "--yes")
 	diff := l.Run("show", "acme/leaf").Stdout
 	if strings.Count(diff, "+++ ") != 1 || !strings.Contains(diff, "flaw.php") {
 		t.Fatalf("the patch is not the one edit:\n%s", diff)
@@ -163,7 +162,7 @@ func TestFixSettlesAMerge(t *testing.T) {
 	if r := l.TryExec("git", "merge", "main"); !strings.Contains(r.Stdout, "conflict in composer.json") {
 		t.Fatalf("the pins do not conflict:\n%s", r.Output())
 	}
-	fails(l.Project, "merge conflict markers", "status")
+	fails(l.Project, "socket-patch fix", "status")
 	l.Run("fix", "--yes")
 	install(l.Project)
 	l.Exec("composer", "update")
@@ -187,20 +186,28 @@ func TestLostLedger(t *testing.T) {
 
 func TestTakeoverFromTheReferenceClient(t *testing.T) {
 	eachPinningMode(t, func(l *lab, mode string) {
+		l.Write(testkit.Files{".gitignore": "/vendor/\n"}) // or its ledger would not be committed
 		l.Exec(testkit.Reference(l.T), "scan", "--mode", mode, "--yes")
-		install(l.Project)
 		if mode == "hosted" {
+			install(l.Project)
 			loads(l.Project, "flawed")
 			fails(l.Project, "still names its source", "status")
-		} else if said := l.Run("status").Output(); !strings.Contains(said, "would drop its patch") {
-			l.T.Fatalf("there is no warning:\n%s", said)
+		} else {
+			fails(l.Project, "would drop its patch", "status")
+			fails(l.Project, "export-ignore", "status")
 		}
 		back := l.clone()
 		back.Run("remove", l.leaf.UUID, "--yes")
 		back.Run("remove", l.mid.UUID, "--yes")
 		back.Exec("git", "diff", "--exit-code", "HEAD^", "--", "composer.json", "composer.lock")
 
-		l.Run(map[string]string{"hosted": "fix", "vendored": "vendor"}[mode], "--yes")
+		if mode == "hosted" {
+			l.Run("fix", "--yes")
+		} else {
+			l.Run("vendor", "--revert")
+			install(l.Project)
+			l.Run("vendor")
+		}
 		l.Exec("composer", "update")
 		loads(l.Project, "patched")
 		l.Run("status")

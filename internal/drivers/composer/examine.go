@@ -1,6 +1,8 @@
 package composer
 
 import (
+	"path"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -8,19 +10,43 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/composer/internal/config"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
-// examine finds the pins that an install would pass over, though the lock has them.
+// examine finds the pins that would not give a patched install, though the lock has them.
 func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt, _ error) {
-	if p.Global || config.Read(p).Get("lock").Type != gjson.False {
+	if p.Global {
 		return nil, nil
 	}
+	ignoresLock := config.Read(p).Get("lock").Type == gjson.False
 	for _, claim := range claims {
-		if claim.Mode != driver.Agent {
-			problem := diag.New(codes.PinIgnored, `"lock" is false in Composer's settings, so it ignores the pin of %s`,
+		problem := leftOutOfCopy(p.Disk, claim)
+		if ignoresLock && claim.Mode != driver.Agent {
+			problem = diag.New(codes.PinIgnored, `"lock" is false in Composer's settings, so it ignores the pin of %s`,
 				claim.Package).Fix("run `composer config lock true`")
+		}
+		if problem != nil {
 			doubts = append(doubts, driver.Doubt{Package: claim.Package, Kind: driver.Ignored, Problem: problem})
 		}
 	}
 	return doubts, nil
+}
+
+// leftOutOfCopy finds a patched file that Composer would not copy from an artifact.
+// Pack prevents that, but the reference client does not.
+func leftOutOfCopy(fsys ecosystems.FS, claim driver.Claim) *ecosystems.Problem {
+	for _, e := range claim.Entries {
+		if e.Origin != ecosystems.Vendored {
+			continue
+		}
+		attributes, _ := splice.Read(fsys, path.Join(e.Location, attributesFile)) // most have none
+		for _, f := range claim.Files {
+			if !f.Deleted && !isExported(attributes, f.Name) {
+				return diag.New(codes.PinIgnored, "Composer would not install the patched %s of %s, "+
+					"which its %s marks export-ignore", f.Name, claim.Package, attributesFile).
+					Fix("run `socket-patch vendor --revert`, install, and vendor again")
+			}
+		}
+	}
+	return nil
 }

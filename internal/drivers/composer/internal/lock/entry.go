@@ -72,9 +72,12 @@ func (*editor) Restored(s pinning.Site, original json.RawMessage) (string, error
 		return jsonedit.Insert(s.Text, "dist", compact(jsonedit.Get("{"+was+"}", "dist")), "version"), nil
 	}
 	text := jsonedit.Delete(jsonedit.Delete(s.Text, "dist"), "transport-options")
+	defined := define(jsonedit.Get(was)).Raw
 	previous := "version"
 	for key, value := range jsonedit.Members(was) {
-		if key == "name" || !jsonedit.Get(text, key).Exists() {
+		now := jsonedit.Get(text, key)
+		tidiedByUs := jsonedit.Equal(now, jsonedit.Get(defined, key)) && !jsonedit.Equal(now, value)
+		if !now.Exists() || tidiedByUs {
 			text = jsonedit.Insert(text, key, compact(value), previous)
 		}
 		previous = key

@@ -16,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/composer/internal/release"
 	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/text/conflict"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
@@ -50,7 +51,12 @@ func readOptional(fsys fs.FS, name string) (string, error) {
 	if !exists(fsys, name) {
 		return "", nil
 	}
-	return jsonedit.Read(fsys, name)
+	text, err := jsonedit.Read(fsys, name)
+	if errors.As(err, new(*conflict.Error)) {
+		err = diag.New("", "%w", diag.Bare(err)).
+			Fix("run `socket-patch fix` if it is over patches alone, or else resolve the merge")
+	}
+	return text, err
 }
 
 // An editor is a project's locks, parsed.
@@ -63,7 +69,7 @@ type editor struct {
 func load(p ecosystems.Project) (pinning.Editor, error) {
 	e := &editor{manifests: map[string]string{}}
 	for _, name := range Find(p) {
-		text, err := jsonedit.Read(p.Disk, name)
+		text, err := readOptional(p.Disk, name)
 		if err != nil {
 			return nil, err
 		}
