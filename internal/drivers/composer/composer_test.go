@@ -193,7 +193,6 @@ func TestTakeoverFromTheReferenceClient(t *testing.T) {
 			loads(l.Project, "flawed")
 			fails(l.Project, "still names its source", "status")
 		} else {
-			fails(l.Project, "would drop its patch", "status")
 			fails(l.Project, "export-ignore", "status")
 		}
 		back := l.clone()

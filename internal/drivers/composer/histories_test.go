@@ -95,7 +95,7 @@ func (s *steps) Publish(registry *histories.Registry, releases []histories.Relea
 		packages[name][r.Version] = object{
 			"name": name, "version": r.Version, "require": requires(r.Needs), "description": "A package for tests",
 			"autoload": object{"files": []string{"load.php"}},
-			"dist":     object{"type": "zip", "url": registry.URL + file, "reference": patch.SHA1(archive), "shasum": ""},
+			"dist":     object{"type": "zip", "url": registry.URL + file, "reference": patch.SHA1(archive)},
 		}
 	}
 	registry.Put("/packages.json", []byte(encode(object{"packages": packages})))
