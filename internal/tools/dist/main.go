@@ -1,4 +1,4 @@
-// Command dist builds the release: static binaries, the npm package, the
+// Command dist builds the release: static binaries, the npm packages, the
 // Python wheels and their checksums. Run it from the root of the repository.
 package main
 
@@ -46,6 +46,16 @@ func (t target) exe() string {
 	return ""
 }
 
+// A binary is the program, compiled for one target.
+type binary struct {
+	target
+	data []byte
+}
+
+func (t target) fileName() string {
+	return fmt.Sprintf("socket-patch-%s-%s-%s%s", cli.Version, t.goos, t.goarch, t.exe())
+}
+
 // A member is a file in a package.
 type member struct {
 	name string
@@ -63,52 +73,101 @@ func embedded(name string) []byte {
 
 func main() {
 	out := flag.String("o", "dist", "the `directory` to fill")
-	only := flag.String("only", "", "build for this `os/arch` alone")
+	only := flag.String("only", "", "build for these `platforms` alone, such as linux/amd64,darwin/arm64")
 	flag.Parse()
 	if err := release(*out, *only); err != nil {
 		log.Fatal(err)
 	}
 }
 
+// choose returns the targets in a comma-separated list, or all if it is empty.
+func choose(list string) ([]target, error) {
+	if list == "" {
+		return targets, nil
+	}
+	var known []string
+	for _, t := range targets {
+		known = append(known, t.goos+"/"+t.goarch)
+	}
+	var chosen []target
+	for platform := range strings.SplitSeq(list, ",") {
+		i := slices.Index(known, platform)
+		if i < 0 {
+			return nil, fmt.Errorf("-only names %q; choose among %s", platform, strings.Join(known, ", "))
+		}
+		if !slices.Contains(chosen, targets[i]) {
+			chosen = append(chosen, targets[i])
+		}
+	}
+	return chosen, nil
+}
+
 func release(out, only string) error {
+	chosen, err := choose(only)
+	if err != nil {
+		return err
+	}
 	license, err := os.ReadFile("LICENSE")
 	if err != nil {
 		return err
 	}
-	assets := map[string][]byte{}
-	var binaries []member
-	for _, t := range targets {
-		if only != "" && only != t.goos+"/"+t.goarch {
-			continue
-		}
-		file := fmt.Sprintf("socket-patch-%s-%s-%s%s", cli.Version, t.goos, t.goarch, t.exe())
-		if assets[file], err = compile(t, filepath.Join(out, file)); err != nil {
+	var binaries []binary
+	for _, t := range chosen {
+		data, err := compile(t, filepath.Join(out, t.fileName()))
+		if err != nil {
 			return err
 		}
-		binaries = append(binaries, member{"bin/" + t.node + "/socket-patch" + t.exe(), assets[file], 0o755})
-		w := binaryWheel(t, assets[file])
-		if assets[w.fileName()], err = w.pack(license); err != nil {
-			return err
-		}
+		binaries = append(binaries, binary{t, data})
 	}
+	assets, err := packAll(binaries, license)
+	if err != nil {
+		return err
+	}
+	return write(out, assets)
+}
+
+// A packer is an npm package or a wheel.
+type packer interface {
+	pack(license []byte) ([]byte, error)
+}
+
+// packAll returns the release's files, by their paths in it.
+func packAll(binaries []binary, license []byte) (map[string][]byte, error) {
 	hook := hookWheel()
-	if assets[hook.fileName()], err = hook.pack(license); err != nil {
+	byPath := pathPackage(binaries)
+	packages := map[string]packer{hook.fileName(): hook, byPath.fileName(): byPath}
+	for _, p := range registryPackages(binaries) {
+		packages["npm/"+p.fileName()] = p
+	}
+	assets := map[string][]byte{}
+	for _, b := range binaries {
+		assets[b.fileName()] = b.data
+		w := binaryWheel(b.target, b.data)
+		packages[w.fileName()] = w
+	}
+	for file, p := range packages {
+		data, err := p.pack(license)
+		if err != nil {
+			return nil, fmt.Errorf("pack %s: %w", file, err)
+		}
+		assets[file] = data
+	}
+	return assets, nil
+}
+
+// write stores the release's files and their checksums.
+func write(out string, assets map[string][]byte) error {
+	if err := os.MkdirAll(filepath.Join(out, "npm"), 0o755); err != nil {
 		return err
 	}
-	if assets[name+"-"+cli.Version+".tgz"], err = npmPackage(binaries, license); err != nil {
-		return err
-	}
-	var sums strings.Builder
+	var sums []byte
 	for _, file := range slices.Sorted(maps.Keys(assets)) {
-		fmt.Fprintf(&sums, "%s  %s\n", patch.SHA256(assets[file]), file)
-	}
-	assets["SHA256SUMS"] = []byte(sums.String())
-	for file, data := range assets {
-		if err := os.WriteFile(filepath.Join(out, file), data, 0o644); err != nil {
+		sums = fmt.Appendf(sums, "%s  %s\n", patch.SHA256(assets[file]), file)
+		if err := os.WriteFile(filepath.Join(out, file), assets[file], 0o644); err != nil {
 			return err
 		}
 	}
-	return nil
+	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
 
 func compile(t target, path string) ([]byte, error) {
