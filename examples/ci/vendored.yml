@@ -1,4 +1,4 @@
-# A GitHub Actions workflow for a project in vendored mode. See docs/ci.md.
+# A GitHub Actions workflow for a project in vendored mode. docs/ci.md says what OWNER and COMMIT stand for.
 name: patches
 
 on:
@@ -28,7 +28,7 @@ jobs:
           key: modules-${{ runner.os }}-${{ hashFiles('package-lock.json') }}
       - if: steps.installed.outputs.cache-hit != 'true'
         run: npm ci
-      - run: node_modules/.bin/socket-patch status
+      - uses: OWNER/socket-patch@COMMIT
       - run: npm test
 
   refresh:
@@ -38,11 +38,13 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v4
-      - run: npm ci
-      - run: node_modules/.bin/socket-patch scan --mode vendored --yes
+      - uses: OWNER/socket-patch@COMMIT
+        with:
+          gate: false
+      - run: socket-patch scan --mode vendored --yes
         env:
           SOCKET_API_TOKEN: ${{ secrets.SOCKET_API_TOKEN }}
-      - run: npm ci && node_modules/.bin/socket-patch status
+      - run: npm ci && socket-patch status
       - name: Offer what changed as a branch
         run: |
           git add --all
