@@ -26,7 +26,7 @@ test: lint typecheck unit race
 
 # The tests that run package managers, with every version of each.
 matrix:
-	TEST_MATRIX=1 go test -vet=off -timeout 0 -parallel 4 ./internal/testing/e2e ./internal/drivers/...
+	TEST_MATRIX=1 go test -vet=off -timeout 0 -parallel 4 ./internal/testing/... ./internal/tools/dist ./internal/drivers/...
 
 rules:
 	go run ./internal/tools/rules
@@ -44,11 +44,15 @@ typecheck:
 	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' ./...
 
 unit:
-	go test -vet=off -timeout 20m -parallel 4 ./...
+	go run ./internal/tools/gotest -vet=off -timeout 20m -parallel 4 ./...
 
-# Only tests that stay in one process have anything to show the race detector.
+# Only tests that stay in one process have anything to show the race detector. It needs a C compiler.
 race:
+ifeq ($(filter true,$(CI))$(shell command -v $(firstword $(shell go env CC))),)
+	@echo "Skipped (no C compiler is installed): the race detector"
+else
 	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -vet=off -race -short ./txn ./wal ./fsops ./fuzz ./internal/service/api ./internal/cli
+endif
 
 # The Windows build, under Wine. Without Wine it is skipped, except in CI.
 wine:
