@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -105,12 +106,6 @@ func (r *registry) project(t *testing.T, feed *testkit.Feed) *testkit.Project {
 	return p.With("DO_NOT_TRACK=1")
 }
 
-func (r *registry) publish(t *testing.T, archive []byte) {
-	p := r.project(t, nil)
-	p.Write(testkit.Files{"package.tgz": string(archive)})
-	p.Exec(testkit.Tool(t, "npm"), "publish", "./package.tgz")
-}
-
 func packed(t *testing.T, p npmPackage) []byte {
 	t.Helper()
 	archive, err := p.pack([]byte("MIT\n"))
@@ -136,17 +131,28 @@ func ourAndForeign(t *testing.T) (ours, foreign binary) {
 
 // A manager is a package manager, and its words for running a dependency's program.
 type manager struct {
-	name    string
-	program func(t testing.TB) string
-	run     []string
+	name, version string
+	run           []string
+}
+
+func (m manager) program(t *testing.T) string {
+	switch m.name {
+	case "pnpm":
+		return testkit.NPMTool(t, m.name, m.version, m.name)
+	case "yarn1", "yarn4":
+		return testkit.Yarn(t, m.version)
+	case "bun":
+		return testkit.Bun(t, m.version)
+	}
+	return testkit.Tool(t, m.name)
 }
 
 var managers = testkit.Versions(
-	manager{"npm", func(t testing.TB) string { return testkit.Tool(t, "npm") }, []string{"exec", "--no", "--"}},
-	manager{"pnpm", func(t testing.TB) string { return testkit.NPMTool(t, "pnpm", "10.28.0", "pnpm") }, []string{"exec"}},
-	manager{"yarn1", func(t testing.TB) string { return testkit.Yarn(t, "1.22.22") }, []string{"--silent", "run"}},
-	manager{"yarn4", func(t testing.TB) string { return testkit.Yarn(t, "4.19.0") }, []string{"run"}},
-	manager{"bun", func(t testing.TB) string { return testkit.Bun(t, "1.5.0") }, []string{"run"}},
+	manager{"npm", "", []string{"exec", "--no", "--"}},
+	manager{"pnpm", "10.28.0", []string{"exec"}},
+	manager{"yarn1", "1.22.22", []string{"--silent", "run"}},
+	manager{"yarn4", "4.19.0", []string{"run"}},
+	manager{"bun", "1.5.0", []string{"run"}},
 )
 
 // patchLeaf runs the main job with the socket-patch that the project has installed.
@@ -154,7 +160,8 @@ func (m manager) patchLeaf(t *testing.T, p *testkit.Project) {
 	t.Helper()
 	p.Exec(m.program(t), append(m.run, "socket-patch", "scan", "--mode", "vendored")...)
 	p.Exec(m.program(t), "install")
-	if said := p.Exec(m.program(t), append(m.run, "socket-patch", "status")...).Stdout; !strings.Contains(said, "leaf") {
+	said := p.Exec(m.program(t), append(m.run, "socket-patch", "status")...).Stdout
+	if !strings.Contains(said, "leaf") {
 		t.Errorf("status does not show the patch:\n%s", said)
 	}
 	node := []string{testkit.Tool(t, "node")}
@@ -168,14 +175,24 @@ func (m manager) patchLeaf(t *testing.T, p *testkit.Project) {
 
 func TestNPMPackages(t *testing.T) {
 	testkit.Slow(t)
+	testkit.Tool(t, "npm")
 	ours, foreign := ourAndForeign(t)
 	r := newRegistry(t)
 	packages := registryPackages([]binary{ours, foreign})
+	publisher := r.project(t, nil)
 	for _, p := range packages {
-		r.publish(t, packed(t, p))
+		publisher.Write(testkit.Files{"npm/" + p.fileName(): string(packed(t, p))})
 	}
-	leaf := testkit.Files{"package.json": `{"name": "leaf", "version": "1.0.0"}`, "index.js": "module.exports = 'flawed'"}
-	r.publish(t, testkit.Tarball(t, "package/", leaf))
+	recipe := manual.Example(t, "docs/install.md", "From your own npm registry")
+	here := strings.NewReplacer("/path/to/dist", publisher.Dir, "https://registry.example", r.url)
+	publisher.Exec("sh", "-ec", here.Replace(recipe))
+
+	leaf := testkit.Files{
+		"package.json": `{"name": "leaf", "version": "1.0.0"}`,
+		"index.js":     "module.exports = 'flawed'",
+	}
+	publisher.Write(testkit.Files{"leaf.tgz": string(testkit.Tarball(t, "package/", leaf))})
+	publisher.Exec("npm", "publish", "./leaf.tgz")
 	fixed := testkit.Files{"index.js": "module.exports = 'fixed'"}
 	feed := testkit.NewFeed(t, testkit.MakePatch(t, "pkg:npm/leaf@1.0.0", leaf, fixed))
 
@@ -187,7 +204,7 @@ func TestNPMPackages(t *testing.T) {
 			downloaded, unknown := r.takeRequests()
 			want := []string{"leaf-1.0.0.tgz", launcher().fileName(), packages[0].fileName()}
 			if m.name == "yarn1" { // which downloads every platform's package, and installs one
-				downloaded = slices.DeleteFunc(downloaded, func(file string) bool { return file == packages[1].fileName() })
+				want = slices.Sorted(slices.Values(append(want, packages[1].fileName())))
 			}
 			if !slices.Equal(downloaded, want) || len(unknown) > 0 {
 				t.Errorf("downloaded %v and missed %v; want only %v", downloaded, unknown, want)
@@ -208,7 +225,7 @@ func TestNPMPackages(t *testing.T) {
 	})
 
 	t.Run("by path", func(t *testing.T) {
-		testkit.MatrixOnly(t) // with npm, TestPackagesPatchARealProject covers it
+		testkit.MatrixOnly(t) // with npm, the manual's test of installing covers it
 		archive := packed(t, pathPackage([]binary{ours, foreign}))
 		for _, m := range managers {
 			p := r.project(t, feed)
