@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/jsr"
 	"github.com/socketpatch/socket-patch/internal/drivers/maven"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm"
+	"github.com/socketpatch/socket-patch/internal/drivers/nuget"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi"
 )
 
@@ -22,6 +23,7 @@ func All() driver.Set {
 		golang.Driver(),
 		cargo.Driver(),
 		maven.Driver(),
+		nuget.Driver(),
 		composer.Driver(),
 		jsr.Driver(),
 	}
@@ -32,7 +34,6 @@ func Unbuilt() []driver.Unbuilt {
 	others := []driver.Unbuilt{
 		{Type: "gem", Flag: "gem", Sign: "Gemfile.lock", HookFile: "Gemfile", HookKind: "gemfile"},
 		{Type: "maven", Flag: "maven", Sign: "pom.xml"},
-		{Type: "nuget", Flag: "nuget", Sign: "packages.lock.json"},
 		{Type: "jsr", Flag: "deno", Sign: "deno.lock"},
 	}
 	built := All()

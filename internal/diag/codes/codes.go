@@ -240,6 +240,16 @@ const (
 	NothingToUndo = "nothing_to_undo"
 	// npm is set to leave addresses out of its lockfile, so the next install erases the pins.
 	NPMResolvedOmitted = "npm_resolved_omitted"
+	// NuGet's shared cache holds a patched package, which other projects get too.
+	NuGetCachePatched = "nuget_cache_patched"
+	// A setting or a kind of project keeps NuGet from following a pin.
+	NuGetPinIgnored = "nuget_pin_ignored"
+	// The patched files are no longer those that the package's signature covers.
+	NuGetSignedPackageTampered = "nuget_signed_package_tampered"
+	// A pin's mapping keeps NuGet from using one of this machine's sources.
+	NuGetSourceUnmapped = "nuget_source_unmapped"
+	// A .NET project needs another version of the package, and a pin holds for every version.
+	NuGetVersionConflict = "nuget_version_conflict"
 	// Something has to be downloaded, and `--offline` forbids that.
 	Offline = "offline"
 	// `.socket/options.json` is damaged, or of a newer version.
@@ -506,6 +516,10 @@ const (
 	RedirectNPMNoLockfile = "redirect_npm_no_lockfile"
 	// npm applies your own patch on top of the hosted one.
 	RedirectNPMOwnPatchKept = "redirect_npm_own_patch_kept"
+	// The patch service has no NuGet feed for the patch.
+	RedirectNuGetMissingOverride = "redirect_nuget_missing_override"
+	// The patch service gave no SHA-512 for the NuGet package.
+	RedirectNuGetMissingSHA512 = "redirect_nuget_missing_sha512"
 	// The project has only hosted patches, which keep nothing here to repair.
 	RedirectOnlyProject = "redirect_only_project"
 	// `pdm.lock` does not get the release from an index.
@@ -714,6 +728,8 @@ const (
 	VendorMissingSHA512 = "vendor_missing_sha512"
 	// Another lockfile of the project still gets the unpatched release.
 	VendorMultipleLockfiles = "vendor_multiple_lockfiles"
+	// A .NET project has no `packages.lock.json`, so a restore does not check the patched package's hash.
+	VendorNuGetNoLockfile = "vendor_nuget_no_lockfile"
 	// An artifact that no lockfile pins was deleted.
 	VendorOrphanRemoved = "vendor_orphan_removed"
 	// An override or resolution of your own already decides where the package comes from.

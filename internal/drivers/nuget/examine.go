@@ -1,0 +1,87 @@
+package nuget
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
+)
+
+// examine knows what Read does not: the settings outside the project, and what the project files ask for.
+func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt, _ error) {
+	if p.Global {
+		return nil, nil
+	}
+	b, err := load(p.Disk)
+	if b == nil || err != nil {
+		return nil, err
+	}
+	outside, pins := outsideOf(p), b.pins()
+	for _, claim := range claims {
+		if claim.Mode == driver.Agent {
+			continue
+		}
+		if kind, problem := b.doubt(claim.Package, pinsOf(pins, claim.Package), outside); problem != nil {
+			doubts = append(doubts, driver.Doubt{Package: claim.Package, Kind: kind, Problem: problem})
+		}
+	}
+	return doubts, nil
+}
+
+func (b *build) doubt(
+	pkg ecosystems.Package, pins []nugetconfig.Pin, outside []nugetconfig.File,
+) (driver.DoubtKind, *ecosystems.Problem) {
+	if problem := b.conflict(pkg); problem != nil && (len(pins) > 0 || b.uses(pkg)) {
+		return driver.HoldsBack, problem
+	}
+	if problem := b.failedRestore(pkg.Name); problem != nil {
+		return driver.Unreadable, problem
+	}
+	switch {
+	case len(pins) == 0:
+		return 0, nil
+	case b.uses(pkg):
+		return driver.Ignored, b.bypass(pins[0], outside)
+	case len(b.unreadable)+len(b.unrestored()) > 0:
+		return 0, nil // the survey names what is not known
+	}
+	for _, p := range b.projects {
+		hasFeed := func(feed string) bool { return strings.Contains(strings.ToLower(feed), pins[0].UUID) }
+		switch {
+		case p.assets == nil:
+		case p.assets.Has(pkg):
+			return 0, nil // the present install still loads it
+		case p.lock == nil && !slices.ContainsFunc(p.assets.Feeds, hasFeed) && b.tree.IsRestoredAtRoot(p.path):
+			// As after a pull, which may have brought a use of the release along with the pin.
+			return driver.Unreadable, diag.New(codes.PackagesUnlisted,
+				"%s has not been restored since %s was pinned", p.path, pkg).Fix(runRestore)
+		}
+	}
+	return driver.Leftover, diag.New(codes.PinLeftover, "no project resolves %s any more", pkg)
+}
+
+// uses reports whether some project gets a release.
+func (b *build) uses(pkg ecosystems.Package) bool {
+	for _, list := range b.lists {
+		if list.Has(pkg) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(b.projects, func(p *project) bool { return p.uses(pkg) })
+}
+
+// failedRestore returns a problem if a graph lacks a package that it needs. NuGet takes such a lockfile for up to date,
+// and fails on it even when the package can be had again.
+func (b *build) failedRestore(id string) *ecosystems.Problem {
+	for _, p := range b.projects {
+		if p.failedOn(id) {
+			return diag.New(codes.PackagesUnlisted, "a failed restore has left %s without %s", p.graph().Path, id).
+				Fix("run `dotnet restore --force-evaluate`")
+		}
+	}
+	return nil
+}
