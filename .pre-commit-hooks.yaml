@@ -28,7 +28,7 @@
   language: system
   entry: |
     sh -c '
-      untracked=$(git ls-files --others --exclude-standard -- ":(glob)**/.socket/**") || exit
+      untracked=$(git ls-files --others --exclude-standard -- ":(glob)**/.socket/**" ":!*/apply.lock") || exit
       [ -z "$untracked" ] && exit
       printf "Other checkouts need these files; git add them:\n%s\n" "$untracked"
       exit 1'

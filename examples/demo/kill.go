@@ -2,15 +2,16 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 )
 
 // An eject's first change to the project is to add the archive, and one of
-// its last is to delete the hosted ledger.
+// its last is to delete the hosted ledger. The archive's directory is no sign:
+// recovery undoes a run that has left no file.
 const (
-	firstAdded  = ".socket/vendor/npm"
+	firstAdded  = ".socket/vendor/npm/*/*.tgz"
 	lastDeleted = ".socket/vendor/redirect-state.json"
 )
 
@@ -32,8 +33,8 @@ func (d *demo) killEject() {
 		if d.err = d.killOnFirstChange(); d.err != nil {
 			return
 		}
-		if d.has(firstAdded) && d.has(lastDeleted) {
-			fmt.Printf("Killed with SIGKILL on try %d: %s has appeared, and %s is not yet gone.\n", try, firstAdded, lastDeleted)
+		if has(d.dir, firstAdded) && has(d.dir, lastDeleted) {
+			fmt.Printf("Killed with SIGKILL on try %d: the archive is there, and so is the hosted ledger.\n", try)
 			return
 		}
 	}
@@ -47,14 +48,14 @@ func (d *demo) killOnFirstChange() error {
 		return err
 	}
 	var exited atomic.Bool
-	go func(sign string) {
+	go func(project string) {
 		for !exited.Load() {
-			if _, err := os.Lstat(sign); err == nil {
+			if has(project, firstAdded) {
 				_ = cmd.Process.Kill() // it may have finished
 				return
 			}
 		}
-	}(filepath.Join(d.dir, firstAdded))
+	}(d.dir)
 	err := cmd.Wait()
 	exited.Store(true)
 	if cmd.ProcessState.ExitCode() > 0 {
@@ -63,7 +64,7 @@ func (d *demo) killOnFirstChange() error {
 	return d.ctx.Err()
 }
 
-func (d *demo) has(name string) bool {
-	_, err := os.Lstat(filepath.Join(d.dir, name))
-	return err == nil
+func has(project, pattern string) bool {
+	found, _ := fs.Glob(os.DirFS(project), pattern) // it fails only for a malformed pattern
+	return len(found) > 0
 }

@@ -23,6 +23,12 @@ func TestPreCommit(t *testing.T) {
 			want(t, commit("web/*.json"), false, "git add them", "leaf-1.0.0.tgz")
 			want(t, commit("-A"), true, "Passed")
 
+			// As in a fresh clone, nothing keeps the lock file out of git, and it is not to be added.
+			p.Remove("web/.socket/.gitignore")
+			p.Write(testkit.Files{"notes": "Begun.\n"})
+			want(t, commit("notes"), true)
+			p.Remove("web/.socket/apply.lock")
+
 			// The commit is judged, not the unstaged edit that mends it.
 			p.Write(testkit.Files{"web/" + lockName: unpinnedLock})
 			p.Exec("git", "add", "-A")
