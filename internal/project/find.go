@@ -118,22 +118,28 @@ func (w workspaces) roleOf(dir string, entries []fs.DirEntry, drivers driver.Set
 	return r
 }
 
-// rootOf returns the root of the workspace that has dir for a member, or dir.
+// rootOf returns the root of the workspace that has dir for a member, or dir. Workspaces may
+// nest, so it looks past one that has no lock, patches or repository of its own.
 func (w workspaces) rootOf(dir string, d *driver.Driver) string {
 	if d.Members == nil {
 		return dir
 	}
+	found := dir
 	for root := dir; root != filepath.Dir(root); {
 		root = filepath.Dir(root)
 		key := declaration{dir: root, typ: d.Type()}
 		if _, asked := w[key]; !asked {
 			w[key] = d.Members(os.DirFS(root))
 		}
-		if w[key].Match(relative(root, dir)) {
-			return root
+		if !w[key].Match(relative(root, dir)) {
+			continue
+		}
+		found = root
+		if entries, _ := os.ReadDir(root); hasFile(entries, d.Files.Locks) || HasPatches(root) || exists(root, gitDir) {
+			break
 		}
 	}
-	return dir
+	return found
 }
 
 func hasFile(entries []fs.DirEntry, patterns []string) bool {

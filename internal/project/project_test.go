@@ -66,6 +66,18 @@ func TestRoot(t *testing.T) {
 	}
 }
 
+func TestNestedWorkspacesAreOneProject(t *testing.T) {
+	modules := func(name string) string { return "<project><modules><module>" + name + "</module></modules></project>" }
+	p := repository(t, "", testkit.Files{
+		"app/pom.xml": modules("group"), "app/group/pom.xml": modules("lib"),
+		"app/group/lib/pom.xml": "<project></project>",
+	})
+	wantProjects(t, project.Search{Base: p.Dir}, "app")
+	if got := project.Root(p.Path("app/group/lib"), drivers.All()); got != p.Path("app") {
+		t.Errorf("the root is %s", got)
+	}
+}
+
 func TestWalk(t *testing.T) {
 	p := repository(t, `api/requirements.txt api-v2/go.mod api/tools/go.mod ruby/Gemfile.lock
 		web/p/a/package.json web/p/own/package.json web/p/own/yarn.lock web/p/both/package.json web/p/both/uv.lock
