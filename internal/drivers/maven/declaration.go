@@ -2,6 +2,7 @@ package maven
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -15,7 +16,47 @@ type declaration struct {
 	managed, inProfile bool
 }
 
-func (p *pom) declarations() (all []declaration) {
+// A pomIndex holds what is looked up in a pom for each pin and each module.
+type pomIndex struct {
+	declarations []declaration
+	// byArtifact has those whose artifact is written out, and byProperty the others.
+	byArtifact   map[string][]declaration
+	byProperty   []declaration
+	repositories []repository
+	// byDigits has the first repository for the digits that a uuid begins with.
+	byDigits map[string]repository
+}
+
+func (p *pom) index() *pomIndex {
+	if p.indexed != nil {
+		return p.indexed
+	}
+	x := &pomIndex{
+		declarations: p.findDeclarations(), byArtifact: map[string][]declaration{},
+		repositories: p.findRepositories(), byDigits: map[string]repository{},
+	}
+	for _, d := range x.declarations {
+		if artifact := d.Get("artifactId").Value(); strings.Contains(artifact, "${") {
+			x.byProperty = append(x.byProperty, d)
+		} else {
+			x.byArtifact[artifact] = append(x.byArtifact[artifact], d)
+		}
+	}
+	for _, repo := range slices.Backward(x.repositories) {
+		x.byDigits[repo.uuid[:suffixDigits]] = repo
+	}
+	p.indexed = x
+	return x
+}
+
+// mayName returns the pom's own declarations that may be of an artifact, in their order.
+func (p *pom) mayName(artifact string) []declaration {
+	found := slices.Concat(p.index().byArtifact[artifact], p.index().byProperty)
+	slices.SortFunc(found, func(a, b declaration) int { return a.Start - b.Start })
+	return found
+}
+
+func (p *pom) findDeclarations() (all []declaration) {
 	for _, scope := range p.scopes() {
 		for _, list := range []*element{scope.Get("dependencies"), scope.Get("dependencyManagement", "dependencies")} {
 			for _, e := range list.All("dependency") {
@@ -56,7 +97,7 @@ func (p *pom) declarationsOf(r release) (found []declaration) {
 		return matched
 	}
 	for _, ancestor := range p.chain() {
-		for _, d := range ancestor.declarations() {
+		for _, d := range ancestor.mayName(r.artifact) {
 			if named := d.in(p); fits(named.group, r.group) && fits(named.artifact, r.artifact) {
 				found = append(found, d)
 			}
@@ -131,7 +172,7 @@ func vendoredURL(uuid string) string {
 	return "file://${maven.multiModuleProjectDirectory}/" + vendored(uuid, "")
 }
 
-func (p *pom) repositories() (ours []repository) {
+func (p *pom) findRepositories() (ours []repository) {
 	for _, e := range p.root.Get("repositories").All("repository") {
 		id := e.Get("id").Value()
 		repo := repository{element: e, mode: ecosystems.Hosted, url: e.Get("url").Value()}
@@ -149,10 +190,8 @@ func (p *pom) repositories() (ours []repository) {
 // repositoryOf returns the one that a module has or inherits for the patch whose uuid begins with digits.
 func (p *pom) repositoryOf(digits string) (repository, bool) {
 	for _, ancestor := range p.chain() {
-		for _, repo := range ancestor.repositories() {
-			if strings.HasPrefix(repo.uuid, digits) {
-				return repo, true
-			}
+		if repo, has := ancestor.index().byDigits[digits]; has {
+			return repo, true
 		}
 	}
 	return repository{}, false

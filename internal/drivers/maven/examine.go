@@ -102,9 +102,9 @@ func (x examiner) pinnedDigest(e ecosystems.Entry, served release, extension str
 	switch {
 	case e.Origin == ecosystems.Hosted && extension == ".jar":
 		return e.Integrity
-	case !isMavens(e):
+	case !isMavens(e) || x.reactor == nil:
 	case e.Origin == ecosystems.Hosted:
-		if digest := trustedChecksum(x.disk, served.path(extension)); digest != "" {
+		if digest := x.reactor.checksums[served.path(extension)]; digest != "" {
 			return "sha256:" + digest
 		}
 	default:

@@ -23,7 +23,7 @@ type gradleBuild struct {
 	// main is the root's settings, or else its build script.
 	main   string
 	script string
-	pins   []scriptPin
+	pins   map[release]scriptPin
 	// settings and locks are texts by path.
 	settings, locks map[string]string
 	// fingerprint is "" if the locks are the graph.
@@ -92,17 +92,9 @@ func (b *gradleBuild) lockedGraph() graph {
 	return g
 }
 
-func (b *gradleBuild) pinOf(r release) (scriptPin, bool) {
-	i := slices.IndexFunc(b.pins, func(p scriptPin) bool { return p.release == r })
-	if i < 0 {
-		return scriptPin{}, false
-	}
-	return b.pins[i], true
-}
-
 // lockedAs returns a release as the locks must name it.
 func (b *gradleBuild) lockedAs(r release) release {
-	if pin, pinned := b.pinOf(r); pinned {
+	if pin, pinned := b.pins[r]; pinned {
 		return pin.locked()
 	}
 	return r
@@ -124,35 +116,47 @@ func (gradleFormat) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 	if !applies(b.main, b.settings[b.main]) {
 		b.pins = nil
 	}
-	for _, pin := range b.pins {
+	ofAll, ofLocks := b.damage(), b.mislocked()
+	for _, pin := range inOrder(b.pins) {
 		e := pin.entry(fsys, b.main)
-		e.Stale = b.damage(pin)
+		e.Stale = cmp.Or(ofAll, ofLocks[pin.release], b.lacking(pin))
 		lock.Entries = append(lock.Entries, e)
 	}
 	for _, r := range b.graph.releases() {
-		if _, pinned := b.pinOf(r); !pinned {
+		if _, pinned := b.pins[r]; !pinned {
 			lock.Entries = append(lock.Entries, ecosystems.Entry{Package: r.pkg(), File: b.main, Key: r.String()})
 		}
 	}
 	return lock, nil
 }
 
-// damage says why Gradle would not follow a pin, or returns "".
-func (b *gradleBuild) damage(pin scriptPin) string {
+// damage says why Gradle would follow none of the pins, or returns "".
+func (b *gradleBuild) damage() string {
 	if normalized(b.script) != normalized(renderScript(b.pins)) {
 		return scriptPath + " has been edited"
 	}
 	if name := b.unapplied(); name != "" {
 		return name + " does not apply " + scriptPath
 	}
+	return ""
+}
+
+// mislocked says, by release, which lock has another version than its pin gives.
+func (b *gradleBuild) mislocked() map[release]string {
+	found := map[release]string{}
 	for _, name := range slices.Sorted(maps.Keys(b.locks)) {
 		for line := range strings.Lines(b.locks[name]) {
 			locked, _ := lockedIn(line)
-			if r, _ := locked.plain(); r == pin.release && locked != pin.locked() {
-				return name + " has " + locked.String()
+			if r, _ := locked.plain(); locked != b.lockedAs(r) {
+				found[r] = name + " has " + locked.String()
 			}
 		}
 	}
+	return found
+}
+
+// lacking says what is wrong with a vendored pin's repository, or returns "".
+func (b *gradleBuild) lacking(pin scriptPin) string {
 	if pin.server != "" {
 		return ""
 	}

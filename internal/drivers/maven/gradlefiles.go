@@ -58,7 +58,7 @@ func findGradleFiles(fsys fs.FS) (found gradleFiles, _ error) {
 		default:
 			return nil
 		}
-		if slices.Contains(scriptNames(), base) && !inOtherBuild {
+		if isScript(name) && !inOtherBuild {
 			found.scripts = append(found.scripts, name)
 		}
 		if !inOtherBuild && slices.Contains(settingsNames(), base) {
@@ -73,6 +73,12 @@ func findGradleFiles(fsys fs.FS) (found gradleFiles, _ error) {
 		return nil
 	})
 	return found, err
+}
+
+// isScript reports whether a file is a project's build script. Many builds name each after its directory.
+func isScript(name string) bool {
+	stem, isGradles := strings.CutSuffix(strings.TrimSuffix(path.Base(name), ".kts"), ".gradle")
+	return isGradles && (stem == "build" || stem == path.Base(path.Dir(name)))
 }
 
 // isIncluded reports whether the settings name a project.

@@ -70,21 +70,16 @@ func (b *gradleBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
 		line.server = pin.Override.IndexURL
 		line.sha256 = pin.Digests.SHA256
 	}
-	if !slices.Contains(b.pins, line) || b.unapplied() != "" {
+	if b.pins[line.release] != line || b.unapplied() != "" {
 		if err := b.checkEditable(); err != nil {
 			return err
 		}
 	}
-	b.drop(line.release)
-	b.pins = append(b.pins, line)
+	b.pins[line.release] = line
 	if pin.Mode == ecosystems.Hosted {
 		return nil
 	}
 	return stockForGradle(d, line.release, line.uuid, pin.Artifact)
-}
-
-func (b *gradleBuild) drop(r release) {
-	b.pins = slices.DeleteFunc(b.pins, func(p scriptPin) bool { return p.release == r })
 }
 
 // stockForGradle completes the patch's repository, from which every file of the release now comes.
@@ -145,7 +140,7 @@ func (gradleFormat) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	}
 	for _, pin := range pins {
 		r := releaseOf(pin.Package)
-		b.drop(r)
+		delete(b.pins, r)
 		if r.check() != nil || !patch.IsUUID(pin.UUID) {
 			continue
 		}

@@ -2,6 +2,7 @@ package maven
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -93,7 +94,13 @@ func (p scriptPin) entry(fsys fs.FS, file string) ecosystems.Entry {
 	return e
 }
 
-func renderScript(pins []scriptPin) string {
+func inOrder(pins map[release]scriptPin) []scriptPin {
+	return slices.SortedFunc(maps.Values(pins), func(a, b scriptPin) int {
+		return strings.Compare(a.String(), b.String())
+	})
+}
+
+func renderScript(pins map[release]scriptPin) string {
 	var lines []string
 	for _, p := range pins {
 		fields := []string{p.group, p.artifact, p.version, p.uuid, p.server, p.sha256}
@@ -103,11 +110,12 @@ func renderScript(pins []scriptPin) string {
 	return scriptHead + strings.Join(lines, "") + scriptTail
 }
 
-func parseScript(text string) (pins []scriptPin, _ error) {
+func parseScript(text string) (map[release]scriptPin, error) {
 	if rest, ours := strings.CutPrefix(normalized(text), scriptMark); ours && !strings.HasPrefix(rest, scriptVersion) {
 		return nil, diag.New(codes.StateTooNew, "%s has a newer format than this program knows", scriptPath).
 			Fix("update socket-patch")
 	}
+	pins := map[release]scriptPin{}
 	for line := range strings.Lines(text) {
 		list, isPin := strings.CutPrefix(strings.TrimSpace(line), "['")
 		fields := strings.Split(strings.TrimSuffix(list, "'],"), "', '")
@@ -116,7 +124,7 @@ func parseScript(text string) (pins []scriptPin, _ error) {
 		}
 		r, ok := parseRelease(strings.Join(fields[:3], ":"))
 		if ok && patch.IsUUID(fields[3]) {
-			pins = append(pins, scriptPin{release: r, uuid: fields[3], server: fields[4], sha256: fields[5]})
+			pins[r] = scriptPin{release: r, uuid: fields[3], server: fields[4], sha256: fields[5]}
 		}
 	}
 	return pins, nil

@@ -2,6 +2,7 @@ package maven
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -95,55 +96,52 @@ func forgetReferenceConfig(ledger *ecosystems.Ledger) (added bool) {
 	return added
 }
 
-// checksumLine returns the line that the checksums file has for a path, or "".
-func checksumLine(text, name string) string {
-	for line := range strings.SplitSeq(normalized(text), "\n") {
-		if fields := strings.Fields(line); len(fields) == 2 && fields[1] == name {
-			return line
-		}
+// parseChecksum reads a line of the checksums file.
+func parseChecksum(line string) (digest, name string) {
+	if fields := strings.Fields(normalized(line)); len(fields) == 2 {
+		return fields[0], fields[1]
 	}
-	return ""
+	return "", ""
 }
 
-func trustedChecksum(fsys fs.FS, name string) string {
+// trustedChecksums returns digests by the path in a repository.
+func trustedChecksums(fsys fs.FS) map[string]string {
 	text, _ := readOptional(fsys, checksums) // Maven reports a damaged one
-	digest, _, _ := strings.Cut(checksumLine(text, name), " ")
-	return digest
+	digests := map[string]string{}
+	for line := range strings.Lines(text) {
+		digest, name := parseChecksum(line)
+		digests[name] = digest
+	}
+	return digests
 }
 
-// trust records the digests of a hosted release's files.
-func trust(d *ecosystems.Draft, served release, pin *ecosystems.Pin) error {
+// trust records the digests of hosted files, by their paths. An empty one takes the file's line out.
+func trust(d *ecosystems.Draft, digests map[string]string) error {
 	old, err := readOptional(d, checksums)
-	text := old
-	digests := []string{pin.Digests.SHA256, pin.Override.Identifiers[pomDigest]}
-	for i, name := range []string{served.path(".jar"), served.path(".pom")} {
-		want := digests[i] + "  " + name
-		have := checksumLine(text, name)
-		if digests[i] == "" || have == want {
-			continue
-		}
-		if have != "" {
-			text = splice.RemoveLine(text, have)
-		}
-		text = splice.AppendLine(text, want)
-	}
-	if err != nil || text == old {
+	if err != nil {
 		return err
 	}
-	return store(d, checksums, []byte(text), ecosystems.Before)
-}
-
-func distrust(d *ecosystems.Draft, served release) error {
-	old, err := readOptional(d, checksums)
-	text := old
-	for _, name := range []string{served.path(".pom"), served.path(".jar")} {
-		if line := checksumLine(text, name); line != "" {
-			text = splice.RemoveLine(text, line)
+	missing := maps.Clone(digests)
+	text := splice.RemoveLines(old, func(line string) bool {
+		have, name := parseChecksum(line)
+		want, changes := digests[name]
+		if have == want {
+			delete(missing, name)
+		}
+		return changes && have != want
+	})
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(missing)) {
+		if missing[name] != "" {
+			lines = append(lines, missing[name]+"  "+name)
 		}
 	}
 	switch {
-	case err != nil || text == old:
-		return err
+	case len(lines) > 0:
+		text = splice.AppendLine(text, strings.Join(lines, splice.EOL(text)))
+		return store(d, checksums, []byte(text), ecosystems.Before)
+	case text == old:
+		return nil
 	case normalized(text) == "":
 		return discard(d, checksums, ecosystems.After)
 	}

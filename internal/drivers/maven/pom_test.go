@@ -149,7 +149,7 @@ func FuzzPinLeavesNoTrace(f *testing.F) {
 			return
 		}
 		const uuid = "11111111-1111-4111-8111-111111111111"
-		if p.manage(pad("1").suffixed(uuid)) != nil || p.addRepository(repository{uuid: uuid}) != nil {
+		if p.manage(pad("1").suffixed(uuid)) != nil || p.addRepositories(repository{uuid: uuid}) != nil {
 			return // which refuses the pin
 		}
 		if back := unpinnedPomText(p.text); back != text {

@@ -1,6 +1,7 @@
 package maven
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -17,6 +18,9 @@ const (
 
 // add puts lines first in a section of the project, which it creates if need be.
 func (p *pom) add(section []string, lines ...string) error {
+	if len(lines) == 0 {
+		return nil
+	}
 	text, err := xmledit.Add(p.text, section, xmledit.First, lines...)
 	if err != nil {
 		return err
@@ -24,24 +28,32 @@ func (p *pom) add(section []string, lines ...string) error {
 	return p.set(text)
 }
 
-// manage gives every use of an artifact in the module and its heirs this version.
-func (p *pom) manage(r release) error {
-	return p.add([]string{"dependencyManagement", "dependencies"},
-		"<dependency>"+xmledit.AddedMark,
-		"\t<groupId>"+r.group+"</groupId>",
-		"\t<artifactId>"+r.artifact+"</artifactId>",
-		"\t<version>"+r.version+"</version>",
-		"</dependency>")
+// manage gives every use of each artifact in the module and its heirs this version.
+func (p *pom) manage(releases ...release) error {
+	var lines []string
+	for _, r := range slices.Backward(releases) { // as if each were put first in its turn
+		lines = append(lines,
+			"<dependency>"+xmledit.AddedMark,
+			"\t<groupId>"+r.group+"</groupId>",
+			"\t<artifactId>"+r.artifact+"</artifactId>",
+			"\t<version>"+r.version+"</version>",
+			"</dependency>")
+	}
+	return p.add([]string{"dependencyManagement", "dependencies"}, lines...)
 }
 
-func (p *pom) addRepository(repo repository) error {
-	return p.add([]string{"repositories"},
-		"<repository>",
-		"\t<id>"+repo.id()+"</id>",
-		"\t<url>"+repo.url+"</url>",
-		"\t<releases><enabled>true</enabled><checksumPolicy>fail</checksumPolicy></releases>",
-		"\t<snapshots><enabled>false</enabled></snapshots>",
-		"</repository>")
+func (p *pom) addRepositories(repos ...repository) error {
+	var lines []string
+	for _, repo := range slices.Backward(repos) {
+		lines = append(lines,
+			"<repository>",
+			"\t<id>"+repo.id()+"</id>",
+			"\t<url>"+repo.url+"</url>",
+			"\t<releases><enabled>true</enabled><checksumPolicy>fail</checksumPolicy></releases>",
+			"\t<snapshots><enabled>false</enabled></snapshots>",
+			"</repository>")
+	}
+	return p.add([]string{"repositories"}, lines...)
 }
 
 // setVersion is the edit that replaces a declaration's version, and keeps the space around it.
@@ -51,81 +63,98 @@ func (d declaration) setVersion(version string) splice.Edit {
 	return splice.Edit{Start: start, End: len(strings.TrimRight(d.pom.text[:e.Close], xmledit.Space)), Text: version}
 }
 
-// pin replaces the version. A property keeps its value, since others may use it.
-func (d declaration) pin(r, served release) error {
+// pin returns the edits that replace the version. A property keeps its value, since others may use it.
+func (d declaration) pin(r, served release) ([]splice.Edit, error) {
 	named := d.in(d.pom)
 	edit := d.setVersion(served.version)
 	was := d.pom.text[edit.Start:edit.End]
 	if named.group != r.group || named.artifact != r.artifact || was != d.version() || strings.Contains(was, "--") {
-		return diag.New(codes.VendorLockEntryNotRewritable, "line %d of %s may ask for %s, and cannot be edited safely",
+		return nil, diag.New(codes.VendorLockEntryNotRewritable,
+			"line %d of %s may ask for %s, and cannot be edited safely",
 			splice.Line(d.pom.text, d.Start), d.pom.path, r).Fix("write its group, artifact and version out plainly")
 	}
 	if was == r.version {
-		return d.pom.edit(edit)
+		return []splice.Edit{edit}, nil
 	}
 	end := d.Get("version").End
-	return d.pom.edit(edit, splice.Edit{Start: end, End: end, Text: wasMark + was + wasMarkEnd})
+	return []splice.Edit{edit, {Start: end, End: end, Text: wasMark + was + wasMarkEnd}}, nil
 }
 
-// unpin gives a declaration the version that it had.
-func (d declaration) unpin() error {
+// unpin returns the edits that give a declaration the version that it had.
+func (d declaration) unpin() []splice.Edit {
 	r, _ := d.pinned()
 	end := d.Get("version").End
 	rest, marked := strings.CutPrefix(strings.TrimLeft(d.pom.text[end:], xmledit.Space), wasMark)
 	was, after, closed := strings.Cut(rest, wasMarkEnd)
 	if !marked || !closed {
-		return d.pom.edit(d.setVersion(r.version))
+		return []splice.Edit{d.setVersion(r.version)}
 	}
-	return d.pom.edit(d.setVersion(was), splice.Edit{Start: end, End: len(d.pom.text) - len(after)})
+	return []splice.Edit{d.setVersion(was), {Start: end, End: len(d.pom.text) - len(after)}}
 }
 
 // A choice says which pins to take out of a pom.
 type choice struct {
 	version    func(r release, written string) bool
 	repository func(uuid string) bool
-	// unmarked is set if the reference client added a managed entry, which has no comment of ours.
-	unmarked bool
+	// unmarked has the releases for which the reference client added a managed entry, with no comment of ours.
+	unmarked map[release]bool
 }
 
 func everyPin() choice {
 	return choice{version: func(release, string) bool { return true }, repository: func(string) bool { return true }}
 }
 
-// strip takes pins out. Each edit moves what follows it, so the pom is read again after each.
+// strip takes pins out. Whether a section goes too shows only once a single element is
+// left to cut from it, so one of each section waits for a pass of its own.
 func (p *pom) strip(c choice) error {
 	for {
-		found, err := p.stripOne(c)
-		if !found || err != nil {
+		edits, removals := p.pinsIn(c)
+		if len(edits)+len(removals) == 0 {
+			return nil
+		}
+		waits := map[*element]bool{}
+		for _, e := range removals {
+			if waits[e.Parent] {
+				edits = append(edits, e.Cut(p.text))
+			}
+			waits[e.Parent] = true
+		}
+		if len(edits) == 0 {
+			edits = append(edits, removals[0].Remove(p.text, removals[0].unmarked))
+		}
+		if err := p.edit(edits...); err != nil {
 			return err
 		}
 	}
 }
 
-func (p *pom) stripOne(c choice) (found bool, _ error) {
-	for _, d := range p.declarations() {
+// A removal is an element to cut out. The reference client does not mark the sections
+// that it makes, so with one of its elements goes each that is left empty.
+type removal struct {
+	*element
+	unmarked bool
+}
+
+// pinsIn returns the edits that restore versions, and the elements that pins have added.
+func (p *pom) pinsIn(c choice) (edits []splice.Edit, removals []removal) {
+	for _, d := range p.index().declarations {
 		r, digits := d.pinned()
 		switch {
 		case digits == "" || !c.version(r, d.version()):
 		case d.Mark(p.text) == xmledit.AddedMark && len(d.Children) == 3:
-			return true, p.remove(d.element, false)
-		case c.unmarked && d.managed && len(d.Children) == 3:
-			return true, p.remove(d.element, true)
+			removals = append(removals, removal{element: d.element})
+		case c.unmarked[r] && d.managed && len(d.Children) == 3:
+			removals = append(removals, removal{element: d.element, unmarked: true})
 		default:
-			return true, d.unpin()
+			edits = append(edits, d.unpin()...)
 		}
 	}
-	for _, repo := range p.repositories() {
+	for _, repo := range p.index().repositories {
 		if c.repository(repo.uuid) {
 			// The reference client gives <enabled> a line of its own.
 			theirs := !strings.Contains(p.text[repo.Start:repo.End], "<releases><enabled>")
-			return true, p.remove(repo.element, theirs)
+			removals = append(removals, removal{element: repo.element, unmarked: theirs})
 		}
 	}
-	return false, nil
-}
-
-// remove cuts an element out, with the sections that were made for it. Those of
-// the reference client have no mark, so there each that is left empty goes.
-func (p *pom) remove(e *element, unmarked bool) error {
-	return p.edit(e.Remove(p.text, unmarked))
+	return edits, removals
 }

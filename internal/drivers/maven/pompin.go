@@ -3,13 +3,16 @@ package maven
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -23,9 +26,12 @@ func (f pomFormat) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
-	for _, pin := range pins {
-		if b.graph.admits(pin) {
-			pin.Err = b.pin(d, pin)
+	for _, round := range b.rounds(pins) {
+		if err := b.place(round); err != nil {
+			return err
+		}
+		if err := supply(d, round.going()); err != nil {
+			return err
 		}
 	}
 	return b.poms.save(d, ecosystems.Before)
@@ -42,72 +48,113 @@ func refuseAll(pins []*ecosystems.Pin, err error) error {
 	return nil
 }
 
-func (b *mavenBuild) pin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
-	r := releaseOf(pin.Package)
-	repo := repository{mode: pin.Mode, uuid: strings.ToLower(pin.UUID), url: vendoredURL(pin.UUID)}
-	served := r.suffixed(pin.UUID)
-	jar, err := jarToServe(pin.Package, pin.Artifact)
-	if err != nil {
-		return err
-	}
-	if pin.Mode == ecosystems.Hosted {
-		repo.url = pin.Override.IndexURL
-	} else {
-		served = r.vendoredAs(pin.UUID, jar)
-	}
-	if err := b.pinVersions(r, served); err != nil {
-		return err
-	}
-	if problem := b.heldBack(r); problem != nil {
-		return problem
-	}
-	for _, p := range b.poms {
-		if _, has := p.repositoryOf(repo.uuid); has || len(p.digitsOf(r)) == 0 {
-			continue
+// A placement is a pin on its way into the poms.
+type placement struct {
+	*ecosystems.Pin
+	plain, served release
+	repo          repository
+	// jar is empty for a hosted pin.
+	jar []byte
+}
+
+// A round has pins of different artifacts. They do not affect each other, so each step edits a pom once for all.
+type round []*placement
+
+// going returns those that have not failed.
+func (all round) going() round {
+	return index.Filter(all, func(pin *placement) bool { return pin.Err == nil })
+}
+
+// rounds answers the pins that cannot be written, and divides the others.
+func (b *mavenBuild) rounds(pins []*ecosystems.Pin) (rounds []round) {
+	versions := map[string]int{} // how many of each artifact have a round
+	for _, pin := range index.Filter(pins, b.graph.admits) {
+		next := &placement{Pin: pin, plain: releaseOf(pin.Package)}
+		next.repo = repository{mode: pin.Mode, uuid: strings.ToLower(pin.UUID), url: vendoredURL(pin.UUID)}
+		if pin.Mode == ecosystems.Hosted {
+			next.repo.url = pin.Override.IndexURL
+			next.served = next.plain.suffixed(pin.UUID)
+		} else {
+			next.jar, pin.Err = jarToServe(pin.Package, pin.Artifact)
+			next.served = next.plain.vendoredAs(pin.UUID, next.jar)
 		}
-		chain := p.chain()
-		if err := chain[len(chain)-1].addRepository(repo); err != nil {
+		i := versions[pin.Package.Name]
+		versions[pin.Package.Name]++
+		if i == len(rounds) {
+			rounds = append(rounds, nil)
+		}
+		rounds[i] = append(rounds[i], next)
+	}
+	return rounds
+}
+
+// place gives the suffixed version, and its repository, to every module that gets a release.
+func (b *mavenBuild) place(pins round) error {
+	for _, step := range []func(round) error{b.stripOthers, b.setVersions, b.manageVersions, b.addRepositories} {
+		if err := step(pins.going()); err != nil {
 			return err
 		}
 	}
-	if readMavenSettings(d.Project).captures(repo) {
-		pin.Warn(diag.New(codes.PinNotInEffect, "a mirror in Maven's settings stands in for the repository of %s, "+
-			"so the build will fail", r).Fix("add `,!%s` to its <mirrorOf>", repo.id()))
-	}
-	if pin.Mode == ecosystems.Hosted {
-		return trust(d, served, pin)
-	}
-	return stockForMaven(d, served, pin.UUID, jar)
+	return nil
 }
 
-// digitsOf returns those of each patch of a release that the pom names.
-func (p *pom) digitsOf(r release) (all []string) {
-	for _, d := range p.declarations() {
-		if pinned, digits := d.pinned(); pinned == r && digits != "" {
-			all = append(all, digits)
-		}
+// stripOthers takes out the versions that other patches, or other jars, gave the releases.
+func (b *mavenBuild) stripOthers(pins round) error {
+	wanted := map[release]string{}
+	for _, pin := range pins {
+		wanted[pin.plain] = pin.served.version
 	}
-	return all
-}
-
-// pinVersions gives the suffixed version to every module that gets the release.
-func (b *mavenBuild) pinVersions(r, served release) error {
-	otherPatches := choice{
-		version:    func(pinned release, written string) bool { return pinned == r && written != served.version },
+	others := choice{
+		version:    func(r release, written string) bool { return wanted[r] != "" && wanted[r] != written },
 		repository: func(string) bool { return false },
 	}
-	for _, p := range b.poms {
-		if err := p.strip(otherPatches); err != nil {
+	return b.poms.each(func(p *pom) error { return p.strip(others) })
+}
+
+// each edits every pom, up to the first error.
+func (poms reactor) each(edit func(*pom) error) error {
+	for _, p := range poms {
+		if err := edit(p); err != nil {
 			return err
 		}
 	}
-	for _, p := range b.poms {
-		for asking := p.askingFor(r, b.graph); len(asking) > 0; asking = p.askingFor(r, b.graph) {
-			if err := asking[0].pin(r, served); err != nil {
-				return err
+	return nil
+}
+
+// setVersions rewrites the declarations that ask for the releases.
+func (b *mavenBuild) setVersions(pins round) error {
+	edits := map[*pom][]splice.Edit{}
+	done := map[*element]bool{} // many modules may inherit one
+	for _, pin := range pins {
+		for _, p := range b.poms {
+			for _, d := range p.askingFor(pin.plain, b.graph) {
+				more, err := d.pin(pin.plain, pin.served)
+				pin.Err = cmp.Or(pin.Err, err)
+				if err == nil && !done[d.element] {
+					done[d.element] = true
+					edits[d.pom] = append(edits[d.pom], more...)
+				}
 			}
 		}
 	}
+	return b.poms.each(func(p *pom) error { return p.edit(edits[p]...) })
+}
+
+// manageVersions adds managed entries for the modules that get a release without declaring it.
+func (b *mavenBuild) manageVersions(pins round) error {
+	entries := map[*pom][]release{}
+	for _, pin := range pins {
+		var managers []*pom
+		managers, pin.Err = b.managersOf(pin.plain)
+		for _, p := range managers {
+			entries[p] = append(entries[p], pin.served)
+		}
+	}
+	return b.poms.each(func(p *pom) error { return p.manage(entries[p]...) })
+}
+
+// managersOf returns the poms that need a managed entry for a release.
+func (b *mavenBuild) managersOf(r release) (managers []*pom, _ error) {
 	for _, p := range b.poms {
 		if !b.graph.uses(p.path, r) || p.isPinnedTo(r) {
 			continue
@@ -115,14 +162,67 @@ func (b *mavenBuild) pinVersions(r, served release) error {
 		inTheWay := func(d declaration) bool { return !d.inProfile && (d.managed || d.version() != "") }
 		if all := p.declarationsOf(r); slices.ContainsFunc(all, inTheWay) {
 			d := all[slices.IndexFunc(all, inTheWay)]
-			return diag.New(codes.VendorLockEntryNotRewritable, "%s gets %s, but %s declares it without that version",
-				p.path, r, d.pom.path).Fix("write the version into that declaration")
+			return nil, diag.New(codes.VendorLockEntryNotRewritable,
+				"%s gets %s, but %s declares it without that version", p.path, r, d.pom.path).
+				Fix("write the version into that declaration")
 		}
-		if err := b.managerFor(p, r).manage(served); err != nil {
-			return err
+		if !slices.ContainsFunc(p.chain(), func(ancestor *pom) bool { return slices.Contains(managers, ancestor) }) {
+			managers = append(managers, b.managerFor(p, r))
 		}
 	}
-	return nil
+	return managers, nil
+}
+
+// addRepositories gives each pom that names a pin its repository, through its highest ancestor.
+// It refuses a pin that has taken another version from a module.
+func (b *mavenBuild) addRepositories(pins round) error {
+	repos := map[*pom][]repository{}
+	for _, pin := range pins {
+		if problem := b.heldBack(pin.plain); problem != nil {
+			pin.Err = problem
+			continue
+		}
+		added := map[*pom]bool{}
+		for _, p := range b.poms {
+			_, has := p.repositoryOf(pin.repo.uuid[:suffixDigits])
+			chain := p.chain()
+			if top := chain[len(chain)-1]; !has && !added[top] && len(p.digitsOf(pin.plain)) > 0 {
+				added[top] = true
+				repos[top] = append(repos[top], pin.repo)
+			}
+		}
+	}
+	return b.poms.each(func(p *pom) error { return p.addRepositories(repos[p]...) })
+}
+
+// supply writes what the pins need outside the poms.
+func supply(d *ecosystems.Draft, pins round) error {
+	settings := readMavenSettings(d.Project)
+	digests := map[string]string{}
+	for _, pin := range pins {
+		if settings.captures(pin.repo) {
+			pin.Warn(diag.New(codes.PinNotInEffect, "a mirror in Maven's settings stands in for the repository of %s, "+
+				"so the build will fail", pin.plain).Fix("add `,!%s` to its <mirrorOf>", pin.repo.id()))
+		}
+		if pin.Mode == ecosystems.Hosted {
+			digests[pin.served.path(".jar")] = pin.Digests.SHA256
+			digests[pin.served.path(".pom")] = pin.Override.Identifiers[pomDigest]
+		} else {
+			pin.Err = stockForMaven(d, pin.served, pin.UUID, pin.jar)
+		}
+	}
+	maps.DeleteFunc(digests, func(_, digest string) bool { return digest == "" })
+	return trust(d, digests)
+}
+
+// digitsOf returns those of each patch of a release that the pom names.
+func (p *pom) digitsOf(r release) (all []string) {
+	for _, d := range p.mayName(r.artifact) {
+		if pinned, digits := d.pinned(); pinned == r && digits != "" {
+			all = append(all, digits)
+		}
+	}
+	return all
 }
 
 // managerFor returns the highest of a module's ancestors that can manage the
@@ -163,59 +263,6 @@ func stocked(fsys fs.FS, r release, uuid, extension string) []string {
 	return names
 }
 
-func (pomFormat) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	poms, err := readReactor(d)
-	if poms == nil {
-		return refuseAll(pins, err)
-	}
-	for _, pin := range pins {
-		if err := poms.unpin(d, pin); err != nil {
-			return err
-		}
-	}
-	return poms.save(d, ecosystems.After)
-}
-
-func (poms reactor) unpin(d *ecosystems.Draft, pin *ecosystems.Pin) error {
-	r := releaseOf(pin.Package)
-	if r.check() != nil || !patch.IsUUID(pin.UUID) {
-		return nil // it was never pinned
-	}
-	patches := []string{strings.ToLower(pin.UUID[:suffixDigits])}
-	for _, p := range poms {
-		patches = append(patches, p.digitsOf(r)...)
-	}
-	c := choice{
-		version:    func(pinned release, _ string) bool { return pinned == r },
-		repository: func(uuid string) bool { return slices.Contains(patches, uuid[:suffixDigits]) },
-	}
-	// Only the reference client records its edits.
-	edits := d.Ledger.Edits(pin)
-	*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool {
-		ours := strings.HasPrefix(e.Kind, "redirect_maven_dep_") && e.Key == r.group+":"+r.artifact
-		c.unmarked = c.unmarked || ours && e.Kind == "redirect_maven_dep_management"
-		return ours
-	})
-	for _, p := range poms {
-		if err := p.strip(c); err != nil {
-			return err
-		}
-	}
-	for _, digits := range patches {
-		if err := distrust(d, r.suffixed(digits)); err != nil {
-			return err
-		}
-	}
-	// The reference client's checksums would let Maven cache the patched jar under the plain version.
-	checksums := []string{vendored(pin.UUID, r.path(".jar.sha1")), vendored(pin.UUID, r.path(".pom.sha1"))}
-	for _, name := range append(checksums, stocked(d, r, pin.UUID, "")...) {
-		if err := discard(d, name, txn.Clean); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // save writes the poms, and in the given phase the settings that their pins need.
 func (poms reactor) save(d *ecosystems.Draft, settings txn.Phase) error {
 	hasVendored := false
@@ -223,7 +270,7 @@ func (poms reactor) save(d *ecosystems.Draft, settings txn.Phase) error {
 		if err := store(d, p.path, []byte(p.text), txn.Switch); err != nil {
 			return err
 		}
-		for _, repo := range p.repositories() {
+		for _, repo := range p.index().repositories {
 			hasVendored = hasVendored || repo.mode == ecosystems.Vendored
 		}
 	}

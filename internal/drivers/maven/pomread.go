@@ -4,10 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -24,6 +24,9 @@ type mavenBuild struct {
 	poms        reactor
 	fingerprint string
 	graph       graph
+	// versions has the graph's releases by artifact, and checksums the hosted files' digests by path.
+	versions  map[string][]release
+	checksums map[string]string
 }
 
 // load returns nil if the project has no pom.
@@ -37,7 +40,11 @@ func (f pomFormat) load(fsys ecosystems.FS) (*mavenBuild, error) {
 		return nil, err
 	}
 	g := readGraph(fsys, f.graphPath, fingerprint)
-	return &mavenBuild{fsys: fsys, poms: poms, fingerprint: fingerprint, graph: g}, nil
+	return &mavenBuild{
+		fsys: fsys, poms: poms, fingerprint: fingerprint, graph: g,
+		versions:  index.By(g.releases(), func(r release) string { return r.artifact }),
+		checksums: trustedChecksums(fsys),
+	}, nil
 }
 
 // unreadable returns an error that leaves the project's other ecosystems usable, or nil.
@@ -57,8 +64,9 @@ func (f pomFormat) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 		return nil, err
 	}
 	lock := &ecosystems.Lock{Files: b.poms.paths(), Opaque: b.graph.unknown, Entries: b.pins()}
+	pins := index.By(lock.Entries, func(e ecosystems.Entry) release { return releaseOf(e.Package) })
 	for _, r := range b.graph.releases() {
-		if slices.ContainsFunc(lock.Entries, func(e ecosystems.Entry) bool { return releaseOf(e.Package) == r }) {
+		if len(pins[r]) > 0 {
 			lock.Entries = append(lock.Entries, b.unpinnedUses(r)...)
 		} else {
 			lock.Entries = append(lock.Entries, ecosystems.Entry{Package: r.pkg(), File: rootPom, Key: r.String()})
@@ -71,7 +79,7 @@ func (f pomFormat) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 func (b *mavenBuild) pins() (entries []ecosystems.Entry) {
 	used := map[string]bool{}
 	for _, p := range b.poms {
-		for _, d := range p.declarations() {
+		for _, d := range p.index().declarations {
 			r, digits := d.pinned()
 			if digits == "" || r.check() != nil {
 				continue
@@ -88,7 +96,7 @@ func (b *mavenBuild) pins() (entries []ecosystems.Entry) {
 		}
 	}
 	for _, p := range b.poms {
-		for _, repo := range p.repositories() {
+		for _, repo := range p.index().repositories {
 			if repo.mode != ecosystems.Vendored || used[repo.uuid] {
 				continue
 			}
@@ -113,7 +121,7 @@ func (b *mavenBuild) describe(e ecosystems.Entry, repo repository) ecosystems.En
 		return e
 	}
 	e.Location = repo.url
-	if digest := trustedChecksum(b.fsys, servedBy(e).path(".jar")); digest != "" {
+	if digest := b.checksums[servedBy(e).path(".jar")]; digest != "" {
 		e.Integrity = "sha256:" + digest
 	}
 	return e
@@ -173,7 +181,7 @@ func (b *mavenBuild) unpinnedUses(r release) (entries []ecosystems.Entry) {
 // otherVersions returns, by module, the version that it gets of an artifact if that is not r's.
 func (b *mavenBuild) otherVersions(r release) map[*pom]release {
 	others := map[*pom]release{}
-	for _, other := range b.graph.releases() {
+	for _, other := range b.versions[r.artifact] {
 		if !other.isOtherVersionOf(r) {
 			continue
 		}

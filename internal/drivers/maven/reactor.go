@@ -23,6 +23,10 @@ type pom struct {
 	root       *element
 	// parent is nil unless it is one of the project's own poms.
 	parent *pom
+
+	properties map[string]string
+	// indexed is nil until index is called, which needs the parents.
+	indexed *pomIndex
 }
 
 // A reactor is all the poms of a build, the root first.
@@ -47,10 +51,20 @@ func (p *pom) set(text string) error {
 	}
 	p.text = text
 	p.root = root
+	p.indexed = nil
+	p.properties = map[string]string{}
+	if list := root.Get("properties"); list != nil {
+		for _, property := range list.Children {
+			p.properties[property.Name] = property.Value()
+		}
+	}
 	return nil
 }
 
 func (p *pom) edit(edits ...splice.Edit) error {
+	if len(edits) == 0 {
+		return nil
+	}
 	text, err := splice.Apply(p.text, edits...)
 	if err != nil {
 		return err
@@ -191,8 +205,8 @@ func (p *pom) expand(text string) string {
 			return p.own(field), true
 		}
 		for _, ancestor := range p.chain() {
-			if property := ancestor.root.Get("properties", name); property != nil {
-				return property.Value(), true
+			if value, has := ancestor.properties[name]; has {
+				return value, true
 			}
 		}
 		return "", false
@@ -202,7 +216,7 @@ func (p *pom) expand(text string) string {
 // unpinned returns a copy of the poms with every pin taken out.
 func (poms reactor) unpinned() (copies reactor, _ error) {
 	for _, p := range poms {
-		again := &pom{path: p.path, text: p.text, root: p.root}
+		again := &pom{path: p.path, text: p.text, root: p.root, properties: p.properties}
 		if err := again.strip(everyPin()); err != nil {
 			return nil, err
 		}
