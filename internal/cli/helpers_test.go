@@ -56,7 +56,7 @@ func newDesk(t testing.TB) *desk {
 				"\n",
 		})
 		packages[dir] = map[string]any{
-			"version": "1.0.0", "resolved": "https://registry.example/" + name + "/-/" + name + "-1.0.0.tgz",
+			"version": "1.0.0", "resolved": d.feed.URL + "/" + name + "/-/" + name + "-1.0.0.tgz",
 			"integrity": patch.SRI(testkit.Tarball(t, "package/", d.ReadTree(dir))),
 		}
 	}
@@ -98,15 +98,19 @@ type result struct {
 	stdout, stderr string
 }
 
-// try runs a command line, split at spaces.
+// try runs a command line, split at spaces, in which "" is an empty word.
 func (d *desk) try(line string) result {
+	args := strings.Fields(line)
+	if i := slices.Index(args, `""`); i >= 0 {
+		args[i] = ""
+	}
 	var stdout, stderr bytes.Buffer
 	env := cli.Env{Stdin: unreadable{d.T}, Stdout: &stdout, Stderr: &stderr, Getenv: d.getenv}
 	if d.typed != nil {
 		env.Stdin, env.IsTerminal = strings.NewReader(*d.typed), func(any) bool { return true }
 	}
-	code := cli.Run(d.ctx, strings.Fields(line), env)
-	testkit.CheckAnswer(d.T, strings.Fields(line), stdout.String())
+	code := cli.Run(d.ctx, args, env)
+	testkit.CheckAnswer(d.T, args, stdout.String())
 	return result{d.T, line, code, stdout.String(), stderr.String()}
 }
 

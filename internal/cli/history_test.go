@@ -49,7 +49,7 @@ func TestDiffsMaskCredentials(t *testing.T) {
 	d := newDesk(t)
 	d.Write(testkit.Files{
 		".npmrc": "//registry.example/:_authToken=hunter2\n",
-		lockfile: strings.ReplaceAll(d.Read(lockfile), "https://", "https://me:hunter2@"),
+		lockfile: strings.ReplaceAll(d.Read(lockfile), d.feed.URL, "https://me:hunter2@registry.example"),
 	})
 	d.ok("scan --mode hosted --dry-run").says("+allow-remote=all", "https://***@registry.example").never("hunter2")
 	d.ok("scan --mode hosted")

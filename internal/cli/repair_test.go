@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
@@ -74,13 +73,12 @@ func TestRepairRebuildsArtifacts(t *testing.T) {
 	}
 }
 
-// publish serves the package from a registry that the lock names.
+// publish serves the package at the address that the lock gives.
 func (d *desk) publish() {
 	published := testkit.Tarball(d.T, "package/", d.fix.Pristine)
 	d.feed.Mux.HandleFunc("/left/-/left-1.0.0.tgz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(published)
 	})
-	d.Write(testkit.Files{lockfile: strings.ReplaceAll(d.Read(lockfile), "https://registry.example", d.feed.URL)})
 }
 
 func TestALostArtifactIsNotRebuiltFromAnEditedInstall(t *testing.T) {

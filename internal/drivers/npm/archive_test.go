@@ -64,7 +64,8 @@ func TestPublished(t *testing.T) {
 	tr.Ask = func(program string, args ...string) (string, error) { return answers[program+" "+args[2]], nil }
 	for _, c := range []struct{ lock, id, location, env, want string }{
 		{"yarn.lock", "a@1", host + "locked.tgz#sha", "", "locked.tgz"},
-		{"yarn.lock", "a@1", host + "locked.tgz", host + "env/", "env/a/-/a-1.tgz"},
+		{"yarn.lock", "a@1", host + "locked.tgz", host + "env/", "locked.tgz"},
+		{"yarn.lock", "a@1", "", host + "env/", "env/a/-/a-1.tgz"},
 		{"package-lock.json", "@s/a@1", "", "", "@s/a/-/a-1.tgz"},
 		{"package-lock.json", "@n/a@1", "", "", "n/@n/a/-/a-1.tgz"},
 		{"pnpm-lock.yaml", "a@1", "", "", "pnpm/a/-/a-1.tgz"},

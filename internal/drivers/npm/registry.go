@@ -14,12 +14,12 @@ func (eco) Published(p ecosystems.Project, e ecosystems.Entry) (string, error) {
 	if err := checkCoordinates(e.Package); err != nil {
 		return "", err
 	}
-	base := p.Getenv("SOCKET_NPM_REGISTRY")
-	if base == "" && e.Origin == ecosystems.Registry && registry.IsURL(e.Location) {
+	if e.Origin == ecosystems.Registry && registry.IsURL(e.Location) {
 		url, _, _ := strings.Cut(e.Location, "#")
 		return url, nil
 	}
 	name := e.Package.Name
+	base := p.Getenv("SOCKET_NPM_REGISTRY")
 	if base == "" {
 		base = registry.Address(p, path.Base(e.File), name)
 	}

@@ -161,7 +161,7 @@ func TestLifeGoesOnAfterAKilledEject(t *testing.T) {
 	s.Remove(".socket/txn")
 	s.Run("vendor")
 	s.Run("vendor", "--revert")
-	if s.source("a") != "registry" || !strings.Contains(s.Read("package-lock.json"), "registry.example") {
+	if s.source("a") != "registry" || !strings.Contains(s.Read("package-lock.json"), "/a/-/a-1.0.0.tgz") {
 		t.Errorf("the way back was lost with the journal:\n%s", s.Read("package-lock.json"))
 	}
 }

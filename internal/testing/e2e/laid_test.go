@@ -30,9 +30,9 @@ func newLaidSite(t *testing.T, names ...string) laidSite {
 		s.feed.Add(s.fixes[name])
 		entries = append(entries, fmt.Sprintf(`    "node_modules/%[1]s": {
       "version": "1.0.0",
-      "resolved": "https://registry.example/%[1]s/-/%[1]s-1.0.0.tgz",
+      "resolved": "%[3]s/%[1]s/-/%[1]s-1.0.0.tgz",
       "integrity": %[2]q
-    }`, name, patch.SRI([]byte(name))))
+    }`, name, patch.SRI([]byte(name)), s.feed.URL))
 	}
 	s.Write(testkit.Files{
 		"package.json":      `{"name": "app", "version": "1.0.0", "scripts": {"postinstall": "socket-patch apply"}}`,
