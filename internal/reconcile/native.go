@@ -132,31 +132,73 @@ func (p *planner) inspectNative(jobs []*job, each func(*job, *driver.NativePatch
 	return nil
 }
 
+// useNative names the whole command, since the one that gives this advice may have no --mode.
+const useNative = "run `socket-patch scan --mode native`"
+
 // offerNative names native mode in the refusals of other modes, where it would work.
-func (p *planner) offerNative() {
+func (p *planner) offerNative(ctx context.Context) {
 	shared := func(c *CopyOutcome) bool { return c.Err != nil && c.Owner == ecosystems.Shared }
 	refused := index.Filter(p.jobs, func(j *job) bool {
 		lockRefused := j.target != nil && !j.active()
 		couldNot := lockRefused || j.InArchives || j.Files == Patched && slices.ContainsFunc(j.Copies, shared)
-		return couldNot && j.eco.Patcher != nil && !j.Was.Pinned && !p.Env.Global
+		return couldNot && !j.Was.Pinned
 	})
-	// It is only advice, so a lock that cannot be read gives none.
-	_ = p.inspectNative(refused, func(j *job, found *driver.NativePatch) {
+	for _, j := range p.couldBeNative(ctx, refused) {
 		switch {
-		case found.Refusal != nil || found.HoldsBack != nil:
 		case j.Err != nil:
 			j.Err = orNative(j.Err)
 		case j.Skip != nil:
-			j.warn(diag.New(codes.NativeAvailable, "your package manager can patch %s itself", j.pkg).
-				Fix("use --mode native"))
+			j.warn(diag.New(codes.NativeAvailable, "your package manager can patch %s itself", j.pkg).Fix(useNative))
+		}
+	}
+}
+
+// couldBeNative returns the jobs that native mode would take. It has to make
+// each diff to know, as a package manager cannot apply every patch.
+func (p *planner) couldBeNative(ctx context.Context, jobs []*job) (possible []*job) {
+	jobs = index.Filter(jobs, func(j *job) bool { return j.eco.Patcher != nil && !p.Env.Global })
+	var accepted []*job
+	// It is only advice, so a lock that cannot be read gives none.
+	_ = p.inspectNative(jobs, func(j *job, found *driver.NativePatch) {
+		if found.Refusal == nil && found.HoldsBack == nil {
+			accepted = append(accepted, j)
 		}
 	})
+	works := make([]bool, len(accepted))
+	survey.Each(len(accepted), func(i int) {
+		trial := newJob(p.State, Goal{Patch: accepted[i].Patch, Pin: PinNative})
+		works[i] = p.prepareNative(ctx, trial) == nil && trial.active()
+	})
+	for i, j := range accepted {
+		if works[i] {
+			possible = append(possible, j)
+		}
+	}
+	return possible
+}
+
+// offerNativeFor adds native mode to the advice of each warning about deploying
+// that it would end, if it would take all the jobs.
+func (p *planner) offerNativeFor(ctx context.Context, eco *survey.Ecosystem, jobs []*job, warnings []*diag.Error) {
+	if eco.Patcher == nil || len(warnings) == 0 {
+		return
+	}
+	remaining := eco.Deploying(eco.Env, driver.Native)
+	ended := index.Filter(warnings, func(w *diag.Error) bool {
+		return !slices.ContainsFunc(remaining, func(other *diag.Error) bool { return other.Msg == w.Msg })
+	})
+	if len(ended) == 0 || len(p.couldBeNative(ctx, jobs)) < len(jobs) {
+		return
+	}
+	for _, w := range ended {
+		w.Remedy += "; or " + useNative
+	}
 }
 
 func orNative(err error) *diag.Error {
-	refusal := diag.New(diag.Code(err, ""), "%w", diag.Bare(err)).Fix("use --mode native")
+	refusal := diag.New(diag.Code(err, ""), "%w", diag.Bare(err)).Fix(useNative)
 	if old, ok := errors.AsType[*diag.Error](err); ok && old.Remedy != "" {
-		refusal = refusal.Fix("use --mode native, or %s", old.Remedy)
+		refusal = refusal.Fix("%s, or %s", useNative, old.Remedy)
 	}
 	return refusal
 }

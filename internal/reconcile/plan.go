@@ -45,7 +45,7 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 	if err := p.attemptUntilStaged(result); err != nil {
 		return nil, err
 	}
-	p.offerNative()
+	p.offerNative(ctx)
 	var packages []string
 	for _, j := range p.jobs {
 		j.Warnings = append(j.Warnings, j.attemptWarnings...)
@@ -57,7 +57,7 @@ func Plan(ctx context.Context, s *survey.State, tx *txn.Tx, goals []Goal, opts O
 		}
 	}
 	tx.Annotate("packages", packages...)
-	result.Warnings = append(result.Warnings, p.deployWarnings()...)
+	result.Warnings = append(result.Warnings, p.deployWarnings(ctx)...)
 	result.Warnings = append(result.Warnings, p.scannerWarnings()...)
 	if err := p.rememberOptions(); err != nil {
 		return nil, err
@@ -167,13 +167,15 @@ func (p *planner) draft(eco *survey.Ecosystem, wayBack *ecosystems.Ledger) *ecos
 }
 
 // deployWarnings asks each driver about each mode in which it gained a patch.
-func (p *planner) deployWarnings() (warnings []*diag.Error) {
+func (p *planner) deployWarnings(ctx context.Context) (warnings []*diag.Error) {
 	groups := byEcosystem(index.Filter(p.jobs, func(j *job) bool { return j.Saved || j.Rewired && j.pinning() }))
 	for _, eco := range p.Ecosystems() {
 		byMode := index.By(groups[eco], (*job).mode)
 		for _, mode := range slices.Sorted(maps.Keys(byMode)) {
 			if eco.Deploying != nil && !p.Env.Global {
-				warnings = append(warnings, eco.Deploying(eco.Env, mode)...)
+				found := eco.Deploying(eco.Env, mode)
+				p.offerNativeFor(ctx, eco, byMode[mode], found)
+				warnings = append(warnings, found...)
 			}
 		}
 	}

@@ -137,8 +137,7 @@ func (p pipeline) checkPrune(mode driver.Mode) *ecosystems.Problem {
 	}
 	return diag.New(codes.DeployLeavesPatches,
 		"`turbo prune` (see %s) leaves %s behind, so the pruned project cannot install its patches", sign, stateDir).
-		Fix("add `cp -R %s out/` after it, or with --docker `cp -R %s out/json/`; or use --mode native",
-			stateDir, stateDir)
+		Fix("add `cp -R %s out/` after it, or with --docker `cp -R %s out/json/`", stateDir, stateDir)
 }
 
 func (p pipeline) checkDeploy(mode driver.Mode) *ecosystems.Problem {
@@ -161,12 +160,12 @@ func (p pipeline) checkDeploy(mode driver.Mode) *ecosystems.Problem {
 	case sign != "" && mode == driver.Agent:
 		return diag.New(codes.DeployLeavesPatches,
 			"`pnpm deploy` (see %s) runs no hook of the root, so what it deploys is not patched", sign).
-			Fix("add `cp -R %s DIR/ && socket-patch apply --cwd DIR` after it, or use --mode native", stateDir)
+			Fix("add `cp -R %s DIR/ && socket-patch apply --cwd DIR` after it", stateDir)
 	case mode != driver.Vendored || legacy || major != 0 && (major < 10 || major >= 12):
 		return nil
 	case len(scripts) == 0 && prepared, len(p.runs("pnpm", "deploy", "--legacy")) > 0:
 		return diag.New(codes.DeployLeavesPatches, "`pnpm deploy` of pnpm 10 cannot find vendored archives").
-			Fix("add the line `forceLegacyDeploy: true` to %s, or use --mode native", workspace)
+			Fix("add the line `forceLegacyDeploy: true` to %s", workspace)
 	}
 	return nil
 }
