@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -26,7 +27,7 @@ type adoptFlags struct {
 	mode                        driver.Mode
 	allReleases, unpin, unshare bool
 	detached, saveOnly, prune   bool
-	failOnSkip                  bool
+	failOnSkip, force           bool
 	// wholeProject is set by scan, which answers for every package.
 	wholeProject bool
 }
@@ -40,6 +41,7 @@ func (f *adoptFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.unpin, "unpin", false, "agent mode: take over from the other modes")
 	flags.BoolVar(&f.unshare, "unshare", false,
 		"agent mode: give this project its own copy of packages in a shared store")
+	flags.BoolVar(&f.force, "force", false, "go on although a package lacks a patched file, as apply and vendor do")
 	flags.BoolVar(&f.failOnSkip, "fail-on-skip", false, "exit 1 if a patch is left out of effect")
 	fromEnv(flags, "all-releases")
 	fromEnv(flags, "fail-on-skip")
@@ -82,7 +84,13 @@ func (a *app) adopt(
 	if err := a.fetchVariants(ctx, seen, patches); err != nil {
 		return nil, err
 	}
-	options := reconcile.Options{Unshare: f.unshare, Sweep: f.prune, SweepOrphans: f.prune, Offered: patches}
+	options := reconcile.Options{
+		Force:        f.force,
+		Unshare:      f.unshare,
+		Sweep:        f.prune,
+		SweepOrphans: f.prune,
+		Offered:      patches,
+	}
 	if !f.allReleases && !f.saveOnly {
 		patches = seen.Fit(patches)
 	}
@@ -91,6 +99,15 @@ func (a *app) adopt(
 		options: options,
 		choose:  func(s *survey.State) ([]reconcile.Goal, error) { return f.goals(s, patches), nil },
 	})
+}
+
+// unanswered returns an error if the patch server could not be asked where it hosts the patches.
+func unanswered(outcomes []*reconcile.Outcome) error {
+	i := slices.IndexFunc(outcomes, func(o *reconcile.Outcome) bool { return o.Unanswered })
+	if i < 0 {
+		return nil
+	}
+	return diag.New(diag.Code(outcomes[i].Err, codes.HostingFailed), "nothing was pinned: %w", outcomes[i].Err)
 }
 
 func (f *adoptFlags) goals(s *survey.State, patches []patch.Patch) []reconcile.Goal {

@@ -73,7 +73,7 @@ func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error
 	case f.requireManifest && len(out.before.Vendored.Entries) == 0:
 		return errPatchesLeftBehind(out.before.Manifest.Path)
 	default:
-		r.Status = "noManifest"
+		r.Status = report.NoManifest
 		r.Closing = "There is no " + out.before.Manifest.Path + ", so there is no patch to apply."
 	}
 	return unappliable(out)

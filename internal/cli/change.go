@@ -148,6 +148,8 @@ func noManifest(path string) error {
 		Fix("run `socket-patch scan`, or name the project's root with --cwd")
 }
 
+func isNoManifest(err error) bool { return diag.Code(err, "") == codes.ManifestNotFound }
+
 // match returns the patch that id names, or all if it is empty.
 func match(s *survey.State, id string) ([]survey.Known, error) {
 	known := s.Known()

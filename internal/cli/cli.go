@@ -120,6 +120,9 @@ func Run(ctx context.Context, args []string, env Env) int {
 	if len(args) > 0 && patch.IsUUID(args[0]) {
 		args = append([]string{"get"}, args...)
 	}
+	if len(args) == 2 && (args[1] == "--version" || args[1] == "-V") { // the reference client's commands take it
+		args = args[1:]
+	}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	cmd, err := checkBooleans(root, args)

@@ -116,7 +116,7 @@ func (a *app) configure(cmd *cobra.Command) (err error) {
 	a.configurePrinter()
 	a.manifestPath = cmp.Or(a.manifestPath, manifest.DefaultPath)
 	a.downloadMode = cmp.Or(a.downloadMode, "diff")
-	a.vendorSource = cmp.Or(a.vendorSource, "auto")
+	a.vendorSource = cmp.Or(strings.ToLower(a.vendorSource), "auto")
 	for i, name := range a.only {
 		typ, known := ecosystemTypes()[strings.TrimSpace(name)]
 		if !known {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,9 @@ func (a *app) getCommand() *cobra.Command {
 			f.mode = cmp.Or(f.mode, driver.Agent)
 			a.mayBuild = true
 			r := report.NewGet()
+			if f.mode == driver.Hosted {
+				r.ExpectHosting(a.dryRun)
+			}
 			return a.finish(cmd, r, a.get(cmd.Context(), r, args[0], f))
 		},
 	}
@@ -116,10 +120,10 @@ func (a *app) get(ctx context.Context, r *report.Get, id string, f getFlags) err
 				o.Was.Package, o.Was.Mode, o.Was.UUID).Fix("run `socket-patch vendor` to put the new one in effect"))
 		}
 	}
-	if f.mode == driver.Agent {
+	if f.mode == driver.Agent && !r.Failed() {
 		return unappliable(out)
 	}
-	return nil
+	return unanswered(out.Outcomes)
 }
 
 // doubt tells of what was not read, if the miss rests on the project's packages.
@@ -181,7 +185,10 @@ func (a *app) find(
 		return cmp.Or(strings.Compare(x.PURL, y.PURL), patch.Compare(x.Record, y.Record))
 	})
 	if exact, _ := ecosystems.ParsePURL(id); !f.id && exact.Version == "" && !f.saveOnly && !f.allReleases {
-		allowed = dropAbsent(s, r, allowed)
+		allowed = dropAbsent(s, r, allowed, f)
+	}
+	if len(allowed) == 0 && f.awaitsInstall(s) {
+		return nil, paid, miss{status: "not_installed", message: installFirst, lacksPackage: true}
 	}
 	if len(allowed) == 0 {
 		return nil, paid, miss{
@@ -193,11 +200,19 @@ func (a *app) find(
 	return a.narrow(ctx, r, allowed, paid), paid, nil
 }
 
+// awaitsInstall reports whether the patches are to go into installed files, and there are none yet.
+func (f *getFlags) awaitsInstall(s *survey.State) bool {
+	return f.mode == driver.Agent && !f.saveOnly && s.NothingInstalled()
+}
+
+const installFirst = "No package is installed here, so nothing is patched; install first, or add --save-only."
+
 // dropAbsent leaves the patches for releases that the project has, or has a patch for.
-func dropAbsent(s *survey.State, r *report.Get, patches []patch.Patch) (kept []patch.Patch) {
+func dropAbsent(s *survey.State, r *report.Get, patches []patch.Patch, f getFlags) (kept []patch.Patch) {
 	for _, p := range patches {
 		pkg := survey.PackageOf(p.PURL)
-		if s.Supports(pkg.Type) && !s.Has(pkg) && len(s.SavedFor(pkg)) == 0 {
+		absent := !s.Has(pkg) || f.awaitsInstall(s)
+		if s.Supports(pkg.Type) && absent && len(s.SavedFor(pkg)) == 0 {
 			r.AddAbsent(p)
 		} else {
 			kept = append(kept, p)
@@ -237,6 +252,8 @@ func (a *app) lookUp(
 	_, done := a.printer.Progress("Asking for patches", -1)
 	defer done()
 	switch {
+	case f.id && !patch.IsUUID(id):
+		return nil, false, miss{status: "not_found", message: strconv.Quote(id) + " is not the uuid of a patch."}
 	case f.id:
 		p, err := a.api.View(ctx, id)
 		if errors.Is(err, api.ErrNotFound) {
@@ -264,6 +281,9 @@ func (a *app) lookUp(
 			lacksPackage: true,
 		}
 	}
+	if f.awaitsInstall(s) {
+		return nil, false, miss{status: "no_packages", message: installFirst, lacksPackage: true}
+	}
 	packages = bestNamed(s, packages, id)
 	if len(packages) == 0 {
 		return nil, false, miss{
@@ -286,6 +306,9 @@ func (a *app) lookUp(
 // bestNamed returns the releases that a name or name@version fits, or else
 // every version of the package whose name is most like it.
 func bestNamed(s *survey.State, packages []ecosystems.Package, query string) []ecosystems.Package {
+	if query == "" { // every name begins with it
+		return nil
+	}
 	named := index.Filter(packages, func(p ecosystems.Package) bool { return s.Names(query, p) })
 	if len(named) > 0 {
 		return index.Filter(named, func(p ecosystems.Package) bool { return p.Type == named[0].Type })

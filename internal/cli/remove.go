@@ -6,6 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -43,11 +46,25 @@ func (a *app) remove(ctx context.Context, r *report.Envelope, id string, records
 	}
 	out, err := a.reconcile(ctx, change{label: "remove", options: reconcile.Options{Sweep: true},
 		choose: func(s *survey.State) ([]reconcile.Goal, error) {
-			_, err := match(s, id)
-			return reconcile.RemoveGoals(s, id, recordsOnly), err
+			known, err := match(s, id)
+			goals := reconcile.RemoveGoals(s, id, recordsOnly)
+			if err == nil && len(goals) == 0 && recordsOnly {
+				err = errNoRecord(known[0])
+			}
+			return goals, err
 		}})
 	if err != nil {
 		return err
 	}
 	return r.AddRemoved(out.Result)
+}
+
+// errNoRecord refuses --skip-rollback for a patch that is nothing but its pin.
+func errNoRecord(k survey.Known) error {
+	code := codes.VendorStateRetained
+	if k.Mode == driver.Hosted {
+		code = codes.HostedWiringRetained
+	}
+	return diag.New(code, "%s is %s, and the manifest has no record of it to drop", k.Package, k.Mode).
+		Fix("leave out --skip-rollback")
 }

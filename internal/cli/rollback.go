@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +27,11 @@ func (a *app) rollbackCommand() *cobra.Command {
 			if oneOff {
 				return a.finish(cmd, r, errOneOff())
 			}
-			return a.finish(cmd, r, a.rollback(cmd.Context(), r, strings.Join(args, "")))
+			id := ""
+			if len(args) > 0 {
+				id = cmp.Or(args[0], `""`) // an empty one would match every patch
+			}
+			return a.finish(cmd, r, a.rollback(cmd.Context(), r, id))
 		},
 	}
 	bindOneOff(cmd, &oneOff)
@@ -41,6 +45,9 @@ func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error
 		return reconcile.RollbackGoals(known), err
 	}
 	out, err := a.reconcile(ctx, change{label: "rollback", choose: choose})
+	if isNoManifest(err) {
+		r.Manifest = a.manifestPath
+	}
 	if err != nil {
 		return err
 	}

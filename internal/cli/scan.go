@@ -47,6 +47,12 @@ and otherwise agent mode is offered.`,
 			var tally scanTally
 			r, err := a.workInProjects(cmd, func(ctx context.Context, a *app) (report.Report, error) {
 				r := report.NewScan()
+				if f.mode == driver.Hosted {
+					r.ExpectHosting(a.dryRun)
+				}
+				if f.vex.output != "" && a.dryRun {
+					r.SkipVEX()
+				}
 				if f.from != "" {
 					return r, a.scanCheckout(ctx, r, f)
 				}
@@ -177,7 +183,7 @@ func (a *app) scanListed(
 			a.justPinned[pinnedIn{root: s.Env.Root, uuid: o.Patch.UUID}] = true
 		}
 	}
-	return noRecordFetched(out.Outcomes, f.mode)
+	return cmp.Or(unanswered(out.Outcomes), noRecordFetched(out.Outcomes, f.mode))
 }
 
 // agree asks before a scan changes the project, and lets the user choose other patches.

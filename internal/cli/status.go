@@ -85,6 +85,9 @@ func (a *app) audit(ctx context.Context, command string, mode driver.Mode) (r *r
 	start()
 	err = a.inspect(ctx, a.openToAudit, survey.Everything, func(s *survey.State) error {
 		start()
+		if mode == driver.Agent && !s.Manifest.Exists() && len(s.Known()) == 0 {
+			r.Status = report.NoManifest
+		}
 		return check(s, r, mode)
 	})
 	noteIfIdle(r)

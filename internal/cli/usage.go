@@ -20,6 +20,10 @@ func (a *app) usageError(cmd *cobra.Command, err error, args []string) int {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
 		err = fmt.Errorf("%w%s", err, didYouMean("--"+unknown.GetSpecifiedName(), names))
+		if unknown.GetSpecifiedName() == "mode" { // any command may advise another mode
+			err = fmt.Errorf("%s has no --mode; `socket-patch scan --mode MODE` moves every patch to a mode, "+
+				"and `socket-patch get PACKAGE --mode MODE` one", cmd.Name())
+		}
 	}
 	a.configurePrinter()
 	a.printer.Error("%v", err)

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
@@ -81,10 +83,21 @@ func (a *app) vendor(ctx context.Context, r *report.Envelope, force bool) error 
 	if len(r.Events) == 0 {
 		r.Closing = "There is no patch to vendor."
 		if !out.before.Manifest.Exists() {
-			r.Status = "noManifest"
+			r.Status = report.NoManifest
 		}
 	}
-	return nil
+	return noLocalSource(out.Outcomes)
+}
+
+// noLocalSource returns an error if nothing was vendored, and a patch lacked its contents.
+func noLocalSource(outcomes []*reconcile.Outcome) error {
+	i := slices.IndexFunc(outcomes, func(o *reconcile.Outcome) bool {
+		return errors.Is(o.Err, reconcile.ErrNoContents)
+	})
+	if i < 0 || slices.ContainsFunc(outcomes, (*reconcile.Outcome).Changed) {
+		return nil
+	}
+	return diag.New(codes.NoLocalSource, "%w", outcomes[i].Err)
 }
 
 func (a *app) revert(ctx context.Context, r *report.Envelope) error {

@@ -89,6 +89,11 @@ func (a *app) attestAfter(ctx context.Context, f vexFlags, r report.Report, err 
 	}
 	attested := report.NewEnvelope("vex", false)
 	if err := a.attest(ctx, f, attested); err != nil {
+		// Without patches apply and vendor succeed, so that one line of a script serves every project.
+		if e, ok := r.(*report.Envelope); ok && e.Status == report.NoManifest && isNoManifest(err) {
+			e.Warn(diag.New(codes.NoPatches, "%s is not written, as there is no patch to attest", f.output))
+			return discardVEX(f.output)
+		}
 		return report.StepError{Err: diag.New(diag.Code(err, codes.VEXFailed), "%w", err)}
 	}
 	r.(report.Attesting).SetVEX(attested.Attested())
@@ -100,6 +105,9 @@ func (a *app) attest(ctx context.Context, f vexFlags, r *report.Envelope) error 
 	doc, err := a.document(ctx, f, r)
 	if err == nil {
 		err = a.writeVEX(f, doc, r)
+	}
+	if err != nil {
+		r.Retract()
 	}
 	if err != nil && f.output != "" && !a.dryRun {
 		return errors.Join(err, discardVEX(f.output))

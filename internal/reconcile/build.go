@@ -117,6 +117,7 @@ func (p *planner) gather(j *job, c ecosystems.Copy) (ecosystems.Tree, error) {
 // earlier revision changed.
 func (p *planner) patchTree(ctx context.Context, j *job, files ecosystems.Tree, earlier revisions) error {
 	contents := p.contents(ctx, j)
+	j.BuiltVia = map[string]string{}
 	for _, f := range j.Patch.List() {
 		file, current := hashIn(files, f.Name)
 		switch {
@@ -132,10 +133,11 @@ func (p *planner) patchTree(ctx context.Context, j *job, files ecosystems.Tree, 
 			delta.Put(files, f, file.Data)
 			continue
 		}
-		data, _, err := contents.patched(f, current, func() ([]byte, error) { return file.Data, nil })
+		data, via, err := contents.patched(f, current, func() ([]byte, error) { return file.Data, nil })
 		if err != nil {
 			return err
 		}
+		j.BuiltVia[f.Key] = via
 		delta.Put(files, f, data)
 	}
 	for name := range earlier {

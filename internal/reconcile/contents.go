@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -12,6 +13,9 @@ import (
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 )
+
+// ErrNoContents is in the error for a patched file that is neither stored nor to be had from the service.
+var ErrNoContents = errors.New("it cannot be downloaded")
 
 // contents finds the bytes that one patch's hashes stand for: in memory, then
 // beside the manifest, then at the service. It returns only bytes that have
@@ -116,7 +120,7 @@ func (c *contents) blob(hash string) ([]byte, error) {
 		}
 	}
 	if err != nil {
-		return nil, diag.New("", "%w, and it cannot be downloaded (%w)", local, err).
+		return nil, diag.New("", "%w, and %w (%w)", local, ErrNoContents, err).
 			Fix("restore it from version control, or run `socket-patch repair` online")
 	}
 	c.found[hash] = append([]byte{}, data...)

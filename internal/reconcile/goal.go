@@ -136,6 +136,8 @@ type Outcome struct {
 	Err error
 	// InArchives is set if Err is that no package can be patched in place.
 	InArchives bool
+	// Unanswered is set if Err is that the patch server could not be asked for any address.
+	Unanswered bool
 	// Skip says why nothing needed doing, or could be done.
 	Skip     *diag.Error
 	Warnings []*diag.Error
@@ -153,6 +155,8 @@ type Outcome struct {
 	Rewired bool
 	// Artifact is the path of the vendored artifact, or of the native diff.
 	Artifact string
+	// BuiltVia has the Via of each file, by its key, that went into an artifact which was built here.
+	BuiltVia map[string]string
 	// Install says how to have the package manager take in a native patch.
 	Install string
 }

@@ -22,6 +22,7 @@ func (p *planner) prepareHosted(j *job) error {
 	}
 	references, err := p.references()
 	if err != nil {
+		j.Unanswered = true
 		return err
 	}
 	ref := references[j.Patch.UUID]

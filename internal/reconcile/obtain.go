@@ -25,6 +25,9 @@ func (p *planner) obtain(ctx context.Context, j *job, build builder) (ecosystems
 		return j.eco.Pack(j.pkg, served.Files, served)
 	case errors.Is(err, api.ErrIntegrity) && (p.VendorSource == "service" || j.eco.StopOnBadDigest):
 		return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltIntegrityMismatch, "%w", err)
+	case p.VendorSource == "service" && errors.Is(err, api.ErrOffline):
+		return ecosystems.Artifact{}, diag.New(codes.VendorServiceOfflineConflict, "%s: %w", j.pkg, diag.Bare(err)).
+			Fix("leave out --offline, or use --vendor-source auto")
 	case p.VendorSource == "service":
 		return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltUnavailable, "%s: %s", j.pkg, diag.Cause(err)).
 			Fix("try again, or use --vendor-source auto")

@@ -43,7 +43,7 @@ func newIntake(outcomes []*reconcile.Outcome, mode driver.Mode, dryRun bool) Int
 			in.Failures++
 		case actionUpdated:
 			in.Updated++
-		case actionAdded:
+		case actionAdded, Downloaded:
 			added++
 		default:
 			in.Skipped++
@@ -84,6 +84,8 @@ func describeTaken(o *reconcile.Outcome) taken {
 		t.Action = actionAdded
 		if t.OldUUID != "" {
 			t.Action = actionUpdated
+		} else if detached { // nothing is added to the manifest
+			t.Action = Downloaded
 		}
 		t.Details = Describe(o.Patch.Record)
 		t.Tier = o.Patch.Tier // it hides the tier of Details
@@ -104,6 +106,16 @@ type Redirect struct {
 	DryRun     bool       `json:"dryRun"`
 }
 
+func newRedirect(dryRun bool) *Redirect {
+	return &Redirect{
+		Mode:      string(driver.Hosted),
+		Rewritten: []string{},
+		Skipped:   []unhosted{},
+		Warnings:  []Warning{},
+		DryRun:    dryRun,
+	}
+}
+
 type unhosted struct {
 	PURL   string `json:"purl"`
 	UUID   string `json:"uuid"`
@@ -122,6 +134,9 @@ type Adoption struct {
 	// text has the events to print, in every mode.
 	text *Envelope
 }
+
+// ExpectHosting gives the report its redirect member, which scripts read even after an error.
+func (a *Adoption) ExpectHosting(dryRun bool) { a.Redirect = newRedirect(dryRun) }
 
 // Adopt reports a plan made of AdoptGoals, and of PruneGoals after them.
 func Adopt(result *reconcile.Result, mode driver.Mode, rewritten []string, dryRun bool) Adoption {
@@ -183,12 +198,8 @@ func vendorPreview(e *Envelope, outcomes []*reconcile.Outcome) any {
 }
 
 func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
-	r := &Redirect{
-		Mode:      string(driver.Hosted),
-		Rewritten: append([]string{}, rewritten...),
-		Skipped:   []unhosted{},
-		DryRun:    a.text.DryRun,
-	}
+	r := newRedirect(a.text.DryRun)
+	r.Rewritten = append(r.Rewritten, rewritten...)
 	var warnings []*diag.Error
 	for _, o := range result.Outcomes {
 		purl := o.Patch.PURL
@@ -218,8 +229,11 @@ func (a *Adoption) host(result *reconcile.Result, rewritten []string) {
 			a.text.Closing = tense(r.DryRun, "Commit .socket/ with the changed files, then install again.", "")
 		}
 		if o.Rewired && o.Was.Mode == driver.Vendored {
-			warnings = append(warnings,
-				diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package))
+			takeover := diag.New(codes.RedirectTakeoverRevertedVendored, "%s is no longer vendored", o.Was.Package)
+			if r.DryRun {
+				takeover = diag.New(codes.RedirectWouldRevertVendored, "%s would no longer be vendored", o.Was.Package)
+			}
+			warnings = append(warnings, takeover)
 		}
 	}
 	r.Warnings = Warnings(append(warnings, result.Warnings...)...)

@@ -55,6 +55,12 @@ func (e *Envelope) addStatements(v verdict.Verdict, k survey.Known, policy attes
 	}
 }
 
+// Retract takes back the statements of a document that was not written.
+func (e *Envelope) Retract() {
+	e.Events = slices.DeleteFunc(e.Events, func(event Event) bool { return event.Action == Verified })
+	e.Summary[Verified] = 0
+}
+
 // FirstReason returns why the first package was skipped, in parentheses.
 func (e *Envelope) FirstReason() string {
 	if i := slices.IndexFunc(e.Events, func(event Event) bool { return event.Reason != "" }); i >= 0 {

@@ -30,9 +30,12 @@ type Envelope struct {
 	// Checking is set for --check.
 	Checking bool `json:"-"`
 
-	// failedInPart is set by a PartError.
+	// failedInPart is set by a PartError, and by a skip that fails.
 	failedInPart bool
 }
+
+// NoManifest is the status of a command that had no patches to work from, which is no failure.
+const NoManifest = "noManifest"
 
 // The actions of events.
 const (
@@ -77,6 +80,8 @@ type Event struct {
 
 	// Text is the event for people. Skips and failures speak for themselves.
 	Text string `json:"-"`
+	// fails is set on a skip that makes the command fail.
+	fails bool
 }
 
 // An EventFile is a file of a patch.
@@ -95,14 +100,17 @@ func NewEnvelope(command string, dryRun bool) *Envelope {
 func (e *Envelope) Add(event Event) {
 	e.Aside(event)
 	e.Summary[e.Events[len(e.Events)-1].Action]++
-	if event.Action == Failed && e.Error == nil {
+	e.failedInPart = e.failedInPart || event.fails
+	if (event.Action == Failed || event.fails) && e.Error == nil {
 		e.Status = partlyFailed
 	}
 }
 
 // Aside adds an event that the summary does not count.
 func (e *Envelope) Aside(event Event) {
-	if e.DryRun && slices.Contains([]string{Applied, Removed, Downloaded, Rebuilt}, event.Action) {
+	// The reference client's vendor says "removed" in a dry run too.
+	keepsAction := e.Command == "vendor" && event.Action == Removed
+	if e.DryRun && !keepsAction && slices.Contains([]string{Applied, Removed, Downloaded, Rebuilt}, event.Action) {
 		event.Action = Verified
 	}
 	e.Events = append(e.Events, event)
@@ -168,7 +176,9 @@ func (e *Envelope) Print(p *Printer) {
 			p.Say("%s", event.Text)
 		case event.Error != "" && (e.Error == nil || e.Error.Message != event.Error):
 			p.Error("%s", event.Error)
-		case event.Reason != "":
+		case event.fails:
+			p.Error("%s", event.Reason)
+		case event.Action == Skipped && event.Reason != "":
 			printSkip(p, event.ErrorCode, event.Reason)
 		}
 	}

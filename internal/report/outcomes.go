@@ -80,13 +80,18 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 			e.Add(Skip(purl, diag.New(codes.VendorUnsupportedEcosystem, "%w", o.Err)))
 		case o.Err != nil && o.Pin == reconcile.Unpinned:
 			e.Add(Failure(purl, o.Err, codes.RevertFailed))
+		case diag.Code(o.Err, "") == codes.PackageNotInstalled:
+			e.Add(Event{
+				Action: Skipped, PURL: purl, ErrorCode: codes.PackageNotInstalled, Reason: o.Err.Error(), fails: true,
+			})
 		case o.Err != nil:
 			e.Add(Failure(purl, o.Err, codes.ApplyFailed))
 		case o.Skip != nil:
 			e.Add(Skip(purl, o.Skip))
 		case o.Pin == reconcile.Unpinned:
-			text := e.did("Unvendored", "Would unvendor", o)
-			e.Add(Event{Action: Removed, PURL: purl, ErrorCode: revertCode, Text: text})
+			event := removal(purl, revertCode)
+			event.Text = e.did("Unvendored", "Would unvendor", o)
+			e.Add(event)
 		case o.Rewired:
 			e.addVendored(o)
 		default:
@@ -95,16 +100,31 @@ func (e *Envelope) AddVendored(result *reconcile.Result, revertCode string) {
 		e.addWarnings(o)
 	}
 	for _, o := range result.Swept.Orphans {
-		text := tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir
-		e.Add(Event{Action: Removed, PURL: o.PURL, UUID: o.UUID, ErrorCode: codes.VendorOrphanRemoved, Text: text})
+		event := removal(o.PURL, codes.VendorOrphanRemoved)
+		event.UUID = o.UUID
+		event.Text = tense(e.DryRun, "Deleted ", "Would delete ") + o.Dir
+		e.Add(event)
 	}
 	e.Warn(result.Warnings...)
+}
+
+// removal returns the event for a vendored artifact that goes.
+func removal(purl, code string) Event {
+	reasons := map[string]string{
+		codes.VendorOrphanRemoved:        "no lockfile pins the artifact",
+		codes.VendorReconciled:           "the patch has left the manifest",
+		codes.VendorReverted:             "the package is no longer vendored",
+		codes.VendorStaleArtifactRemoved: "another patch has taken its place",
+		codes.VendorWouldRevert:          "the package would no longer be vendored",
+	}
+	return Event{Action: Removed, PURL: purl, ErrorCode: code, Reason: reasons[code]}
 }
 
 func (e *Envelope) addVendored(o *reconcile.Outcome) {
 	event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: e.did("Vendored", "Would vendor", o)}
 	for _, f := range o.Patch.List() {
-		event.Files = append(event.Files, EventFile{Path: f.Key, Verified: true})
+		via := tense(e.DryRun, o.BuiltVia[f.Key], "")
+		event.Files = append(event.Files, EventFile{Path: f.Key, Verified: true, AppliedVia: via})
 	}
 	e.Add(event)
 	switch {
@@ -112,7 +132,9 @@ func (e *Envelope) addVendored(o *reconcile.Outcome) {
 		takeover := diag.New(codes.VendorTakeoverRevertedRedirect, "%s is no longer hosted", o.Was.Package)
 		e.Aside(Skip(o.Patch.PURL, takeover))
 	case o.Was.Mode == driver.Vendored && o.Was.UUID != o.Patch.UUID:
-		e.Add(Event{Action: Removed, PURL: o.Patch.PURL, UUID: o.Was.UUID, ErrorCode: codes.VendorStaleArtifactRemoved})
+		stale := removal(o.Patch.PURL, codes.VendorStaleArtifactRemoved)
+		stale.UUID = o.Was.UUID
+		e.Add(stale)
 	}
 	if !e.DryRun {
 		e.Closing = "Commit .socket/ with the lockfile, then install again."
@@ -154,9 +176,15 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (first error) {
 			e.addUnstacked(o)
 			continue
 		}
+		reverted := removal(purl, tense(e.DryRun, codes.VendorReverted, codes.VendorWouldRevert))
 		if o.Forgotten || o.Rewired {
-			text := e.did("Removed the patch for", "Would remove the patch for", o)
-			e.Add(Event{Action: Removed, PURL: purl, UUID: o.Patch.UUID, Text: text})
+			event := Event{Action: Removed, PURL: purl}
+			if !o.Forgotten && o.Was.Mode == driver.Vendored { // a detached patch has this one event
+				event = reverted
+			}
+			event.UUID = o.Patch.UUID
+			event.Text = e.did("Removed the patch for", "Would remove the patch for", o)
+			e.Add(event)
 		}
 		switch {
 		case o.Err != nil:
@@ -166,17 +194,17 @@ func (e *Envelope) AddRemoved(result *reconcile.Result) (first error) {
 			}
 			e.Add(Failure(purl, o.Err, code))
 			first = cmp.Or(first, error(diag.New(code, "%w", o.Err)))
-		case o.Rewired && o.Was.Mode == driver.Vendored:
-			e.Aside(Event{Action: Removed, PURL: purl, ErrorCode: codes.VendorReverted})
+		case o.Forgotten && o.Rewired && o.Was.Mode == driver.Vendored:
+			e.Aside(reverted)
 		case o.Pin == 0 && o.Was.Mode == driver.Vendored:
-			e.Aside(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).
+			e.Add(Skip(purl, diag.New(codes.VendorStateRetained, "%s stays vendored", o.Was.Package).
 				Fix("the next `vendor` reverts it")))
 		case o.FoundNoCopy():
 			e.Aside(Skip(purl, diag.New(codes.RollbackNotInstalled,
 				"%s is not installed here, so nothing was restored", o.Was.Package).
 				Fix("reinstall any patched copy that lies elsewhere")))
 		}
-		if o.Wrote() {
+		if o.Wrote() && !e.DryRun {
 			rolledBack++
 		}
 		e.addWarnings(o)

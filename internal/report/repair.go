@@ -76,6 +76,11 @@ func (e *Envelope) addRebuilt(v verdict.Verdict, o *reconcile.Outcome, lostEntry
 		return
 	}
 	details := map[string]any{"path": o.Artifact, "ledgerRestored": lostEntry, "artifactRebuilt": v.Artifact != nil}
+	if e.DryRun { // the reference client's names
+		details["vendorArtifact"] = true
+		details["wouldRebuild"] = v.Artifact != nil
+		details["wouldRestoreLedgerEntry"] = lostEntry
+	}
 	text := e.did("Restored the ledger entry of", "Would restore the ledger entry of", o)
 	if v.Artifact != nil {
 		details["reason"] = damageCode(v.Artifact)

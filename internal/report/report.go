@@ -126,6 +126,10 @@ type ownStatus struct {
 
 // Fail implements Report.
 func (s *ownStatus) Fail(err error) {
+	if errors.As(err, new(PartError)) {
+		s.Status = partlyFailedOwn
+		return
+	}
 	s.Status = failed
 	if errors.As(err, new(StepError)) {
 		s.Error = Problem{Code: diag.Code(err, codes.Failed), Message: err.Error()}

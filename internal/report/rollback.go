@@ -13,6 +13,9 @@ import (
 // Rollback is the result of rollback.
 type Rollback struct {
 	ownStatus
+	// Manifest is the path of the manifest, if the error is that it is missing.
+	Manifest string `json:"path,omitempty"`
+
 	RolledBack      int        `json:"rolledBack"`
 	AlreadyOriginal int        `json:"alreadyOriginal"`
 	FailedCopies    int        `json:"failed"`
@@ -133,6 +136,11 @@ func (r *Rollback) describe(o *reconcile.Outcome, c *reconcile.CopyOutcome) rest
 			}
 		case reconcile.Done:
 			file.Target = nil
+		case reconcile.NotFound:
+			file.Message = res.Error
+			file.Target = nil
+		case reconcile.MissingBlob:
+			file.Message = res.Error
 		default:
 			file.Message = res.Error
 			file.Expected = &f.After

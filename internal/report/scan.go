@@ -28,8 +28,9 @@ type Scan struct {
 	Apply        *Intake       `json:"apply,omitempty"`
 	Download     *Intake       `json:"download,omitempty"`
 	Adoption
-	GC  map[string]any `json:"gc,omitempty"`
-	VEX *VEX           `json:"vex,omitempty"`
+	GC map[string]any `json:"gc,omitempty"`
+	// VEX is what --vex wrote, or says that a dry run wrote nothing.
+	VEX any `json:"vex,omitempty"`
 
 	shown  bool
 	pruned *Envelope
@@ -176,5 +177,10 @@ func (s *Scan) Print(p *Printer) {
 	}
 	s.print(p)
 	p.Warnings(index.Filter(s.Warnings, func(w Warning) bool { return !slices.Contains(s.warnings, w) }))
-	s.VEX.print(p)
+	if v, ok := s.VEX.(*VEX); ok {
+		v.print(p)
+	}
 }
+
+// SkipVEX notes that a dry run has nothing to attest.
+func (s *Scan) SkipVEX() { s.VEX = map[string]any{"skipped": true, "reason": "dry_run"} }

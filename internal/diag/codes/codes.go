@@ -218,6 +218,8 @@ const (
 	NoChanges = "no_changes"
 	// The patch changes no file; from `setup`, there is no file to put a hook in.
 	NoFiles = "no_files"
+	// Nothing was vendored, as a patch's contents are not in `.socket/` and cannot be downloaded.
+	NoLocalSource = "no_local_source"
 	// The project has no patch to attest.
 	NoPatches = "no_patches"
 	// `--recursive` found no project.
@@ -592,6 +594,8 @@ const (
 	RedirectUVMissingSHA256 = "redirect_uv_missing_sha256"
 	// The hosted pin in `uv.lock` installs on some platforms only.
 	RedirectUVPlatformLocked = "redirect_uv_platform_locked"
+	// A package that is vendored would be hosted, if this were not a dry run.
+	RedirectWouldRevertVendored = "redirect_would_revert_vendored"
 	// Yarn's cache settings give checksums that a hosted pin cannot match.
 	RedirectYarnBerryCacheUnsupported = "redirect_yarn_berry_cache_unsupported"
 	// Yarn Berry's yarn.lock does not get the release from a registry, so it takes no hosted pin.
@@ -758,6 +762,8 @@ const (
 	VendorReverted = "vendor_reverted"
 	// Rush cannot install from a vendored path.
 	VendorRushUnsupported = "vendor_rush_unsupported"
+	// `--vendor-source service` needs the network, and `--offline` forbids it.
+	VendorServiceOfflineConflict = "vendor_service_offline_conflict"
 	// The artifact of a patch that was replaced is deleted.
 	VendorStaleArtifactRemoved = "vendor_stale_artifact_removed"
 	// The patch has left the manifest, but the package stays vendored.
@@ -782,6 +788,8 @@ const (
 	VendorWorkspaceLocksUnsupported = "vendor_workspace_locks_unsupported"
 	// The package is a member of the workspace, and is not vendored.
 	VendorWorkspaceMember = "vendor_workspace_member"
+	// A vendored pin would be taken out, if this were not a dry run.
+	VendorWouldRevert = "vendor_would_revert"
 	// Yarn's cache settings give checksums that a vendored pin cannot match.
 	VendorYarnBerryCacheUnsupported = "vendor_yarn_berry_cache_unsupported"
 	// The `package.json` that Yarn's resolutions go in cannot be read.

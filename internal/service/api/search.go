@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -25,13 +26,15 @@ type Brief struct {
 
 // BriefOf summarises a patch.
 func BriefOf(p patch.Patch) Brief {
-	b := Brief{UUID: p.UUID, PURL: p.PURL, Tier: p.Tier, Title: p.Description, CVEIDs: []string{}, GHSAIDs: []string{}}
+	b := Brief{UUID: p.UUID, PURL: p.PURL, Tier: p.Tier, CVEIDs: []string{}, GHSAIDs: []string{}}
 	for _, id := range slices.Sorted(maps.Keys(p.Vulnerabilities)) {
 		if !strings.HasPrefix(id, "CVE-") {
 			b.GHSAIDs = append(b.GHSAIDs, id)
 		}
 		b.CVEIDs = append(b.CVEIDs, p.Vulnerabilities[id].CVEs...)
+		b.Title = cmp.Or(b.Title, p.Vulnerabilities[id].Summary)
 	}
+	b.Title = cmp.Or(b.Title, p.Description)
 	slices.Sort(b.CVEIDs)
 	b.CVEIDs = slices.Compact(b.CVEIDs)
 	if severity := p.Severity(); severity != "" {

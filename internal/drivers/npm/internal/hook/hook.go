@@ -139,6 +139,9 @@ func setScript(text, name, raw string) string {
 }
 
 func addScripts(file, text, hook string, goal driver.HookGoal) (string, error) {
+	if jsonedit.Get(text, "scripts").Raw == "null" { // which npm takes for no scripts
+		text = jsonedit.Set(text, "{}", "scripts")
+	}
 	scripts, names := jsonedit.Get(text, "scripts"), slices.Clone(scriptNames)
 	if scripts.Exists() && !scripts.IsObject() {
 		return "", diag.New("", `"scripts" in %s is not an object`, file).Fix("mend it")
