@@ -96,7 +96,8 @@ func TestAnswersWhenTheServiceFails(t *testing.T) {
 	d.feed.Reset()
 	d.feed.Fault("/patch/package", testkit.Always, 400, "")
 	for _, command := range []string{"scan", "get left"} {
-		d.exits(1, command+" --mode hosted --json").has("status=error", "redirect.mode=hosted").says("nothing was pinned")
+		d.exits(1, command+" --mode hosted --json").has("status=error", "redirect.mode=hosted").
+			says("nothing was pinned")
 		d.exits(1, command+" --mode hosted --offline --json").has("status=error", "redirect.mode=hosted")
 	}
 }

@@ -63,7 +63,7 @@ func (s laidSite) source(name string) string {
 		return "a damaged archive"
 	case vendored:
 		return "vendored"
-	case strings.HasPrefix(archive, s.feed.URL):
+	case strings.HasPrefix(archive, s.feed.URL+"/patch/"):
 		return "hosted"
 	}
 	return "registry"
