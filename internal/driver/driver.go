@@ -38,6 +38,8 @@ type Driver struct {
 	// Members returns the directories that belong to the workspace, if the
 	// project is the root of one.
 	Members func(fs.FS) Patterns
+	// IsStub reports whether a directory's manifest only says how the files beside it are loaded, and makes no project.
+	IsStub func(fs.FS) bool
 	// Examine returns what stands against each claim, beyond what the lock's
 	// entries and the copies' hashes show. It is called only if there is a
 	// claim, must not run the project's code, and may be given a transaction

@@ -108,7 +108,7 @@ func (w workspaces) roleOf(dir string, entries []fs.DirEntry, drivers driver.Set
 		case hasFile(entries, d.Files.Manifests):
 			root := w.rootOf(dir, d)
 			if root == dir {
-				r.own = true
+				r.own = r.own || d.IsStub == nil || !d.IsStub(os.DirFS(dir))
 				continue
 			}
 			r.memberOf = append(r.memberOf, d.Type())

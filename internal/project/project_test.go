@@ -78,6 +78,18 @@ func TestNestedWorkspacesAreOneProject(t *testing.T) {
 	}
 }
 
+func TestAManifestThatOnlySaysHowToLoadMakesNoProject(t *testing.T) {
+	const stub = `{"type": "module", "main": "index.js"}`
+	p := repository(t, "package.json installed/node_modules/x/package.json locked/yarn.lock", testkit.Files{
+		"esm/package.json": stub, "installed/package.json": stub, "locked/package.json": stub,
+		"needy/package.json": `{"type": "module", "dependencies": {"x": "1"}}`,
+	})
+	wantProjects(t, project.Search{Base: p.Dir}, ". installed locked needy")
+	if got := project.Root(p.Path("esm"), drivers.All()); got != p.Dir {
+		t.Errorf("the root is %s", got)
+	}
+}
+
 func TestWalk(t *testing.T) {
 	p := repository(t, `api/requirements.txt api-v2/go.mod api/tools/go.mod ruby/Gemfile.lock
 		web/p/a/package.json web/p/own/package.json web/p/own/yarn.lock web/p/both/package.json web/p/both/uv.lock

@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,8 +29,11 @@ type Orphan struct {
 
 // Problem says what is wrong and what to do.
 func (o Orphan) Problem() *diag.Error {
-	result := fmt.Sprintf("so %s installs unpatched", cmp.Or(o.PURL, "its package"))
-	if o.Superseded {
+	result := fmt.Sprintf("so %s installs unpatched", o.PURL)
+	switch {
+	case o.PURL == "":
+		result = "so its package may install unpatched"
+	case o.Superseded:
 		result = fmt.Sprintf("as %s has another pin", o.PURL)
 	}
 	return diag.New(codes.VendorArtifactOrphaned, "no lockfile pins the vendored artifact in %s, %s", o.Dir, result).

@@ -1,6 +1,7 @@
 package npm
 
 import (
+	"errors"
 	"io/fs"
 	"slices"
 
@@ -32,6 +33,7 @@ func Driver() *driver.Driver {
 		Spellings:  spellings,
 		Examine:    examine,
 		Members:    members.Patterns,
+		IsStub:     isStub,
 		Metadata:   func(member string) bool { return member == "package.json" },
 		AddDigests: addDigests,
 		Unsharer:   eco{},
@@ -60,6 +62,20 @@ func spellings(pkg ecosystems.Package) []ecosystems.Package {
 func self(fsys fs.FS) (ecosystems.Package, bool) {
 	data, _ := fs.ReadFile(fsys, "package.json") // then it declares nothing
 	return newManifest(data).release()
+}
+
+// isStub knows a package.json such as {"type": "module"}, which many packages have in their subdirectories.
+func isStub(fsys fs.FS) bool {
+	data, _ := fs.ReadFile(fsys, "package.json") // then it is not known to be one
+	members := newManifest(data).get("@this").Map()
+	forLoading := []string{"type", "main", "module", "browser", "exports", "types", "typings", "sideEffects"}
+	for name := range members {
+		if !slices.Contains(forLoading, name) {
+			return false
+		}
+	}
+	_, err := fs.Stat(fsys, nodeModules)
+	return len(members) > 0 && errors.Is(err, fs.ErrNotExist)
 }
 
 // addDigests gives Yarn Berry the digest of the zip that it will make. A Berry
