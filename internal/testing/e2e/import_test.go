@@ -84,6 +84,7 @@ func TestImportPatchPackage(t *testing.T) {
 
 func TestImportPNPM(t *testing.T) {
 	testkit.Slow(t)
+	testkit.Tool(t, "git") // which makes its diffs
 	pnpm := testkit.NPMTool(t, "pnpm", "10.28.0", "pnpm")
 	bare := testkit.Files{"package.json": `{"dependencies": {"ms": "2.1.3", "@sindresorhus/fnv1a": "2.0.1"}}`}
 	p := ownProject(t, bare)
@@ -100,6 +101,7 @@ func TestImportPNPM(t *testing.T) {
 
 func TestImportBun(t *testing.T) {
 	testkit.Slow(t)
+	testkit.Tool(t, "git") // which makes its diffs
 	bun := testkit.Bun(t, "1.3.14")
 	bare := testkit.Files{"package.json": `{"dependencies": {"ms": "2.1.3", "@sindresorhus/fnv1a": "2.0.1"}}`}
 	dirs := []string{"node_modules/ms", "node_modules/@sindresorhus/fnv1a"}

@@ -56,7 +56,6 @@ func (l *lab) is(want testkit.Files) {
 // checkout commits the project, clones it as git for Windows would, and installs from the lock on empty caches.
 func (l *lab) checkout() *testkit.Project {
 	l.T.Helper()
-	testkit.Tool(l.T, "git")
 	clone := testkit.NewProject(l.T, nil)
 	clone.Env = l.withEmptyCaches().Env
 	l.commit()
@@ -67,6 +66,7 @@ func (l *lab) checkout() *testkit.Project {
 
 func (l *lab) commit() {
 	l.T.Helper()
+	testkit.Tool(l.T, "git")
 	l.sh("git init -q -b main; git config user.name Test; git config user.email test@example.invalid")
 	l.Write(testkit.Files{".git/info/exclude": "node_modules\n.yarn\n.pnp.*\n*.patch\n"})
 	l.sh("git add -A; git commit -q --allow-empty -m change")

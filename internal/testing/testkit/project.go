@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -118,11 +119,15 @@ func (p *Project) TryExec(program string, args ...string) Result {
 	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), p.T}
 }
 
-// Command prepares a process in the project. It ends with the test at the latest.
+// Command prepares a process in the project. It ends with the test at the latest. A program that is not on the PATH
+// is a missing Tool.
 func (p *Project) Command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	p.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
+	if errors.Is(cmd.Err, exec.ErrNotFound) {
+		Tool(p.T, program)
+	}
 	cmd.Dir, cmd.Env = p.Dir, append(slices.Clip(p.Env), "PWD="+p.Dir)
 	cmd.WaitDelay = 5 * time.Second
 	return cmd
