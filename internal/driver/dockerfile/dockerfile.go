@@ -24,6 +24,8 @@ type Need struct {
 	Manifests []string
 	// Dir is named from the project's root.
 	Dir string
+	// AtRoot is set if the root need not have a manifest, so that Dir may lie above the first one copied.
+	AtRoot bool
 }
 
 // LeavesBehind warns of each install in a Dockerfile that has the project's
@@ -95,6 +97,10 @@ func (f File) check(need Need) (warnings []*ecosystems.Problem, installs bool) {
 
 // copyLine puts the directory beside the manifest, in the image as in the build's context.
 func (s stage) copyLine(need Need) string {
+	if need.AtRoot {
+		up := strings.Repeat("../", strings.Count(s.manifest, "/"))
+		return "COPY " + need.Dir + " " + path.Join(s.into, up, need.Dir)
+	}
 	return "COPY " + path.Join(path.Dir(s.manifest), need.Dir) + " " + path.Join(s.into, need.Dir)
 }
 

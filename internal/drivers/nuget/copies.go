@@ -145,13 +145,9 @@ func (f *finder) add(pkg ecosystems.Package, folder, name string) bool {
 }
 
 func (f *finder) warnings() (all []*ecosystems.Problem) {
-	shared := sharedFolder(f.env, f.settingsIn(".", f.outside))
 	for _, pin := range f.pins() {
-		dir := path.Join(shared, release.Dir(release.New(pin.ID, pin.Version)))
-		if _, isPatched := originOf(f.fsys, dir); isPatched {
-			all = append(all, diag.New(codes.NuGetCachePatched,
-				"%s holds a patched package, which other projects get in place of the published one", dir).
-				Fix("delete that directory"))
+		if problem := f.patchedInCache(f.env, release.New(pin.ID, pin.Version)); problem != nil {
+			all = append(all, problem)
 		}
 	}
 	if !f.config.HasCatchAlls() {
@@ -163,6 +159,17 @@ func (f *finder) warnings() (all []*ecosystems.Problem) {
 			Fix("if the project needs it, add it to %s and run `socket-patch fix`", f.config.Path))
 	}
 	return all
+}
+
+// patchedInCache finds what a pin without a package folder, such as the reference client's, leaves in the shared one.
+func (b *build) patchedInCache(p ecosystems.Project, pkg ecosystems.Package) *ecosystems.Problem {
+	dir := path.Join(sharedFolder(p, b.settingsIn(".", outsideOf(p))), release.Dir(pkg))
+	if _, isPatched := originOf(p.Disk, dir); !isPatched {
+		return nil
+	}
+	return diag.New(codes.NuGetCachePatched,
+		"%s holds a patched package, which other projects get in place of the published one", dir).
+		Fix("delete that directory")
 }
 
 // sharedFolder returns the package folder of a project that has no pin, or "".

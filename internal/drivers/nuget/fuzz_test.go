@@ -17,7 +17,8 @@ func FuzzPin(f *testing.F) {
 	f.Add(plainConfig, "<Project/>", `{"version": 1, "dependencies": {"a": {"pad": {"resolved": "1.3"}}}}`)
 	f.Fuzz(func(t *testing.T, config, props, lock string) {
 		desk := contract.NewDesk(t, format{}, contract.Files{
-			"app.csproj": sdkProject, "nuget.config": config, "Directory.Build.props": props, "packages.lock.json": lock,
+			"app.csproj": sdkProject, "packages.lock.json": lock,
+			"nuget.config": config, "Directory.Build.props": props,
 		})
 		if _, err := desk.Read(); err != nil {
 			return

@@ -111,7 +111,7 @@ func deploying(p ecosystems.Project, mode driver.Mode) (warnings []*ecosystems.P
 		needs = append(needs, ".socket/vendor")
 	}
 	for _, name := range needs {
-		need := dockerfile.Need{Installs: restores, Manifests: msbuild.Manifests(), Dir: name}
+		need := dockerfile.Need{Installs: restores, Manifests: msbuild.Manifests(), Dir: name, AtRoot: true}
 		warnings = append(warnings, dockerfile.LeavesBehind(p.Disk, need)...)
 	}
 	return warnings

@@ -9,7 +9,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
-const ownSources = "<packageSources>\n    <add key=\"registry\" value=\"https://registry.example\" />\n  </packageSources>"
+const ownSources = "<packageSources>\n    <add key=\"registry\" value=\"https://registry.example\" />\n" +
+	"  </packageSources>"
 
 func TestReferenceClientsVendoringIsTakenOver(t *testing.T) {
 	testkit.Slow(t)
@@ -27,7 +28,7 @@ func TestReferenceClientsVendoringIsTakenOver(t *testing.T) {
 	says(t, d.Try("status"), "the shared cache comes before the pin")
 	d.Run("fix", "--yes")
 	d.Run("status")
-	d.Run("rollback", "--yes")
+	d.Run("vendor", "--revert", "--yes")
 	d.Unchanged(start, ".socket")
 }
 
@@ -54,8 +55,10 @@ func TestReferenceClientsHostedPinIsTakenOver(t *testing.T) {
 	})
 	const cached = ".nuget/packages/leaf/1.0.0/.nupkg.metadata"
 	d.home.Write(testkit.Files{cached: fmt.Sprintf(`{"contentHash": %q, "source": %q}`, hash, address)})
-	says(t, d.Try("status"), "the shared cache comes before the pin", "holds a patched package")
-	d.Run("fix", "--yes")
+	says(t, d.Try("status"), "the shared cache comes before the pin")
+	if said := d.Run("fix", "--yes").Output(); !strings.Contains(said, "holds a patched package") {
+		t.Errorf("the shared cache is not warned of:\n%s", said)
+	}
 	d.Run("status")
 	d.Run("rollback", "--yes")
 	if d.Read("nuget.config") != settings("", "") || d.Read("src/app/packages.lock.json") != lockWith("1.0.0") {

@@ -67,7 +67,7 @@ func (d desk) replace(name, old, with string) {
 }
 
 func TestObstaclesRefuseAPinAndFailStatus(t *testing.T) {
-	const rival = `<packageSourceMapping><packageSource key="registry"><package pattern="leaf" />` +
+	const rival = `<packageSourceMapping><packageSource key="team"><package pattern="leaf" />` +
 		`</packageSource></packageSourceMapping>`
 	for said, files := range map[string]testkit.Files{
 		"resolves Leaf 1.1.0": {"lib/lib.csproj": csproj(""), "lib/packages.lock.json": lockWith("1.1.0")},
@@ -78,8 +78,9 @@ func TestObstaclesRefuseAPinAndFailStatus(t *testing.T) {
 				`</ItemGroup></Project>`,
 		},
 		"src/own.props sets RestorePackagesPath": {
-			"src/Directory.Build.targets": `<Project><Import Project="$(MSBuildThisFileDirectory)own.props" /></Project>`,
-			"src/own.props":               props("<RestorePackagesPath>own</RestorePackagesPath>"),
+			"src/Directory.Build.targets": `<Project><Import Project="$(MSBuildThisFileDirectory)own.props" />` +
+				`</Project>`,
+			"src/own.props": props("<RestorePackagesPath>own</RestorePackagesPath>"),
 		},
 		"sets RestoreSources": {"Directory.Build.rsp": "-p:RestoreSources=feed\n"},
 		"clears the sources":  {"src/NuGet.Config": config("<packageSources><clear /></packageSources>")},
@@ -167,7 +168,7 @@ func TestSharedCacheIsWrittenOnlyUnderGlobal(t *testing.T) {
 		dir + "leaf.nuspec": nuspec("Leaf", "1.0.0"), dir + flawName: "flawed", dir + ".signature.p7s": "",
 		".nuget/packages/other/1.0.0/other.nuspec": nuspec("Other", "1.0.0"),
 	})
-	if said := d.Run("sbom", "--product", "pkg:generic/app@1").Stdout; strings.Contains(said, "Other") {
+	if said := d.Run("sbom").Stdout; strings.Contains(said, "Other") {
 		t.Errorf("the cache is listed:\n%s", said)
 	}
 	says(t, d.pin("agent"), "other projects share")
@@ -193,7 +194,7 @@ func TestContainerBuildsAreWarnedOf(t *testing.T) {
 	})
 	said := d.pin("vendored").Output()
 	for _, line := range []string{"nuget.config", "Directory.Build.props", ".socket/vendor"} {
-		if !strings.Contains(said, "COPY "+line+" ") {
+		if !strings.Contains(said, "`COPY "+line+" "+line+"`") {
 			t.Errorf("no line copies %s:\n%s", line, said)
 		}
 	}
@@ -218,5 +219,6 @@ func TestTwoBranchesWithPinsMerge(t *testing.T) {
 		t.Errorf("a patch is lost:\n%s", said)
 	}
 	d.Run("rollback", "--yes")
+	d.Run("vendor", "--revert", "--yes")
 	d.Unchanged(start, ".git", ".socket")
 }

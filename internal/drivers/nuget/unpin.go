@@ -39,6 +39,9 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			}
 		}
 		e.forget(pin)
+		if problem := e.patchedInCache(d.Project, pin.Package); problem != nil {
+			pin.Warn(problem)
+		}
 		if problem := e.failedRestore(pin.Package.Name); problem != nil {
 			pin.Warn(problem)
 		}
