@@ -42,24 +42,20 @@ func Root(start string, drivers driver.Set) string {
 func outsideInstalls(start string, drivers driver.Set) string {
 	outside := start
 	for dir := start; !exists(dir, gitDir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if name := filepath.Base(dir); drivers.IsInstallDir(name) || name == StateDir {
+		if name := filepath.Base(dir); drivers.IsInstallDir(name) || name == StateDir || isMarked(dir, drivers) {
 			outside = filepath.Dir(dir)
-		}
-		for _, d := range drivers {
-			marksDir := func(mark string) bool { return strings.Contains(mark, "/") && exists(dir, mark) }
-			if slices.ContainsFunc(d.Files.InstallMarks, marksDir) {
-				outside = filepath.Dir(dir)
-			}
 		}
 	}
 	return outside
 }
 
-// isMarked reports whether a directory has one of the drivers' InstallMarks.
-func isMarked(dir string, entries []fs.DirEntry, marks []string) bool {
-	return hasFile(entries, marks) || slices.ContainsFunc(marks, func(mark string) bool {
-		first, _, isPath := strings.Cut(mark, "/")
-		return isPath && named(entries, first) && exists(dir, mark)
+// isMarked reports whether a directory has an install mark that is a path. One
+// that also has the driver's lock is a project that installs into its own root.
+func isMarked(dir string, drivers driver.Set) bool {
+	has := func(name string) bool { return exists(dir, name) }
+	hasMark := func(mark string) bool { return strings.Contains(mark, "/") && has(mark) }
+	return slices.ContainsFunc(drivers, func(d *driver.Driver) bool {
+		return slices.ContainsFunc(d.Files.InstallMarks, hasMark) && !slices.ContainsFunc(d.Files.Locks, has)
 	})
 }
 

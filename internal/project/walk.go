@@ -99,7 +99,7 @@ func (w *walker) visit(ctx context.Context, dir string, ignored func(dir string)
 		w.unlisted = append(w.unlisted, diag.New(codes.ProjectsNotRead, "cannot look for projects: %w", err).
 			Fix("check its permissions, or leave it out with --exclude"))
 	}
-	if dir != w.start && (isMarked(dir, entries, w.installMarks) || named(entries, cacheTag)) {
+	if dir != w.start && (w.holdsInstall(dir, entries) || named(entries, cacheTag)) {
 		return
 	}
 	if dir != w.start && named(entries, gitDir) { // another work tree, with rules of its own
@@ -119,6 +119,16 @@ func (w *walker) visit(ctx context.Context, dir string, ignored func(dir string)
 			w.visit(ctx, below, ignored)
 		}
 	}
+}
+
+// holdsInstall goes by the listing first, so that most directories cost no further call.
+func (w *walker) holdsInstall(dir string, entries []fs.DirEntry) bool {
+	leadsToMark := func(mark string) bool {
+		first, _, isPath := strings.Cut(mark, "/")
+		return isPath && named(entries, first)
+	}
+	return hasFile(entries, w.installMarks) ||
+		slices.ContainsFunc(w.installMarks, leadsToMark) && isMarked(dir, w.Drivers)
 }
 
 // examine notes the project that dir is, or is a member of.

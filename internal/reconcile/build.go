@@ -34,6 +34,11 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 		servesThisPatch := strings.HasPrefix(e.Location, "http") && e.UUID == j.Patch.UUID
 		return e.Integrity != "" && (survey.IsRegistry(e) || servesThisPatch)
 	})
+	if i < 0 && p.SelfPatched(j.pkg) {
+		return nil, diag.New(codes.VendorFetchUnverifiable,
+			"your package manager patches the installed %s, and no lock has the digest of its archive", j.pkg).
+			Fix("use --mode agent")
+	}
 	if i < 0 {
 		return nil, diag.New(codes.VendorFetchUnverifiable,
 			"%s is not installed, and no lock has the digest of its archive", j.pkg).Fix("install first")

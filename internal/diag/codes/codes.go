@@ -62,7 +62,7 @@ const (
 	ComposerBranchUnpinnable = "composer_branch_unpinnable"
 	// A patch adds or removes a PHP file, and Composer's class map does not show that yet.
 	ComposerClassMapStale = "composer_class_map_stale"
-	// The pin is only in `composer.lock`, so `composer update` would drop it.
+	// The first repository in `composer.json` does not repeat a pin, so `composer update` may drop it.
 	ComposerPinUnguarded = "composer_pin_unguarded"
 	// An installed file was not the published one, and the patched file replaced it.
 	ContentMismatchOverwritten = "content_mismatch_overwritten"

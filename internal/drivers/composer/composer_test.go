@@ -78,6 +78,25 @@ func TestPinOutlastsUpdatesAndYieldsToARelease(t *testing.T) {
 	})
 }
 
+func TestRepositoryInFrontOfOurs(t *testing.T) {
+	l := newLab(t)
+	l.Run("get", l.leaf.UUID, "--mode", "vendored", "--yes")
+	l.Exec("composer", "config", "repositories.mine", "composer", l.registry.URL)
+	if said := l.Run("scan", "--dry-run").Output(); !strings.Contains(said, "may drop the pin") {
+		t.Fatalf("there is no warning:\n%s", said)
+	}
+	heeded := l.clone()
+	heeded.Run("vendor")
+	heeded.Exec("composer", "update")
+	loads(heeded, "patched")
+
+	l.Exec("composer", "update", "--lock")
+	fails(l.Project, "`socket-patch fix`", "status")
+	l.Run("fix", "--yes")
+	l.Exec("composer", "update")
+	loads(l.Project, "patched")
+}
+
 func TestBadDownloadDoesNotFallBackToSource(t *testing.T) {
 	l := newLab(t)
 	l.Run("get", l.leaf.UUID, "--mode", "hosted", "--yes")
@@ -149,6 +168,7 @@ func TestOwnPatch(t *testing.T) {
 	install(clean)
 	loads(clean, "patched")
 	clean.Run("status")
+	l.Exec("git", "diff", "--exit-code", "HEAD^", "--", "composer.lock") // create itself pinned nothing
 }
 
 func TestFixSettlesAMerge(t *testing.T) {

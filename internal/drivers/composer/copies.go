@@ -176,7 +176,8 @@ func (v *vendor) owns(dir string) bool {
 	if v.p.Global {
 		return strings.HasPrefix(dir, v.real+"/")
 	}
-	return patch.IsLocal(v.real) && patch.IsLocal(dir) && dir != "." && !strings.HasPrefix(dir+"/", ".socket/")
+	inProject := v.real == "." || patch.IsLocal(v.real)
+	return inProject && patch.IsLocal(dir) && !strings.HasPrefix(dir+"/", ".socket/")
 }
 
 // unlisted finds what lies where the lock puts a release, though Composer has no

@@ -59,14 +59,17 @@ func self(fsys fs.FS) (ecosystems.Package, bool) {
 	return pkg, pkg.Name != ""
 }
 
-// members are the directories of path repositories, and those outside vendor/ that
-// an installer puts packages in. Their manifests make no projects of their own.
+// members are the directories of path repositories, and those of packages that are
+// installed outside a vendor directory. Their manifests make no projects.
 func members(fsys fs.FS) (patterns driver.Patterns) {
 	manifest, _ := jsonedit.Read(fsys, config.Manifest) // whoever needs more of it reports that
 	for _, repository := range config.RepositoriesIn(manifest) {
 		if repository.Get("type").Str == "path" {
 			patterns = append(patterns, repository.Get("url").Str)
 		}
+	}
+	if jsonedit.Get(manifest, "config", "vendor-dir").Str == "." {
+		patterns = append(patterns, "*/*/**")
 	}
 	anyPackage := strings.NewReplacer("{$name}", "*", "{$vendor}", "*", "{$type}", "*")
 	for dir := range jsonedit.Get(manifest, "extra", "installer-paths").Map() {

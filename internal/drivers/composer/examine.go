@@ -1,6 +1,8 @@
 package composer
 
 import (
+	"cmp"
+	"maps"
 	"path"
 
 	"github.com/tidwall/gjson"
@@ -10,6 +12,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/composer/internal/config"
+	"github.com/socketpatch/socket-patch/internal/drivers/composer/internal/release"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
@@ -18,9 +22,12 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 	if p.Global {
 		return nil, nil
 	}
-	ignoresLock := config.Read(p).Get("lock").Type == gjson.False
+	settings := config.Read(p)
+	ignoresLock := settings.Get("lock").Type == gjson.False
+	asks := jsonedit.Get(settings.Manifest, "require-dev").Map()
+	maps.Copy(asks, jsonedit.Get(settings.Manifest, "require").Map())
 	for _, claim := range claims {
-		problem := leftOutOfCopy(p.Disk, claim)
+		problem := cmp.Or(outgrown(p, claim, asks), leftOutOfCopy(p.Disk, claim))
 		if ignoresLock && claim.Mode != driver.Agent {
 			problem = diag.New(codes.PinIgnored, `"lock" is false in Composer's settings, so it ignores the pin of %s`,
 				claim.Package).Fix("run `composer config lock true`")
@@ -30,6 +37,21 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 		}
 	}
 	return doubts, nil
+}
+
+// outgrown finds a requirement that has been raised past a release since the lock
+// was written. The next update takes another version, which may have the flaw.
+func outgrown(p ecosystems.Project, claim driver.Claim, asks map[string]gjson.Result) *ecosystems.Problem {
+	manifest := config.ManifestName(p)
+	for _, e := range claim.Entries {
+		constraint := asks[e.Package.Name].Str
+		if e.File == config.LockOf(manifest) && constraint != "" && release.Rejects(constraint, e.Package) {
+			return diag.New(codes.PinIgnored, "%s asks for %s %s, but %s has the patched %s",
+				manifest, e.Package.Name, constraint, e.File, e.Package.Version).
+				Fix("run `composer update %s`, then `socket-patch fix`", e.Package.Name)
+		}
+	}
+	return nil
 }
 
 // leftOutOfCopy finds a patched file that Composer would not copy from an artifact.

@@ -16,7 +16,13 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{Format: lock.New(), Generate: generate, Install: install, Respell: respell})
+	contract.Run(t, fixture())
+}
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture()) }
+
+func fixture() contract.Fixture {
+	return contract.Fixture{Format: lock.New(), Generate: generate, Install: install, Respell: respell}
 }
 
 func respell(t *rapid.T, pkg ecosystems.Package) ecosystems.Package {

@@ -73,8 +73,9 @@ func secrecy(text string) []txn.Option {
 	return pinning.Secrecy(text)
 }
 
-// Unguarded warns of the pins that a manifest does not define, such as the
-// reference client's. They are in effect until the next update.
+// Unguarded warns of the pins that a manifest's first repository does not define:
+// the reference client's, or ours after `composer config` has put another in front.
+// They are in effect until the next update.
 func Unguarded(p ecosystems.Project) (warnings []*ecosystems.Problem) {
 	defined := map[string]definitions{}
 	for _, e := range p.Entries() {
@@ -83,7 +84,10 @@ func Unguarded(p ecosystems.Project) (warnings []*ecosystems.Problem) {
 		}
 		if defined[e.File] == nil {
 			manifest, _ := readOptional(p.Disk, manifestOf(e.File)) // reading the lock has reported it
-			defined[e.File] = definitionsIn(manifest)
+			defined[e.File] = definitions{}
+			if comesFirst(manifest) {
+				defined[e.File] = definitionsIn(manifest)
+			}
 		}
 		command := "vendor"
 		if e.Origin == ecosystems.Hosted {
@@ -91,7 +95,8 @@ func Unguarded(p ecosystems.Project) (warnings []*ecosystems.Problem) {
 		}
 		if !defined[e.File][release.Canonical(e.Package)].Exists() {
 			warnings = append(warnings, diag.New(codes.ComposerPinUnguarded,
-				"only %s pins %s, so `composer update` would drop its patch", e.File, e.Package).
+				"`composer update` may drop the pin of %s, which the first repository in %s does not repeat",
+				e.Package, manifestOf(e.File)).
 				Fix("run `socket-patch %s`", command))
 		}
 	}

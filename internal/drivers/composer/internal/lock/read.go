@@ -81,21 +81,20 @@ func load(p ecosystems.Project) (pinning.Editor, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.add(&pinning.File{Name: name, Text: text})
+		e.add(&pinning.File{Name: name, Text: text}, patchedByPlugin(p.Disk, e.manifests[name]))
 	}
 	return e, nil
 }
 
-func (e *editor) add(file *pinning.File) {
+func (e *editor) add(file *pinning.File, selfPatched map[string]bool) {
 	e.Files = append(e.Files, file)
 	manifest := e.manifests[file.Name]
 	forks, defined := forksIn(manifest), definitionsIn(manifest)
-	ownPatches := jsonedit.Get(manifest, "extra", "patches").Map()
 	for section, entry := range Entries(file.Text) {
 		s := pinning.Site{In: file, Start: entry.Index, Text: entry.Raw, Entry: Describe(entry)}
 		s.File = file.Name
 		s.Key = section + ":" + s.Package.Name
-		s.SelfPatched = ownPatches[s.Package.Name].Exists()
+		s.SelfPatched = selfPatched[s.Package.Name]
 		s.DigestOptional = s.Origin == ecosystems.Vendored
 		if s.Origin == ecosystems.Registry && forks.supply(entry) {
 			s.Origin = ecosystems.Foreign
@@ -105,6 +104,25 @@ func (e *editor) add(file *pinning.File) {
 		}
 		e.Sites = append(e.Sites, s)
 	}
+}
+
+// patchedByPlugin returns the packages that composer-patches applies the user's diffs to.
+func patchedByPlugin(fsys fs.FS, manifest string) map[string]bool {
+	extra := jsonedit.Get(manifest, "extra")
+	lists := []string{extra.Raw}
+	for _, name := range []string{extra.Get("patches-file").Str, "patches.lock.json"} {
+		if name != "" {
+			text, _ := jsonedit.Read(fsys, path.Clean(name)) // then the plugin has no list either
+			lists = append(lists, text)
+		}
+	}
+	names := map[string]bool{}
+	for _, list := range lists {
+		for name := range jsonedit.Get(list, "patches").Map() {
+			names[strings.ToLower(name)] = true
+		}
+	}
+	return names
 }
 
 // Entries yields each package of a lock with its section. Its Index is an offset in text.

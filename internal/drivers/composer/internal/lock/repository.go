@@ -39,6 +39,11 @@ func isOurs(repository gjson.Result) bool {
 		!slices.ContainsFunc(packages, func(entry gjson.Result) bool { return !isPin(entry) })
 }
 
+func comesFirst(manifest string) bool {
+	repositories := config.RepositoriesIn(manifest)
+	return len(repositories) > 0 && isOurs(repositories[0])
+}
+
 func definitionsIn(manifest string) definitions {
 	defined := definitions{}
 	for _, repository := range slices.Backward(config.RepositoriesIn(manifest)) {
@@ -82,8 +87,7 @@ func withoutEmptyList(_ string, value gjson.Result) string {
 
 // withDefinitions returns a manifest whose repository has exactly these.
 func withDefinitions(manifest string, wanted definitions) string {
-	repositories := config.RepositoriesIn(manifest)
-	inPlace := len(wanted) == 0 || len(repositories) > 0 && isOurs(repositories[0])
+	inPlace := len(wanted) == 0 || comesFirst(manifest)
 	if inPlace && maps.EqualFunc(definitionsIn(manifest), wanted, jsonedit.Equal) {
 		return manifest
 	}
