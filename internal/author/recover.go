@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"path"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -26,8 +27,16 @@ func (a *Author) Recover(ctx context.Context, k survey.Known) (patch.Patch, erro
 	if err != nil {
 		return patch.Patch{}, err
 	}
+	eco := a.State.Ecosystem(k.Package.Type)
+	if eco.Tailor != nil { // Gather takes back what that has added
+		dir := path.Join(patch.VendorDir(k.Package.Type, k.UUID), artifact.Name)
+		artifact.Files, err = eco.Gather(a.State.FS, ecosystems.Copy{Package: k.Package, Dir: dir})
+		if err != nil {
+			return patch.Patch{}, err
+		}
+	}
 	// Packing may add or rewrite a file, which is no part of the patch.
-	unpatched, err := a.State.Ecosystem(k.Package.Type).Pack(k.Package, published, nil)
+	unpatched, err := eco.Pack(k.Package, published, nil)
 	if err != nil {
 		return patch.Patch{}, err
 	}

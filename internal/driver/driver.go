@@ -94,6 +94,8 @@ type Driver struct {
 	Packed Packed
 	// Loose is set if packages are published and installed file by file.
 	Loose Loose
+	// Tailor adds to a new artifact what depends on the project or on the patch.
+	Tailor func(ecosystems.Project, ecosystems.Package, patch.Record, ecosystems.Artifact) (ecosystems.Artifact, error)
 	// NoHosting says why the package manager can install nothing from a patch server.
 	NoHosting func(ecosystems.Package) *ecosystems.Problem
 

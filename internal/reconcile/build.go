@@ -20,7 +20,16 @@ func (p *planner) build(ctx context.Context, j *job) (ecosystems.Artifact, error
 	if err != nil {
 		return ecosystems.Artifact{}, err
 	}
-	return j.eco.Pack(j.pkg, files, nil)
+	return j.pack(files, nil)
+}
+
+// pack makes an artifact of patched files. served is the patch service's, if they come from there.
+func (j *job) pack(files ecosystems.Tree, served *ecosystems.Artifact) (ecosystems.Artifact, error) {
+	artifact, err := j.eco.Pack(j.pkg, files, served)
+	if err != nil || j.eco.Tailor == nil {
+		return artifact, err
+	}
+	return j.eco.Tailor(j.eco.Env, j.pkg, j.Patch.Record, artifact)
 }
 
 // patchedFiles patches, in memory, an installed copy or else the archive that

@@ -22,7 +22,7 @@ func (p *planner) obtain(ctx context.Context, j *job, build builder) (ecosystems
 	switch {
 	case err == nil:
 		j.warn(diag.New(codes.VendorPrebuiltDownloaded, "%s comes from the patch service", j.pkg))
-		return j.eco.Pack(j.pkg, served.Files, served)
+		return j.pack(served.Files, served)
 	case errors.Is(err, api.ErrIntegrity) && (p.VendorSource == "service" || j.eco.StopOnBadDigest):
 		return ecosystems.Artifact{}, diag.New(codes.VendorPrebuiltIntegrityMismatch, "%w", err)
 	case p.VendorSource == "service" && errors.Is(err, api.ErrOffline):
@@ -116,7 +116,7 @@ func (p *planner) reproduce(ctx context.Context, j *job) (ecosystems.Artifact, b
 	if err != nil {
 		return ecosystems.Artifact{}, false
 	}
-	artifact, err := j.eco.Pack(j.pkg, files, nil)
+	artifact, err := j.pack(files, nil)
 	same, _ := p.AsVendored(j.pkg, j.Patch.UUID, artifact)
 	return artifact, same && err == nil
 }
@@ -141,7 +141,7 @@ func (p *planner) rebuild(ctx context.Context, j *job, originals []ecosystems.En
 	if err := p.patchTree(ctx, j, files, revisions{}); err != nil {
 		return ecosystems.Artifact{}, err
 	}
-	artifact, err := j.eco.Pack(j.pkg, files, nil)
+	artifact, err := j.pack(files, nil)
 	if err != nil {
 		return artifact, err
 	}

@@ -41,7 +41,12 @@ func (eco) Unpack(pkg ecosystems.Package, archive []byte) (ecosystems.Tree, erro
 }
 
 func (eco) Gather(fsys ecosystems.FS, c ecosystems.Copy) (ecosystems.Tree, error) {
-	return dirtree.Read(fsys, c.Dir)
+	files, err := dirtree.Read(fsys, c.Dir)
+	for name, file := range files {
+		file.Data = bytes.TrimPrefix(file.Data, []byte(noCheck))
+		files[name] = file
+	}
+	return files, err
 }
 
 // Pack makes a directory that Deno loads just as it would the published package.

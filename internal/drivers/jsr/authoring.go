@@ -7,7 +7,6 @@ import (
 	"deps.dev/util/semver"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -23,7 +22,7 @@ func authoring() driver.Authoring {
 
 // edited allows for vendor/, which has only the files in use, some under other names.
 func edited(fsys ecosystems.FS, c ecosystems.Copy, published ecosystems.Tree) (ecosystems.Tree, error) {
-	stored, err := dirtree.Read(fsys, c.Dir)
+	stored, err := eco{}.Gather(fsys, c)
 	if err != nil {
 		return nil, err
 	}

@@ -16,15 +16,19 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func TestContract(t *testing.T) { contract.Run(t, fixture()) }
+
+func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture()) }
+
+func fixture() contract.Fixture {
+	return contract.Fixture{
 		Format: format{}, Modes: []ecosystems.Origin{ecosystems.Vendored},
 		Generate: generate, Install: install, Publish: publish,
 		Respell: func(_ *rapid.T, pkg ecosystems.Package) ecosystems.Package {
 			pkg.Name = strings.TrimPrefix(pkg.Name, "@")
 			return pkg
 		},
-	})
+	}
 }
 
 func publish(p *contract.Patch) { p.Artifact.Name = idOf(p.Package) }

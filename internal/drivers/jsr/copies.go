@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
@@ -38,29 +37,27 @@ func survey(env ecosystems.Project) (found driver.Installs, _ error) {
 	case len(p.lock.entries())+len(p.links) > 0:
 		found.InArchives = diag.New(codes.SharedStore,
 			"Deno loads JSR packages from its cache, which other projects share and which it checks at every run").
-			Fix(`use --mode vendored, or set "vendor": true in deno.json and run ` + "`deno install`")
+			Fix("run `socket-patch vendor`, or set \"vendor\": true in deno.json and run `deno install`")
 	}
-	listed := p.lock.document != nil || p.config.keepsVendorDir() && len(found.Copies) > len(p.own)
-	if !listed && p.asksForPackages(env.Disk) {
-		found.Unread = append(found.Unread, diag.New(codes.PackagesUnlisted,
-			"%s has JSR dependencies, but no lockfile lists them", p.config.name).Fix("%s", noLock(nil).Remedy))
+	listed := p.lock.document != nil || p.config.keepsVendorDir() && len(found.Copies) > len(p.own)+len(p.links)
+	if !listed && p.config.document != nil {
+		found.Unread, err = p.unlisted(env)
 	}
-	return found, nil
+	return found, err
 }
 
-// asksForPackages reports whether a config of the workspace names any that are not its own.
-func (p *project) asksForPackages(fsys fs.FS) bool {
-	dirs := []string{"."}
-	for _, pattern := range p.config.members() {
-		dirs = append(dirs, expand(fsys, path.Clean(pattern))...)
+// unlisted tells of a project that has no lock, and imports something from the
+// registry. If all its packages are its own or linked, Deno writes no lock.
+func (p *project) unlisted(env ecosystems.Project) ([]*ecosystems.Problem, error) {
+	im, err := readImports(env, p)
+	if err == nil {
+		err = im.follow()
 	}
-	isForeign := func(r request) bool {
-		return !slices.ContainsFunc(p.own, func(o ownPackage) bool { return r.accepts(o.pkg) })
+	if err != nil || len(im.unlocked) == 0 {
+		return nil, err
 	}
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		c, _ := readConfig(fsys, dir, configNames) // Deno reports a member that cannot be read
-		return slices.ContainsFunc(requestsIn(c.get("imports").Raw), isForeign)
-	})
+	problem := diag.New(codes.PackagesUnlisted, "the project imports %s, but no lockfile lists it", im.unlocked[0])
+	return []*ecosystems.Problem{problem.Fix("%s", noLock(nil).Remedy)}, nil
 }
 
 // unwritableCopies are the user's packages and our artifacts. An artifact is the

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -22,11 +24,13 @@ const (
 func leaf(state string) testkit.Files {
 	return testkit.Files{
 		"mod.ts": `import "./` + longName + `";
+import "./mistyped.ts";
 import own from "./deno.json" with { type: "json" };
 console.log(own.description, "` + state + `");
 `,
 		longName:       `console.log("inner ` + state + `");`,
-		"Unused.ts":    `console.log("unused ` + state + `");`,
+		"Unused.ts":    `import "jsr:@lab/mid@1.0"; console.log("unused ` + state + `");`,
+		"mistyped.ts":  `export const count: number = "none";`,
 		"mod_test.ts":  `Deno.test("theirs",()=>{throw 1})`,
 		"deno.json":    `{"description": "leaf", "imports": {"dev": "jsr:@lab/dev@1"}, "workspace": ["./gone"]}`,
 		"package.json": `{"name": "leaf", "version": "1.0.0"}`,
@@ -124,7 +128,7 @@ func TestVendoredWithDeno(t *testing.T) {
 				!strings.Contains(said, "use --mode vendored") {
 				t.Errorf("hosted mode gives no way out:\n%s", said)
 			}
-			l.fails("use --mode vendored", "scan", "--mode", "agent", "--yes")
+			l.fails("socket-patch vendor", "scan", "--mode", "agent", "--yes")
 			l.Unchanged(before, ".socket")
 
 			// The registry is found without JSR_URL, as the default one must be.
@@ -138,6 +142,7 @@ func TestVendoredWithDeno(t *testing.T) {
 			l.attests()
 			l.Exec(l.program, "install")
 			l.Exec(l.program, "fmt", "--check")
+			l.Exec(l.program, "check", "--allow-import=127.0.0.1", "main.ts")
 			l.Exec(l.program, "test", "--permit-no-files")
 			l.Unchanged(pinned)
 
@@ -170,10 +175,12 @@ func TestAgentWithDeno(t *testing.T) {
 			l.attests()
 
 			// A file that nothing imported is there before Deno can download it.
+			locked := l.Read("deno.lock")
 			l.Write(testkit.Files{"later.ts": `import "` + l.feed.URL + `/@lab/leaf/1.0.0/Unused.ts";`})
 			unused := l.Exec(l.program, "run", "--allow-import=127.0.0.1", "later.ts")
 			l.Remove("later.ts")
-			if unused.Stdout != "unused patched\n" {
+			l.Write(testkit.Files{"deno.lock": locked})
+			if !strings.Contains(unused.Stdout, "unused patched") {
 				t.Errorf("Deno printed %q", unused.Stdout)
 			}
 
@@ -246,6 +253,70 @@ func TestLinkThatHoldsBack(t *testing.T) {
 	l.loads(l.Project, "sound")
 }
 
+func (l *lab) offerForMid() *testkit.Patch {
+	mid := testkit.Files{"mod.ts": l.answers["/@lab/mid/1.0.0/mod.ts"]}
+	fix := testkit.MakePatch(l.T, "pkg:jsr/@lab/mid@1.0.0", mid, testkit.Files{"mod.ts": mid["mod.ts"] + "\n"})
+	l.feed.Add(fix)
+	return fix
+}
+
+func TestLinkKeepsItsDependenciesLocked(t *testing.T) {
+	testkit.Slow(t)
+	for _, version := range denoVersions() {
+		l := newLab(t, version, "")
+		l.Run("get", l.offerForMid().UUID, "--mode", "vendored", "--yes")
+		l.Exec(l.program, "install", "--frozen")
+		maps.Copy(l.answers, served("@lab/leaf", "1.1.0", leaf("sound"), "1.0.0", "1.1.0"))
+		maps.Copy(l.answers, served("@lab/other", "1.0.0", testkit.Files{"mod.ts": ""}, "1.0.0"))
+		l.Exec(l.program, "add", "jsr:@lab/other")
+		l.Exec(l.program, "remove", "@lab/other") // which prunes the lock
+		l.loads(l.clone(), "flawed")
+
+		l.Remove(".socket/vendor/jsr")
+		l.Run("fix")
+		l.loads(l.Project, "flawed")
+	}
+}
+
+// The link is then the only source of the package's files.
+func TestNewRevisionOnceTheLockHasDroppedTheRelease(t *testing.T) {
+	testkit.Slow(t)
+	l := newLab(t, denoVersions()[0], "")
+	first := testkit.MakePatch(t, leafPURL, leaf("flawed"), testkit.Files{"mistyped.ts": "export {};"})
+	l.feed.Add(first)
+	l.Run("get", first.UUID, "--mode", "vendored", "--yes")
+	l.Remove("deno.lock")
+	l.Exec(l.program, "install")
+	if strings.Contains(l.Read("deno.lock"), `"@lab/leaf@`) {
+		t.Fatal("Deno locks a linked release now")
+	}
+	if said := l.Run("get", l.fix.UUID, "--mode", "vendored", "--yes").Output(); strings.Contains(said, "not the pub") {
+		t.Error(said)
+	}
+	l.loads(l.clone(), "patched")
+}
+
+func TestOwnPatchWithDeno(t *testing.T) {
+	testkit.Slow(t)
+	l := newLab(t, denoVersions()[0], withVendorDir)
+	for name, text := range l.ReadTree("vendor") {
+		l.Write(testkit.Files{"vendor/" + name: strings.ReplaceAll(text, "flawed", "mine")})
+	}
+	l.Run("create", "@lab/leaf", "--vuln", "CVE-2099-0001")
+	l.Run("vendor")
+	l.Remove("vendor")
+	l.loads(l.Project, "mine")
+
+	// The artifact alone gives the same patch back.
+	changed := func() string { return gjson.Get(l.Read(".socket/manifest.json"), "patches.*.files").Raw }
+	before := changed()
+	l.Remove(".socket/manifest.json", ".socket/vendor/state.json")
+	l.Run("fix")
+	if after := changed(); after != before || !strings.Contains(after, longName) {
+		t.Errorf("the patch was %s, and is %s", before, after)
+	}
+}
+
 func TestTamperedRegistryIsRefused(t *testing.T) {
 	testkit.Slow(t)
 	l := newLab(t, denoVersions()[0], "")
@@ -261,9 +332,7 @@ func TestTamperedRegistryIsRefused(t *testing.T) {
 func TestFixJoinsTheLinksOfTwoBranches(t *testing.T) {
 	testkit.Slow(t)
 	l := newLab(t, denoVersions()[0], "")
-	mid := testkit.Files{"mod.ts": l.answers["/@lab/mid/1.0.0/mod.ts"]}
-	other := testkit.MakePatch(t, "pkg:jsr/@lab/mid@1.0.0", mid, testkit.Files{"mod.ts": mid["mod.ts"] + "\n"})
-	l.feed.Add(other)
+	other := l.offerForMid()
 	git := func(args ...string) testkit.Result {
 		identity := []string{"-c", "user.name=test", "-c", "user.email=test@example.com"}
 		return l.TryExec(testkit.Tool(t, "git"), append(identity, args...)...)

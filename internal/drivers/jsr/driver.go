@@ -28,6 +28,7 @@ func Driver() *driver.Driver {
 		Members:        members,
 		Examine:        examine,
 		MergeConflicts: mergeConflicts,
+		Tailor:         tailor,
 		NoLock:         noLock,
 		NoHosting:      noHosting,
 		Deploying:      deploying,
@@ -53,7 +54,7 @@ func members(fsys fs.FS) driver.Patterns {
 
 func noLock(ecosystems.FS) *ecosystems.Problem {
 	return diag.New(codes.VendorLockfileMissing, "there is no %s to pin in", defaultLock).
-		Fix(`take any "lock": false out of deno.json, and run ` + "`deno install`")
+		Fix(`take any "lock": false out of deno.json, and %s`, installAll)
 }
 
 func noHosting(pkg ecosystems.Package) *ecosystems.Problem {

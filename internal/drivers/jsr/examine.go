@@ -16,6 +16,9 @@ import (
 // firstWithLinks is the first series of Deno that reads "links". Older ones pass over it without a word.
 const firstWithLinks = "2.4.0"
 
+// installAll has two steps, as the first passes over what a linked package imports.
+const installAll = "run `deno install`, and `deno install --entrypoint` with your main module"
+
 type examiner struct {
 	*project
 	env     ecosystems.Project
@@ -108,19 +111,19 @@ func (x *examiner) checkUse(pkg ecosystems.Package) error {
 	if err := im.follow(); err != nil || im.reached[pkg] {
 		return err
 	}
-	const remedy = "run `deno install`, and the code that imports it"
 	isSibling := func(e ecosystems.Entry) bool { return e.Package.Name == pkg.Name }
 	open := slices.IndexFunc(im.unlocked, func(r request) bool { return r.name == pkg.Name })
 	switch {
 	case open >= 0:
 		x.doubt(pkg, driver.Unreadable, diag.New(codes.PackagesUnlisted, "%s is imported, and %s has no version for it",
-			im.unlocked[open], x.lock.name).Fix(remedy))
+			im.unlocked[open], x.lock.name).Fix(installAll))
 	case !x.isLinked(pkg):
 	case len(im.unread) == 0:
 		x.doubt(pkg, driver.Leftover, diag.New(codes.PinLeftover, "nothing imports %s any more", pkg))
 	case slices.ContainsFunc(x.lock.entries(), isSibling): // which may have taken its place, with the flaw
 		x.doubt(pkg, driver.Unreadable, diag.New(codes.PackagesUnlisted,
-			"whether anything still imports %s is not known, as %s is not downloaded", pkg, im.unread[0]).Fix(remedy))
+			"whether anything still imports %s is not known, as %s is not downloaded", pkg, im.unread[0]).
+			Fix(installAll))
 	}
 	return nil
 }
@@ -144,6 +147,6 @@ func (x *examiner) checkVendorDir(pkg ecosystems.Package) error {
 	}
 	x.doubt(pkg, driver.Ignored, diag.New(codes.PackageNotInstalled,
 		"%s is not in %s/, so the next run downloads it unpatched", pkg, vendorDir).
-		Fix("run `deno install`, and then `socket-patch apply`"))
+		Fix("%s; then run `socket-patch apply`", installAll))
 	return nil
 }

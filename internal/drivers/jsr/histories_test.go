@@ -17,16 +17,19 @@ func TestHistoriesWithDeno(t *testing.T) {
 	known := []string{
 		// Deno drops the linked release from the lock, and then takes one with the same flaw.
 		"start direct; socket-patch get leaf --mode vendored; remove twig; bump leaf ^1.0.1; bump leaf ^1.1.0",
+		"start indirect; socket-patch scan --mode agent; remove twig; dedupe",
 		// A dependency still asks for the release, which only its code shows.
 		"start shared; socket-patch get leaf --mode vendored; add leaf ^1.1.0; socket-patch fix",
 	}
 	steps := denoSteps{program: denoProgram(t, denoVersions()[0])}
 	t.Run("cache", func(t *testing.T) {
-		histories.Run(t, histories.Manager{Steps: steps, OwnPatches: true, Histories: 2, Known: known})
+		histories.Run(t, histories.Manager{
+			Steps: steps, OwnPatches: true, NamePrefix: scope, Histories: 2, Known: known,
+		})
 	})
 	steps.vendor = true
 	t.Run("vendor", func(t *testing.T) {
-		histories.Run(t, histories.Manager{Steps: steps, OwnPatches: true, Histories: 2})
+		histories.Run(t, histories.Manager{Steps: steps, OwnPatches: true, NamePrefix: scope, Histories: 2})
 	})
 }
 
@@ -86,8 +89,16 @@ func (s denoSteps) Load(p *histories.Project) (string, error) {
 	return p.Output(s.program, "run", "--frozen", "--allow-import=127.0.0.1", "--allow-read", "main.js")
 }
 
+// change also runs the project, since only that locks a range which a linked package asks for.
+func (s denoSteps) change(p *histories.Project, args ...string) error {
+	if err := p.Do(s.program, args...); err != nil {
+		return err
+	}
+	return p.Do(s.program, "run", "--allow-import=127.0.0.1", "--allow-read", "main.js")
+}
+
 func (s denoSteps) Add(p *histories.Project, name string, r histories.Range) error {
-	return p.Do(s.program, "add", "jsr:"+scope+name+"@"+string(r))
+	return s.change(p, "add", "jsr:"+scope+name+"@"+string(r))
 }
 
 func (denoSteps) Bump(p *histories.Project, name string, r histories.Range) error {
@@ -98,13 +109,13 @@ func (denoSteps) Bump(p *histories.Project, name string, r histories.Range) erro
 
 func (s denoSteps) Update(p *histories.Project, name string) error {
 	if name == "" {
-		return p.Do(s.program, "update")
+		return s.change(p, "update")
 	}
-	return p.Do(s.program, "update", scope+name)
+	return s.change(p, "update", scope+name)
 }
 
 func (s denoSteps) Remove(p *histories.Project, name string) error {
-	return p.Do(s.program, "remove", scope+name)
+	return s.change(p, "remove", scope+name)
 }
 
 // Dedupe locks anew, as Deno has no such command.
@@ -113,7 +124,7 @@ func (s denoSteps) Dedupe(p *histories.Project) error {
 	return s.Install(p)
 }
 
-func (s denoSteps) Install(p *histories.Project) error { return p.Do(s.program, "install") }
+func (s denoSteps) Install(p *histories.Project) error { return s.change(p, "install") }
 
 func (s denoSteps) FrozenInstall(p *histories.Project) error {
 	return p.Do(s.program, "install", "--frozen")

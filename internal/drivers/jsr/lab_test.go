@@ -46,6 +46,9 @@ func served(name, version string, files testkit.Files, versions ...string) testk
 		manifest["/"+file] = map[string]any{"size": len(text), "checksum": sum}
 	}
 	exports["."] = "./mod.ts"
+	if files["Unused.ts"] != "" {
+		exports["./unused"] = "./Unused.ts"
+	}
 	for _, v := range versions {
 		all[v] = struct{}{}
 	}

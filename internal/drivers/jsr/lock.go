@@ -11,6 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 const (
@@ -23,7 +24,12 @@ const (
 var lockedLinks = []string{"workspace", "links"}
 
 // A lock is a deno.lock. Without a document, it lists nothing.
-type lock struct{ *document }
+type lock struct {
+	*document
+	// releases and links are what it had when it was read.
+	releases map[ecosystems.Package]bool
+	links    map[string]bool
+}
 
 func readLock(fsys fs.FS, name string) (lock, error) {
 	if name == "" {
@@ -33,7 +39,14 @@ func readLock(fsys fs.FS, name string) (lock, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return lock{}, nil
 	}
-	return lock{doc}, err
+	l := lock{document: doc, releases: map[ecosystems.Package]bool{}, links: map[string]bool{}}
+	for _, e := range l.entries() {
+		l.releases[e.Package] = true
+	}
+	for _, key := range l.names(lockedLinks...) {
+		l.links[key] = true
+	}
+	return l, err
 }
 
 func (l lock) version() int64 { return l.get("version").Int() }
@@ -75,12 +88,34 @@ func (l lock) entries() (all []ecosystems.Entry) {
 	return all
 }
 
-func (l lock) lists(pkg ecosystems.Package) bool {
-	return slices.ContainsFunc(l.entries(), func(e ecosystems.Entry) bool { return e.Package == pkg })
+func (l lock) lists(pkg ecosystems.Package) bool { return l.releases[pkg] }
+
+func (l lock) listsLink(pkg ecosystems.Package) bool { return l.links[scheme+idOf(pkg)] }
+
+// addLink lists a link with what its config declares.
+func (l lock) addLink(pkg ecosystems.Package, needs []string) {
+	key := scheme + idOf(pkg)
+	l.addMember(key, "{}", lockedLinks...)
+	for _, need := range needs {
+		l.add(need, "workspace", "links", key, "dependencies")
+	}
 }
 
-func (l lock) listsLink(pkg ecosystems.Package) bool {
-	return slices.Contains(l.names(lockedLinks...), scheme+idOf(pkg))
+// needsOf returns the specifiers that the lock has for a release's dependencies.
+func (l lock) needsOf(pkg ecosystems.Package) (needs []string) {
+	if needs := l.names("workspace", "links", scheme+idOf(pkg), "dependencies"); needs != nil {
+		return needs
+	}
+	for _, need := range jsonedit.Get(l.table("jsr").Raw, idOf(pkg), "dependencies").Array() {
+		// The range is left out where the lock has only one for that package.
+		for specifier := range l.table("specifiers").ForEach {
+			if specifier.Str == need.Str || strings.HasPrefix(specifier.Str, need.Str+"@") {
+				needs = append(needs, specifier.Str)
+			}
+		}
+	}
+	slices.Sort(needs)
+	return needs
 }
 
 // A choice is the version that Deno took for a request.

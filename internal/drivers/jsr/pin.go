@@ -41,7 +41,7 @@ func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 		p.config.excludeState()
 		if p.lock.document != nil {
-			p.lock.addMember(scheme+idOf(pin.Package), "{}", lockedLinks...)
+			p.lock.addLink(pin.Package, declaredNeeds(pin.Artifact))
 		}
 		if err := p.editError(); err != nil {
 			pin.Err = err
@@ -193,7 +193,7 @@ func (p *project) unlink(pin *ecosystems.Pin) {
 			p.config.remove(l.text, p.config.linksKey())
 		}
 	}
-	p.links, _ = p.config.links()
+	p.links = slices.DeleteFunc(p.links, func(l link) bool { return l.pkg == pkg })
 	if !p.lock.listsLink(pkg) || p.isOwn(pkg) {
 		return
 	}

@@ -72,6 +72,8 @@ type Manager struct {
 	Hook []string
 	// OwnPatches is set if `socket-patch create` takes this ecosystem.
 	OwnPatches bool
+	// NamePrefix is what that command needs before a package's name, such as a scope.
+	NamePrefix string
 	// Native is set if the tool has patches of its own, which `--mode native` writes.
 	Native bool
 	// Histories is how many random ones an ordinary run has. A tool that starts slowly gets fewer.

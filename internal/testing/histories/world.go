@@ -138,6 +138,7 @@ func (w *world) command(words []string) error {
 	case verb == "get":
 		args[1] = w.uuids[words[1]]
 	case verb == "create":
+		args[1] = w.NamePrefix + args[1]
 		args = append(args, "--from", w.ownDiff, "--vuln", "CVE-2099-0001")
 	case verb == "remove":
 		id := words[1] + "@1.0.0"
