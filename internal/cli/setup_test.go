@@ -9,7 +9,7 @@ import (
 func TestSetupFromAddToRemove(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.Write(testkit.Files{"pyproject.toml": "[project]\ndependencies = []\n", "uv.lock": "version = 1\n", "Gemfile": ""})
+	d.Write(testkit.Files{"pyproject.toml": "[project]\ndependencies = []\n", "uv.lock": "version = 1\n"})
 	before := d.Snapshot()
 	d.exits(1, "setup --check --json").keys("@this", "status configured needsConfiguration errors files warnings").
 		has("status=needs_configuration", "needsConfiguration=2")
@@ -20,7 +20,7 @@ func TestSetupFromAddToRemove(t *testing.T) {
 
 	d.ok("setup --json").keys("@this", "status updated alreadyConfigured errors packageManager files pythonPackageManager warnings").
 		has("status=success", "pythonPackageManager=uv", `files.0={"kind":"package_json","path":"./package.json","status":"updated","error":null}`,
-			`warnings.#.code=["hook_dependency_missing","hook_lock_stale","unsupported_ecosystem"]`)
+			`warnings.#.code=["hook_dependency_missing","hook_lock_stale"]`)
 	d.ok("setup --json").has("status=already_configured", "alreadyConfigured=2")
 	d.ok("scan --mode agent -e npm")
 	d.ok("setup --check --json").has("status=configured")
@@ -33,7 +33,6 @@ func TestSetupFromAddToRemove(t *testing.T) {
 	d.ok("setup --remove --json").has("status=not_configured")
 	d.Remove(manifest, ".socket/blobs", ".socket/.gitattributes")
 	d.Unchanged(before)
-	d.exits(1, "setup -e gem --json").has("status=error", "files.0.kind=gemfile")
 }
 
 func TestSetupRemembersExcludedMembers(t *testing.T) {

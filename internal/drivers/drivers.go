@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
 	"github.com/socketpatch/socket-patch/internal/drivers/composer"
+	"github.com/socketpatch/socket-patch/internal/drivers/gem"
 	"github.com/socketpatch/socket-patch/internal/drivers/golang"
 	"github.com/socketpatch/socket-patch/internal/drivers/jsr"
 	"github.com/socketpatch/socket-patch/internal/drivers/maven"
@@ -26,13 +27,13 @@ func All() driver.Set {
 		nuget.Driver(),
 		composer.Driver(),
 		jsr.Driver(),
+		gem.Driver(),
 	}
 }
 
 // Unbuilt returns the patch service's ecosystems that have no driver.
 func Unbuilt() []driver.Unbuilt {
 	others := []driver.Unbuilt{
-		{Type: "gem", Flag: "gem", Sign: "Gemfile.lock", HookFile: "Gemfile", HookKind: "gemfile"},
 		{Type: "maven", Flag: "maven", Sign: "pom.xml"},
 		{Type: "jsr", Flag: "deno", Sign: "deno.lock"},
 	}

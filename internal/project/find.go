@@ -42,7 +42,9 @@ func Root(start string, drivers driver.Set) string {
 func outsideInstalls(start string, drivers driver.Set) string {
 	outside := start
 	for dir := start; !exists(dir, gitDir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if name := filepath.Base(dir); drivers.IsInstallDir(name) || name == StateDir || isMarked(dir, drivers) {
+		name := filepath.Base(dir)
+		installs := drivers.IsInstallDir(name) || drivers.IsInstallPath(filepath.ToSlash(dir))
+		if installs || name == StateDir || isMarked(dir, drivers) {
 			outside = filepath.Dir(dir)
 		}
 	}

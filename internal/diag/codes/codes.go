@@ -94,6 +94,16 @@ const (
 	EcosystemNotSetup = "ecosystem_not_setup"
 	// A step that follows the main work of `scan` failed, for a cause that has no code of its own.
 	Failed = "error"
+	// A gem is patched in place, so `bundle pristine` or a fresh install undoes the patch.
+	GemBundleInstallReverts = "gem_bundle_install_reverts"
+	// The gem's specification cannot be made into the gemspec that a vendored gem needs.
+	GemSpecInvalid = "gem_spec_invalid"
+	// The installed gem's specification is missing.
+	GemSpecMissing = "gem_spec_missing"
+	// The gem's declaration cannot be edited safely, so it is not vendored.
+	GemfileDeclarationNotEditable = "gemfile_declaration_not_editable"
+	// The lockfile has no Gemfile beside it.
+	GemfileMissing = "gemfile_missing"
 	// Hosted mode could not pin a package, for a cause that has no code of its own.
 	HostingFailed = "failed"
 	// A file that the patch names is missing or cannot be read.
@@ -198,6 +208,8 @@ const (
 	NativeAvailable = "native_available"
 	// A diff in `.socket/native/` is missing, or is not the one that was written.
 	NativeDiffDamaged = "native_diff_damaged"
+	// The gem has an extension to compile, which this mode does not do.
+	NativeExtensionsUnsupported = "native_extensions_unsupported"
 	// The patch makes a change that the package manager cannot apply exactly from a diff.
 	NativeInexpressible = "native_inexpressible"
 	// The lockfile has not taken in a native patch yet; one plain install does that.
@@ -294,6 +306,8 @@ const (
 	PinLifted = "pin_lifted"
 	// The pin is written, but the package manager does not follow it yet.
 	PinNotInEffect = "pin_not_in_effect"
+	// The gem is built for one platform, and cannot be pinned.
+	PlatformGemUnsupported = "platform_gem_unsupported"
 	// pnpm's Plug'n'Play layout cannot be patched in place.
 	PNPMPnPUnsupported = "pnpm_pnp_unsupported"
 	// pnpm 9 and older keep the installed copy until they are made to reinstall.
@@ -474,6 +488,22 @@ const (
 	RedirectComposerPkgNotFound = "redirect_composer_pkg_not_found"
 	// `composer.lock` has another version than the patch is for.
 	RedirectComposerVersionMismatch = "redirect_composer_version_mismatch"
+	// The address of the patched gem's registry cannot go in a Gemfile.
+	RedirectGemInvalidIndexURL = "redirect_gem_invalid_index_url"
+	// The lockfile does not have the gem under one registry.
+	RedirectGemLockWithoutSource = "redirect_gem_lock_without_source"
+	// The patch service names no registry for the gem.
+	RedirectGemMissingOverride = "redirect_gem_missing_override"
+	// The patch service gave no SHA-256 digest for the gem.
+	RedirectGemMissingSHA256 = "redirect_gem_missing_sha256"
+	// The lockfile has the gem for particular platforms, so it is not hosted.
+	RedirectGemPlatformUnsupported = "redirect_gem_platform_unsupported"
+	// The gem comes from a source of your choice, so it is not hosted.
+	RedirectGemSourceOption = "redirect_gem_source_option"
+	// Bundler would reuse an unpatched gem that is installed or cached, in spite of the pin.
+	RedirectGemStaleInstall = "redirect_gem_stale_install"
+	// The gem's declaration cannot be edited safely, so it is not hosted.
+	RedirectGemUnrecognizedDeclaration = "redirect_gem_unrecognized_declaration"
 	// One of the two go.sum hashes of a hosted module is missing or malformed.
 	RedirectGolangMissingIntegrity = "redirect_golang_missing_integrity"
 	// The patch service did not give the path and the version of its Go module.

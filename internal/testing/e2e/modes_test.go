@@ -242,21 +242,21 @@ func TestUnsupportedEcosystemsAreKeptAndReported(t *testing.T) {
 	t.Parallel()
 	s := newLaidSite(t, "a")
 	s.Run("scan", "--mode", "vendored")
-	const gem = "pkg:gem/rack@2.0.0"
-	entry := `{"ecosystem":"gem","uuid":"11111111-1111-4111-8111-111111111111","novel":[1]}`
+	const hex = "pkg:hex/plug@1.0.0"
+	entry := `{"ecosystem":"hex","uuid":"11111111-1111-4111-8111-111111111111","novel":[1]}`
 	record := jsonedit.Get(s.Read(".socket/manifest.json"), "patches", "pkg:npm/a@1.0.0").Raw
 	s.Write(testkit.Files{
-		".socket/manifest.json":     jsonedit.Set(s.Read(".socket/manifest.json"), record, "patches", gem),
-		".socket/vendor/state.json": jsonedit.Set(s.Read(".socket/vendor/state.json"), entry, "entries", gem),
+		".socket/manifest.json":     jsonedit.Set(s.Read(".socket/manifest.json"), record, "patches", hex),
+		".socket/vendor/state.json": jsonedit.Set(s.Read(".socket/vendor/state.json"), entry, "entries", hex),
 	})
 	s.fails("status", "unsupported")
 	s.fails("apply", "unsupported")
 	s.Run("apply", "--ecosystems", "npm")
 	s.Run("vendor", "--revert")
 	s.Run("scan", "--sync")
-	kept := jsonedit.Get(s.Read(".socket/vendor/state.json"), "entries", gem)
-	if !jsonedit.Equal(kept, jsonedit.Get(entry)) || !jsonedit.Get(s.Read(".socket/manifest.json"), "patches", gem).Exists() {
-		t.Errorf("the gem's records changed: %s", kept.Raw)
+	kept := jsonedit.Get(s.Read(".socket/vendor/state.json"), "entries", hex)
+	if !jsonedit.Equal(kept, jsonedit.Get(entry)) || !jsonedit.Get(s.Read(".socket/manifest.json"), "patches", hex).Exists() {
+		t.Errorf("the hex's records changed: %s", kept.Raw)
 	}
 }
 
