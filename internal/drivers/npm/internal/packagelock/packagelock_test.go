@@ -119,6 +119,31 @@ func TestTheUsersNpmrcComesBack(t *testing.T) {
 	}
 }
 
+func TestTheLegacyTreeIsPinnedByItsDigest(t *testing.T) {
+	entry := jsonedit.Get(sample, "packages", "node_modules/x").Raw
+	entry = jsonedit.Delete(entry, "dependencies")
+	lock := `{"lockfileVersion": 2, "packages": {"node_modules/x": ` + entry + `}, ` +
+		`"dependencies": {"x": ` + entry + `}}`
+	d := contract.NewDesk(t, Format{}, contract.Files{lockName: lock})
+	pin := pinX(1, ecosystems.Vendored)
+	d.Pin(pin)
+	rewritten := jsonedit.Delete(d.Files[lockName], "dependencies", "x", "resolved") // as npm does
+	for text, want := range map[string]ecosystems.Origin{
+		rewritten: ecosystems.Vendored,
+		jsonedit.Set(rewritten, `"sha512-published"`, "dependencies", "x", "integrity"): ecosystems.Registry,
+	} {
+		d.Files[lockName] = text
+		if read, err := d.Read(); err != nil || read.Entries[1].Origin != want {
+			t.Errorf("want origin %d, not %+v (%v), in %s", want, read, err, text)
+		}
+	}
+	d.Files[lockName] = rewritten
+	d.Unpin(pin)
+	if d.Files[lockName] != lock {
+		t.Errorf("got %s", d.Files[lockName])
+	}
+}
+
 func TestANewerLockIsRefused(t *testing.T) {
 	d, pin := sampleDesk(t), pinX(1, ecosystems.Vendored)
 	d.Files["package-lock.json"] = jsonedit.Set(sample, "5", "lockfileVersion")

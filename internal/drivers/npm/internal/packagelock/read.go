@@ -112,6 +112,7 @@ func (f *file) parse(manifest string) error {
 		return err
 	}
 	f.markBundled()
+	f.locateMirrored()
 	// npm would undo a pin on a dependency that is asked for by its URL.
 	for i := range f.nodes {
 		if n := &f.nodes[i]; n.Location != "" && askedFor[n.Location] && n.Origin == ecosystems.Registry {
@@ -119,6 +120,24 @@ func (f *file) parse(manifest string) error {
 		}
 	}
 	return nil
+}
+
+// locateMirrored gives a legacy node the vendored address of the package that it
+// mirrors. npm drops a "file:" address from that tree whenever it writes the lock.
+// The digest stays, so even npm 6, which reads nothing else, cannot install other bytes.
+func (f *file) locateMirrored() {
+	vendored := map[string]string{}
+	for i := range f.nodes {
+		if n := &f.nodes[i]; !n.legacy && n.Origin == ecosystems.Vendored && n.Integrity != "" {
+			vendored[n.Integrity] = n.Location
+		}
+	}
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if n.legacy && n.Origin == ecosystems.Registry && n.Location == "" && vendored[n.Integrity] != "" {
+			lockkit.Locate(&n.Entry, "file:"+vendored[n.Integrity])
+		}
+	}
 }
 
 // addURLs adds each URL that a table has as a specifier, at any depth.
