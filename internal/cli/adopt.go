@@ -78,6 +78,7 @@ func (a *app) adopt(
 	if seen.Env.Global && f.mode != driver.Agent {
 		return nil, diag.New(codes.InvalidArgs, "global installs have no lockfile to pin").Fix("use --mode agent")
 	}
+	a.adopted = true
 	if f.failOnSkip {
 		a.mustFail = func(report.Gap) bool { return true }
 	}

@@ -211,6 +211,7 @@ func (a *app) conclude(cmd *cobra.Command, r report.Report, err error) *report.R
 		result.Standing = all.Standing()
 	} else {
 		result.Standing = a.standing(cmd.Context())
+		result.LacksHook = a.lacksHook()
 	}
 	if err == nil && !r.Failed() {
 		err = a.enforce(result.Standing)

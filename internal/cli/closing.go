@@ -7,6 +7,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -21,6 +22,8 @@ type closing struct {
 	judged   bool
 	verdicts []verdict.Verdict
 	outcomes []*reconcile.Outcome
+	// adopted is set by the commands that take in patches of the service's.
+	adopted bool
 	// mustFail, if set, picks the gaps that make the command fail.
 	mustFail func(report.Gap) bool
 }
@@ -64,6 +67,20 @@ func (a *app) standing(ctx context.Context) report.Standing {
 		})
 	}
 	return report.NewStanding(a.drivers, verdicts, a.outcomes)
+}
+
+// lacksHook reports whether the command has put a new patch in place that the next install would undo.
+func (a *app) lacksHook() bool {
+	if !a.adopted || a.dryRun || a.isGlobal() {
+		return false
+	}
+	added := map[string]bool{}
+	for _, o := range a.outcomes {
+		added[o.Patch.UUID] = o.Saved && o.Wrote()
+	}
+	return slices.ContainsFunc(a.verdicts, func(v verdict.Verdict) bool {
+		return added[v.UUID] && v.Mode == driver.Agent && !v.Hooked && a.drivers.Of(v.Package.Type).Hooks != nil
+	})
 }
 
 // enforce returns an error if a gap must fail the command.

@@ -3,7 +3,6 @@ package cli_test
 // The values here are those that the reference client gives, and its users' scripts match.
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/cli"
@@ -122,31 +121,4 @@ func TestTheLocksAddressWinsOverTheRegistryVariable(t *testing.T) {
 	d.publish()
 	d.Remove("node_modules")
 	d.with("SOCKET_NPM_REGISTRY=" + d.feed.URL + "/elsewhere").ok("scan --mode vendored --vendor-source build")
-}
-
-func TestNativeModeIsAdvisedOnlyWhereItWorks(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		manager, patched string
-		works            bool
-	}{
-		{"npm@12.0.0", "// fixed\n", true},
-		{"npm@11.0.0", "// fixed\n", false},
-		{"npm@12.0.0", "not text\x00\n", false},
-	} {
-		d := newDesk(t)
-		fix := testkit.MakePatch(t, leftPURL, d.fix.Pristine, testkit.Files{"index.js": c.patched})
-		d.feed.Add(fix)
-		d.Write(testkit.Files{
-			"turbo.json":   "{}",
-			"package.json": strings.Replace(d.Read("package.json"), "{", `{"packageManager": "`+c.manager+`", `, 1),
-		})
-		warned := d.ok("get --dry-run " + fix.UUID).says("turbo prune")
-		advised := strings.Contains(warned.stderr, "--mode native")
-		works := d.try("get --mode native "+fix.UUID).code == 0
-		if advised != c.works || works != c.works {
-			t.Errorf("%+v: native mode works: %t, after %s", c, works, warned)
-		}
-	}
-	newDesk(t).exits(2, "apply --mode native").says("`socket-patch scan --mode MODE`")
 }

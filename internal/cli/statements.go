@@ -77,8 +77,8 @@ func (a *app) document(ctx context.Context, f vexFlags, r *report.Envelope) (doc
 		Spellings:  attest.Spellings(all),
 	})
 	if len(doc.Statements) == 0 {
-		return doc, diag.New(codes.NoApplicablePatches, "no patch that names a vulnerability is in effect%s",
-			r.FirstReason()).Fix("see `socket-patch status`")
+		why := cmp.Or(r.FirstReason(), "none names a vulnerability; see `socket-patch list`")
+		return doc, diag.New(codes.NoApplicablePatches, "no patch can be attested: %s", why)
 	}
 	id, err := stamp.ID(doc)
 	doc.ID = cmp.Or(strings.TrimSpace(f.docID), id)

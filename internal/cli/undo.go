@@ -46,11 +46,10 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 		r.Closing = "That leaves nothing more to undo."
 		return store.Close()
 	}
-	var entry txn.Entry
+	last, err := lastChange(store)
+	entry := last
 	if len(ids) > 0 {
 		entry, err = findTransaction(store, ids[0])
-	} else {
-		entry, err = lastChange(store)
 	}
 	if err := errors.Join(err, store.Close()); err != nil {
 		return err
@@ -68,7 +67,7 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 	}
 	changed, err := a.transact(ctx, undoLabel+entry.ID, func(tx *txn.Tx) error {
 		tx.Annotate("packages", entry.Annotations["packages"]...)
-		return explainUndo(tx.Undo(entry.ID), entry.ID)
+		return explainUndo(tx.Undo(entry.ID), entry.ID, entry.ID == last.ID)
 	})
 	r.Closing = "Undid " + name + "."
 	// What a package manager has written since, such as checksums, may not fit the old lock.
@@ -112,11 +111,14 @@ func lastChange(store *txn.Store) (txn.Entry, error) {
 	}
 }
 
-func explainUndo(err error, id string) error {
+func explainUndo(err error, id string, isLast bool) error {
 	if conflict, ok := errors.AsType[*txn.ConflictError](err); ok {
+		remedy := "use `socket-patch remove`, `socket-patch rollback` or `socket-patch vendor --revert`"
+		if !isLast {
+			remedy = "undo the later transactions first, or " + remedy
+		}
 		return diag.New(codes.UndoConflict, "nothing is undone, as these have changed since %s: %s",
-			id, strings.Join(conflict.Paths, ", ")).
-			Fix("undo the later transactions first, or use `rollback`, `remove` or `vendor --revert`")
+			id, strings.Join(conflict.Paths, ", ")).Fix("%s", remedy)
 	}
 	if errors.Is(err, txn.ErrUntrusted) {
 		return diag.New(codes.UndoUntrusted, "%v", err).Fix("if that transaction was yours, add --trust")

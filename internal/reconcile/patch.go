@@ -20,6 +20,17 @@ import (
 
 const pruneRemedy = "if it is gone for good, drop its patch with `socket-patch fix`"
 
+// absentRemedy is the advice for a package that has no copy to patch in place.
+func (p *planner) absentRemedy(j *job) string {
+	switch {
+	case j.IfInstalled && !j.Was.InManifest:
+		return "install it and scan again, or use --mode vendored, which needs no install"
+	case p.Locked(j.pkg):
+		return "run `socket-patch apply` once it is"
+	}
+	return pruneRemedy
+}
+
 func noFiles(j *job) error {
 	return diag.New(codes.NoFiles, "patch %s for %s changes no file", j.Patch.UUID, j.pkg).
 		Fix("remove it and get it again")
@@ -39,7 +50,7 @@ func (p *planner) preparePatch(ctx context.Context, j *job) error {
 		j.Skip = source
 		return nil
 	case len(copies) == 0:
-		j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg).Fix(pruneRemedy)
+		j.Skip = diag.New(codes.PackageNotInstalled, "%s is not installed", j.pkg).Fix("%s", p.absentRemedy(j))
 		return nil
 	case len(j.Patch.Files) == 0:
 		return noFiles(j)

@@ -61,10 +61,10 @@ func (e *Envelope) Retract() {
 	e.Summary[Verified] = 0
 }
 
-// FirstReason returns why the first package was skipped, in parentheses.
+// FirstReason returns why the first package was skipped, or "".
 func (e *Envelope) FirstReason() string {
 	if i := slices.IndexFunc(e.Events, func(event Event) bool { return event.Reason != "" }); i >= 0 {
-		return " (" + e.Events[i].Reason + ")"
+		return e.Events[i].Reason
 	}
 	return ""
 }

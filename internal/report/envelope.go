@@ -170,11 +170,16 @@ func (e *Envelope) Failed() bool { return e.Error != nil || e.failedInPart || e.
 func (e *Envelope) Print(p *Printer) {
 	p.Table(e.Table)
 	p.Table(e.verdictTable())
+	said := map[string]bool{} // one cause may fail many packages
+	if e.Error != nil {
+		said[e.Error.Message] = true
+	}
 	for _, event := range e.Events {
 		switch {
 		case event.Text != "":
 			p.Say("%s", event.Text)
-		case event.Error != "" && (e.Error == nil || e.Error.Message != event.Error):
+		case event.Error != "" && !said[event.Error]:
+			said[event.Error] = true
 			p.Error("%s", event.Error)
 		case event.fails:
 			p.Error("%s", event.Reason)
@@ -194,7 +199,7 @@ func (e *Envelope) Print(p *Printer) {
 
 func printSkip(p *Printer, code, reason string) {
 	switch code {
-	case codes.VendorPrebuiltDownloaded, codes.VendorTakeoverRevertedRedirect:
+	case codes.VendorPrebuiltDownloaded, codes.VendorFetchedMissing, codes.VendorTakeoverRevertedRedirect:
 		if p.Verbose {
 			p.Note("%s", reason)
 		}

@@ -46,8 +46,9 @@ func (e *Envelope) fixed(o *reconcile.Outcome, fixer *fix.Fixer) Event {
 	from, carried := fixer.Carried[o.Patch.PURL]
 	switch {
 	case carried:
-		what := " the patch for " + from.String() + " with one for"
-		return event(Applied, "carried", "Followed"+what, "Would follow"+what)
+		added := event(Applied, "carried", "Added a patch for", "Would add a patch for")
+		added.Text += ", which has the same flaw as " + from.String()
+		return added
 	case o.Record == reconcile.Forget:
 		return event(Removed, "dropped", "Dropped the patch for", "Would drop the patch for")
 	case o.Pin == reconcile.Lifted, o.Pin == reconcile.Unpinned, o.Files == reconcile.Original:

@@ -18,6 +18,8 @@ type Result struct {
 	Unread   []string
 	Standing Standing
 	DryRun   bool
+	// LacksHook is set if the next install would undo a patch that the command has added.
+	LacksHook bool
 }
 
 // MarshalJSON appends members to the report's own, each only if it has any.
@@ -41,6 +43,10 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 func (r *Result) Print(p *Printer) {
 	r.Report.Print(p)
 	p.Diffs(r.Preview)
+	if r.LacksHook {
+		p.Say("The next install undoes a patch that is made in place. " +
+			"To keep it, run `socket-patch vendor` or `socket-patch setup`, and commit .socket/.")
+	}
 	if len(r.Unread) > 0 {
 		const shown = 10
 		remedy := "add --recursive"

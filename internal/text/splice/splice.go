@@ -40,7 +40,7 @@ func Read(fsys fs.FS, name string) (string, error) {
 	at := strings.Index(text, "<<<<<<< ")
 	if at >= 0 && (text[:at] == "" || text[:at] == BOM || text[at-1] == '\n') {
 		return "", diag.New("", "%s has %w at line %d", name, &conflict.Error{Text: text}, Line(text, at)).
-			Fix("resolve the merge, then run this again")
+			Fix("resolve the merge, then run this again; in a lockfile, keeping either side will do")
 	}
 	return text, nil
 }
