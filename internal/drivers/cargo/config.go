@@ -96,10 +96,10 @@ func (s settings) vendorDir(root string) string {
 
 // namesRegistry reports whether a lock's source is one of the user's own registries.
 func (s settings) namesRegistry(source string) bool {
+	index, isGit := strings.CutPrefix(source, "registry+")
 	for _, doc := range s {
-		for _, registry := range doc.Get("registries").Items() {
-			isUsers := registry.Key != defaultRegistry && !strings.HasPrefix(registry.Key, registryPrefix)
-			if isUsers && "registry+"+registry.Str("index") == source {
+		for _, registry := range doc.Find(registriesByIndex, index) {
+			if isGit && registry.Key != defaultRegistry && !strings.HasPrefix(registry.Key, registryPrefix) {
 				return true
 			}
 		}
@@ -132,8 +132,8 @@ func isSparse(index string) bool {
 // with addresses of another form is known by its name in the configuration.
 func (w *workspace) hostedUUID(source string) string {
 	uuid := indexUUID(source)
-	for _, registry := range w.config.Get("registries").Items() {
-		if uuid == "" && isSparse(source) && isOurRegistry(registry.Key) && registry.Str("index") == source {
+	for _, registry := range w.config.Find(registriesByIndex, source) {
+		if uuid == "" && isSparse(source) && isOurRegistry(registry.Key) {
 			uuid = strings.TrimPrefix(registry.Key, registryPrefix)
 		}
 	}

@@ -12,23 +12,33 @@ import (
 	"github.com/socketpatch/socket-patch/txn"
 )
 
-// An editor changes a workspace's files in memory.
+// An editor changes a workspace's files in memory. Its edits wait until each
+// crate has had a turn, so that a file is not parsed again for every pin.
 type editor struct {
 	*workspace
 	d        *ecosystems.Draft
 	settings settings
+	// thinned has the files that lose a [patch] entry in this turn.
+	thinned map[*tomledit.Doc]bool
+	// public is the source of the default registry, as far as any entry shows it.
+	public string
+	// history is nil until a hosted pin is taken back.
+	history *history
 }
 
 func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	return edit(d, declarePhase, pins, editor.pin)
+	return edit(d, declarePhase, pins, (*editor).pin)
 }
 
 func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
-	return edit(d, undeclarePhase, pins, editor.unpin)
+	return edit(d, undeclarePhase, pins, (*editor).unpin)
 }
 
-// edit calls change for each pin and stages the files that then differ.
-func edit(d *ecosystems.Draft, manifestPhase txn.Phase, pins []*ecosystems.Pin, change func(editor, *ecosystems.Pin)) error {
+// A change is what an editor does for one pin.
+type change func(*editor, *ecosystems.Pin)
+
+// edit calls do for each pin and stages the files that then differ.
+func edit(d *ecosystems.Draft, manifestPhase txn.Phase, pins []*ecosystems.Pin, do change) error {
 	w, err := load(d)
 	if w == nil || err != nil {
 		return err
@@ -41,9 +51,17 @@ func edit(d *ecosystems.Draft, manifestPhase txn.Phase, pins []*ecosystems.Pin, 
 	for _, doc := range docs {
 		read[doc] = doc.Text
 	}
-	for _, pin := range pins {
-		change(editor{w, d, s}, pin)
+	e := &editor{workspace: w, d: d, settings: s, thinned: map[*tomledit.Doc]bool{}}
+	for _, entry := range w.lock.packages() {
+		e.notePublic(entry.Str("source"))
 	}
+	for _, turn := range turns(pins) {
+		for _, pin := range turn {
+			do(e, pin)
+		}
+		e.settle()
+	}
+	e.retireRegistries()
 	for _, doc := range docs {
 		switch {
 		case doc.Err != nil:
@@ -63,9 +81,48 @@ func edit(d *ecosystems.Draft, manifestPhase txn.Phase, pins []*ecosystems.Pin, 
 	return nil
 }
 
-func (e editor) pin(pin *ecosystems.Pin) {
+// turns parts the versions of one crate, which must see each other's edits.
+func turns(pins []*ecosystems.Pin) (turns [][]*ecosystems.Pin) {
+	met := map[string]int{}
+	for _, pin := range pins {
+		turn := met[pin.Package.Name]
+		met[pin.Package.Name]++
+		if turn == len(turns) {
+			turns = append(turns, nil)
+		}
+		turns[turn] = append(turns[turn], pin)
+	}
+	return turns
+}
+
+// settle makes the edits that have been waiting.
+func (e *editor) settle() {
+	e.lock.settle()
+	for _, doc := range e.patchFiles() {
+		doc.Flush()
+		if e.thinned[doc] {
+			prunePatches(doc)
+		}
+	}
+	clear(e.thinned)
+}
+
+// removeOverride also drops the lock's note that the entry was unused.
+func (e *editor) removeOverride(o override, pkg ecosystems.Package) {
+	o.doc.DeleteLater("patch", defaultRegistry, o.key)
+	e.thinned[o.doc] = true
+	e.lock.forgetUnused(pkg)
+}
+
+func (e *editor) notePublic(source string) {
+	if isPublic(source) && !e.settings.namesRegistry(source) {
+		e.public = source
+	}
+}
+
+func (e *editor) pin(pin *ecosystems.Pin) {
 	entry, problem := e.target(pin)
-	before := e.lock.Text
+	before := len(e.lock.moves)
 	switch {
 	case problem != nil:
 	case pin.Mode == ecosystems.Hosted:
@@ -78,7 +135,7 @@ func (e editor) pin(pin *ecosystems.Pin) {
 		return
 	}
 	isNotice := func(w *ecosystems.Problem) bool { return w.Code == codes.CargoUpdateKeepsPins }
-	if e.lock.Text != before && !slices.ContainsFunc(e.d.Warnings, isNotice) {
+	if len(e.lock.moves) > before && !slices.ContainsFunc(e.d.Warnings, isNotice) {
 		e.d.Warn(diag.New(codes.CargoUpdateKeepsPins, "`cargo update` leaves a pinned crate at its version").
 			Fix("to upgrade one, use `cargo add NAME@VERSION` or remove its patch"))
 	}
@@ -88,7 +145,7 @@ func (e editor) pin(pin *ecosystems.Pin) {
 	}
 }
 
-func (e editor) unpin(pin *ecosystems.Pin) {
+func (e *editor) unpin(pin *ecosystems.Pin) {
 	if pin.Mode == ecosystems.Hosted {
 		e.unhost(pin)
 	} else {
@@ -97,7 +154,7 @@ func (e editor) unpin(pin *ecosystems.Pin) {
 }
 
 // target returns the one lock entry that a pin replaces.
-func (e editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem) {
+func (e *editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem) {
 	refuse := func(hosted, vendored, format string, args ...any) *ecosystems.Problem {
 		if pin.Mode == ecosystems.Hosted {
 			return diag.New(hosted, format, args...)
@@ -136,27 +193,24 @@ func (e editor) target(pin *ecosystems.Pin) (*tomledit.Node, *ecosystems.Problem
 }
 
 // isUsers reports whether the user chose where an entry comes from.
-func (e editor) isUsers(entry *tomledit.Node) bool {
+func (e *editor) isUsers(entry *tomledit.Node) bool {
 	from := e.entry(entry).Origin
 	return from == ecosystems.Local || from == ecosystems.Foreign || e.settings.namesRegistry(entry.Str("source"))
 }
 
 // restore points a pinned entry back at the registry. With no record of where
 // that is, it goes by the other entries.
-func (e editor) restore(pin *ecosystems.Pin, entry *tomledit.Node, original origin) {
+func (e *editor) restore(pin *ecosystems.Pin, entry *tomledit.Node, original origin) {
 	if original.Source == "" {
-		for _, other := range e.lock.packages() {
-			if source := other.Str("source"); isPublic(source) && !e.settings.namesRegistry(source) {
-				original.Source = source
-			}
-		}
+		original.Source = e.public
 		pin.Warn(diag.New(ecosystems.OriginalUnknown, "no ledger holds the registry's checksum for %s, so %s now lists it without one", pin.Package, lockName).
 			Fix("run `cargo update --workspace`, or restore the entry from version control"))
 	}
+	e.notePublic(original.Source)
 	e.lock.move(entry, original)
 }
 
-func (e editor) record(pin *ecosystems.Pin, edit ecosystems.Edit) {
+func (e *editor) record(pin *ecosystems.Pin, edit ecosystems.Edit) {
 	edits := e.d.Ledger.Edits(pin)
 	*edits = append(*edits, edit)
 }

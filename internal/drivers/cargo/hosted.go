@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
-	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver/trail"
@@ -26,7 +25,7 @@ const (
 // kindHostedOverride records a [patch] entry that names a registry.
 const kindHostedOverride = "redirect_cargo_patch_entry"
 
-func (e editor) host(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
+func (e *editor) host(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
 	to, problem := hostedOrigin(pin)
 	if problem != nil {
 		return problem.Fix("use --mode vendored")
@@ -45,10 +44,10 @@ func (e editor) host(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Prob
 }
 
 // nameRegistry adds the patch's registry, and makes it the source of pkg.
-func (e editor) nameRegistry(pin *ecosystems.Pin, pkg ecosystems.Package, index string) {
+func (e *editor) nameRegistry(pin *ecosystems.Pin, pkg ecosystems.Package, index string) {
 	name := registryName(pin.UUID)
 	if e.config.Str("registries", name, "index") != index {
-		e.config.Set(tomledit.Quote(index), "registries", name, "index")
+		e.config.SetLater(tomledit.Quote(index), "registries", name, "index")
 		section := "[registries." + name + "]\nindex = " + tomledit.Quote(index) + "\n"
 		e.record(pin, ecosystems.Edit{
 			File: e.config.Name, Kind: kindRegistry, Action: "added", Key: name, New: quote(section),
@@ -66,7 +65,7 @@ func (e editor) nameRegistry(pin *ecosystems.Pin, pkg ecosystems.Package, index 
 		}
 	}
 	o.registry = name
-	o.set(e.patchFiles())
+	o.setLater(e.patchFiles())
 	e.record(pin, ecosystems.Edit{File: o.doc.Name, Kind: kindHostedOverride, Action: "added", Key: o.key, New: quote(name)})
 }
 
@@ -93,13 +92,41 @@ func hostedOrigin(pin *ecosystems.Pin) (origin, *ecosystems.Problem) {
 	return to, nil
 }
 
-func (e editor) unhost(pin *ecosystems.Pin) {
-	pkg := pin.Package
-	history := trail.Read(&e.d.Ledger.Hosted, func(edit ecosystems.Edit) trail.Step { return e.describe(edit, pkg) })
-	uuids := []string{pin.UUID}
+// A history is what the hosted ledger tells of all crates.
+type history struct {
+	*trail.Trail
+	// locked has the edits of the lock, by the crate's name.
+	locked map[string][]ecosystems.Edit
+	// declared has those of the manifests' declarations, which only the reference client makes.
+	declared []ecosystems.Edit
+}
+
+func (e *editor) readHistory() *history {
+	h := &history{Trail: trail.Read(&e.d.Ledger.Hosted, e.describe), locked: map[string][]ecosystems.Edit{}}
 	for _, edit := range e.d.Ledger.Hosted {
-		if edit.Kind == kindLocked { // a merge may have left those of a patch that is not pinned
-			uuids = append(uuids, e.describe(edit, pkg).To)
+		switch name, _, _ := strings.Cut(edit.Key, "@"); edit.Kind {
+		case kindLocked:
+			h.locked[name] = append(h.locked[name], edit)
+		case kindDeclaration:
+			h.declared = append(h.declared, edit)
+		}
+	}
+	return h
+}
+
+func (h *history) isRetired(registry string) bool {
+	return isOurRegistry(registry) && h.Forgotten(strings.TrimPrefix(registry, registryPrefix))
+}
+
+func (e *editor) unhost(pin *ecosystems.Pin) {
+	if e.history == nil {
+		e.history = e.readHistory()
+	}
+	pkg, history := pin.Package, e.history
+	uuids := []string{pin.UUID}
+	for _, edit := range history.locked[pkg.Name] {
+		if isKeyOf(edit.Key, pkg) { // a merge may have left those of a patch that is not pinned
+			uuids = append(uuids, e.describe(edit).To)
 		}
 	}
 	entries := e.lock.find(pkg)
@@ -111,35 +138,45 @@ func (e editor) unhost(pin *ecosystems.Pin) {
 		e.lock.merge(entries[i])
 	default:
 		uuids = append(uuids, e.hostedUUID(entries[i].Str("source")))
-		e.restore(pin, entries[i], firstOrigin(history, uuids))
+		e.restore(pin, entries[i], firstOrigin(history.Trail, uuids))
 	}
 	if o, ok := e.overrideOf(pkg, true); ok {
 		uuids = append(uuids, o.uuid)
-		o.remove()
-		e.lock.forgetUnused(pkg)
+		e.removeOverride(o, pkg)
 	}
 	for _, uuid := range uuids {
 		history.Forget(strings.ToLower(uuid))
 	}
-	isRetired := func(registry string) bool {
-		return isOurRegistry(registry) && history.Forgotten(strings.TrimPrefix(registry, registryPrefix))
-	}
-	e.undeclare(pkg, isRetired, index.Filter(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool {
-		return history.Forgotten(e.describe(edit, pkg).To)
-	}))
-	history.Save()
-	for _, registry := range e.config.Get("registries").Items() {
-		if isRetired(registry.Key) {
-			e.config.Delete(registry.Path()...)
+	var served []ecosystems.Edit
+	history.declared = slices.DeleteFunc(history.declared, func(edit ecosystems.Edit) bool {
+		if !history.Forgotten(e.describe(edit).To) {
+			return false
 		}
-	}
+		served = append(served, edit)
+		return true
+	})
+	e.undeclare(pkg, history.isRetired, served)
 }
 
-// describe marks pkg's edits of the lock, and all edits that name a registry, with their patch.
-func (e editor) describe(edit ecosystems.Edit, pkg ecosystems.Package) trail.Step {
+// retireRegistries takes what unhost has forgotten out of the ledger and the configuration.
+func (e *editor) retireRegistries() {
+	if e.history == nil {
+		return
+	}
+	e.history.Save()
+	for _, registry := range e.config.Get("registries").Items() {
+		if e.history.isRetired(registry.Key) {
+			e.config.DeleteLater(registry.Path()...)
+		}
+	}
+	e.config.Flush()
+}
+
+// describe marks the edits of the lock, and those that name a registry, with their patch.
+func (e *editor) describe(edit ecosystems.Edit) trail.Step {
 	const uuidLength = 36
 	switch {
-	case edit.Kind == kindLocked && isKeyOf(edit.Key, pkg):
+	case edit.Kind == kindLocked:
 		patchOf := func(entry []byte) string { return strings.ToLower(e.hostedUUID(recordedOrigin(entry).Source)) }
 		return trail.Step{From: patchOf(edit.Original), To: patchOf(edit.New)}
 	case edit.Kind == kindRegistry || edit.Kind == kindDeclaration || edit.Kind == kindHostedOverride:
@@ -171,7 +208,7 @@ func recordedOrigin(section []byte) origin {
 
 // undeclare takes the registries out of pkg's declarations. The edits, which
 // are in the text's order, tell how each was spelled.
-func (e editor) undeclare(pkg ecosystems.Package, isRetired func(registry string) bool, edits []ecosystems.Edit) {
+func (e *editor) undeclare(pkg ecosystems.Package, isRetired func(registry string) bool, edits []ecosystems.Edit) {
 	for _, c := range e.declarations(pkg.Name) {
 		if !isRetired(c.registry()) {
 			continue

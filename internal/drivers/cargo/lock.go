@@ -5,15 +5,21 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 const lockName = "Cargo.lock"
 
 // A lockfile is a Cargo.lock.
-type lockfile struct{ *tomledit.Doc }
+type lockfile struct {
+	*tomledit.Doc
+	// moves are the edits that wait for settle.
+	moves []splice.Edit
+}
 
 // An origin is the part of a lock entry that a pin changes, in the form that
 // the vendored ledger keeps.
@@ -32,7 +38,7 @@ func isPublic(source string) bool {
 
 // unsupported refuses version 1, which repeats each source in every reference
 // and keeps checksums apart, and the versions to come.
-func (l lockfile) unsupported() *ecosystems.Problem {
+func (l *lockfile) unsupported() *ecosystems.Problem {
 	switch version := l.Str("version"); {
 	case !slices.Contains([]string{"", "3", "4"}, version):
 		return diag.New(codes.VendorLockfileVersionUnsupported, "%s has version %s, and the newest known is 4", lockName, version).
@@ -44,29 +50,21 @@ func (l lockfile) unsupported() *ecosystems.Problem {
 	return nil
 }
 
-func (l lockfile) packages() []*tomledit.Node { return l.Get("package").Items() }
+func (l *lockfile) packages() []*tomledit.Node { return l.Get("package").Items() }
 
 // named returns the entries of every version of a crate.
-func (l lockfile) named(name string) (entries []*tomledit.Node) {
-	for _, entry := range l.packages() {
-		if entry.Str("name") == name {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
+func (l *lockfile) named(name string) []*tomledit.Node { return l.Find(lockedByName, name) }
 
 // find returns pkg's entries, one for each source.
-func (l lockfile) find(pkg ecosystems.Package) []*tomledit.Node {
-	return slices.DeleteFunc(l.named(pkg.Name), func(entry *tomledit.Node) bool { return !same(identify(entry), pkg) })
+func (l *lockfile) find(pkg ecosystems.Package) []*tomledit.Node {
+	return index.Filter(l.named(pkg.Name), func(entry *tomledit.Node) bool { return same(identify(entry), pkg) })
 }
 
-// uses returns the versions of a crate that entry depends on. A reference is
-// "NAME VERSION (SOURCE)", cut short as far as that leaves no doubt.
-func (l lockfile) uses(entry *tomledit.Node, name string) (versions []string) {
-	for _, reference := range entry.Get("dependencies").Items() {
+// uses returns the versions of a crate that entry depends on.
+func (l *lockfile) uses(entry *tomledit.Node, name string) (versions []string) {
+	for _, reference := range l.Find(referencesByName, name) {
 		switch fields := strings.Fields(reference.Str()); {
-		case len(fields) == 0 || fields[0] != name:
+		case reference.Start < entry.Start || reference.Start >= entry.End:
 		case len(fields) > 1:
 			versions = append(versions, fields[1])
 		default:
@@ -79,7 +77,8 @@ func (l lockfile) uses(entry *tomledit.Node, name string) (versions []string) {
 }
 
 // move gives an entry another origin and returns its text before and after.
-func (l lockfile) move(entry *tomledit.Node, to origin) (before, after string) {
+// The lock shows that once it is settled.
+func (l *lockfile) move(entry *tomledit.Node, to origin) (before, after string) {
 	part, edit := l.Section(entry)
 	before = part.Text
 	set := func(key, value, below string) {
@@ -94,7 +93,7 @@ func (l lockfile) move(entry *tomledit.Node, to origin) (before, after string) {
 	if part.Err != nil {
 		l.Err = part.Err
 	} else if e := edit(); e.Text != before {
-		l.Splice(e.Start, e.End, e.Text)
+		l.moves = append(l.moves, e)
 	}
 	l.redirect(identify(entry), entry.Str("source"), to.Source)
 	return before, part.Text
@@ -102,19 +101,27 @@ func (l lockfile) move(entry *tomledit.Node, to origin) (before, after string) {
 
 // redirect changes the references that name a source, as they do for a release
 // that the lock has from two.
-func (l lockfile) redirect(pkg ecosystems.Package, from, to string) {
-	reference := func(source string) string {
-		return tomledit.Quote(pkg.Name + " " + pkg.Version + " (" + source + ")")
+func (l *lockfile) redirect(pkg ecosystems.Package, from, to string) {
+	release := pkg.Name + " " + pkg.Version
+	for _, reference := range l.Find(referencesByName, pkg.Name) {
+		if from != "" && to != "" && reference.Str() == release+" ("+from+")" {
+			l.SetLater(tomledit.Quote(release+" ("+to+")"), reference.Path()...)
+		}
 	}
-	if from != "" && to != "" && strings.Contains(l.Text, reference(from)) {
-		l.Splice(0, len(l.Text), strings.ReplaceAll(l.Text, reference(from), reference(to)))
-	}
+}
+
+// settle makes the moves. Entries taken before it are then out of date.
+func (l *lockfile) settle() {
+	l.Apply(l.moves...)
+	l.moves = nil
+	l.Flush()
 }
 
 // merge drops a hosted entry in favour of the registry's, which cargo added
 // beside it for the crates that the pin did not reach.
-func (l lockfile) merge(hosted *tomledit.Node) {
+func (l *lockfile) merge(hosted *tomledit.Node) {
 	pkg := identify(hosted)
+	l.settle()
 	l.Delete(hosted.Path()...)
 	release := pkg.Name + " " + pkg.Version
 	short := release
@@ -137,9 +144,10 @@ func (l lockfile) merge(hosted *tomledit.Node) {
 }
 
 // forgetUnused drops the note that cargo makes of a [patch] entry it passed over.
-func (l lockfile) forgetUnused(pkg ecosystems.Package) {
+func (l *lockfile) forgetUnused(pkg ecosystems.Package) {
 	for _, unused := range l.Get("patch", "unused").Items() {
 		if same(identify(unused), pkg) {
+			l.settle()
 			l.Delete(unused.Path()...)
 			return
 		}

@@ -89,8 +89,8 @@ func (w *workspace) overrides() (list []override) {
 // overrideOf returns our entry for pkg, in hosted mode or else in vendored mode.
 func (w *workspace) overrideOf(pkg ecosystems.Package, hosted bool) (override, bool) {
 	for _, doc := range w.patchFiles() {
-		for _, entry := range doc.Get("patch", defaultRegistry).Items() {
-			if crateName(entry) != pkg.Name {
+		for _, entry := range doc.Find(patchesByCrate, pkg.Name) {
+			if entry != doc.Get("patch", defaultRegistry, entry.Key) {
 				continue
 			}
 			if o, ok := asOverride(doc, entry); ok && same(o.pkg, pkg) && hosted == (o.mode == ecosystems.Hosted) {
@@ -101,9 +101,15 @@ func (w *workspace) overrideOf(pkg ecosystems.Package, hosted bool) (override, b
 	return override{}, false
 }
 
-// set writes o. An entry in the configuration hides the manifest's of the same
-// key, so a new one takes a key that none of the files has.
+// set writes o.
 func (o *override) set(files []*tomledit.Doc) {
+	o.setLater(files)
+	o.doc.Flush()
+}
+
+// setLater may leave o for the next Flush. An entry in the configuration hides
+// the manifest's of the same key, so a new one takes a key that none of the files has.
+func (o *override) setLater(files []*tomledit.Doc) {
 	taken := func(doc *tomledit.Doc) bool { return doc.Get("patch", defaultRegistry, o.pkg.Name) != nil }
 	switch {
 	case o.key != "":
@@ -120,6 +126,12 @@ func (o *override) set(files []*tomledit.Doc) {
 	if o.key != o.pkg.Name {
 		fields += ", package = " + tomledit.Quote(o.pkg.Name)
 	}
+	isLine := func(entry *tomledit.Node) bool { return entry.Raw() != "" }
+	if slices.ContainsFunc(o.doc.Get("patch", defaultRegistry).Items(), isLine) { // so no header is added
+		o.doc.SetLater("{ "+fields+" }", "patch", defaultRegistry, o.key)
+		return
+	}
+	o.doc.Flush()
 	formerHeader, _ := patchHeader(o.doc)
 	o.doc.Set("{ "+fields+" }", "patch", defaultRegistry, o.key)
 	if header, end := patchHeader(o.doc); formerHeader == "" && header != "" && o.doc.Name == manifestName {
@@ -129,19 +141,24 @@ func (o *override) set(files []*tomledit.Doc) {
 
 func (o override) remove() {
 	o.doc.Delete("patch", defaultRegistry, o.key)
-	header, _ := patchHeader(o.doc)
-	if o.doc.Name != manifestName || header == "" || strings.HasSuffix(header, ourTable) {
-		o.doc.Prune("patch", defaultRegistry)
+	prunePatches(o.doc)
+}
+
+// prunePatches removes an empty [patch] table, unless the user wrote it.
+func prunePatches(doc *tomledit.Doc) {
+	header, _ := patchHeader(doc)
+	if doc.Name != manifestName || header == "" || strings.HasSuffix(header, ourTable) {
+		doc.Prune("patch", defaultRegistry)
 	}
 }
 
 // patchHeader returns the line that opens the table, if it has one, and where that ends.
 func patchHeader(doc *tomledit.Doc) (line string, end int) {
 	// The table itself begins where any of its keys is first named.
+	unspaced := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", splice.BOM, "")
 	for line := range strings.Lines(doc.Text) {
 		end += len(line)
-		bare := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", splice.BOM, "").Replace(line)
-		if strings.HasPrefix(bare, "[patch."+defaultRegistry+"]") {
+		if strings.HasPrefix(unspaced.Replace(line), "[patch."+defaultRegistry+"]") {
 			header := strings.TrimRight(line, "\r\n")
 			return header, end - len(line) + len(header)
 		}
@@ -152,10 +169,7 @@ func patchHeader(doc *tomledit.Doc) (line string, end int) {
 // userOverride returns the file in which the user patches a crate, or "".
 func (w *workspace) userOverride(name string, more settings) string {
 	for _, doc := range slices.Concat(w.patchFiles(), more) {
-		for _, entry := range patchEntries(doc) {
-			if crateName(entry) != name {
-				continue
-			}
+		for _, entry := range doc.Find(patchesByCrate, name) {
 			if _, ours := asOverride(doc, entry); !ours {
 				return doc.Name
 			}

@@ -18,7 +18,7 @@ func (format) Flavor() string { return "" }
 
 // A workspace is the files that decide where a project's crates come from.
 type workspace struct {
-	lock      lockfile // empty if the project has none
+	lock      *lockfile // empty if the project has none
 	config    *tomledit.Doc
 	manifests []*tomledit.Doc
 }
@@ -37,7 +37,7 @@ func load(fsys ecosystems.FS) (*workspace, error) {
 		lock = &tomledit.Doc{Name: lockName}
 	}
 	config, err := readConfig(fsys, configDir)
-	return &workspace{lockfile{lock}, config, manifests}, err
+	return &workspace{&lockfile{Doc: lock}, config, manifests}, err
 }
 
 func (w *workspace) locked() bool { return w.lock.Node != nil }
@@ -161,10 +161,8 @@ func (w *workspace) standInStale(pkg ecosystems.Package, uuid string) string {
 // declarations lists those of every version of a crate.
 func (w *workspace) declarations(name string) (list []declaration) {
 	for _, m := range w.manifests {
-		for _, dep := range dependencies(m) {
-			if crateName(dep) == name {
-				list = append(list, declaration{m, dep.Path()})
-			}
+		for _, dep := range m.Find(dependenciesByCrate, name) {
+			list = append(list, declaration{m, dep.Path()})
 		}
 	}
 	return list

@@ -17,7 +17,7 @@ const (
 	extraLock    = "lock"
 )
 
-func (e editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
+func (e *editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Problem {
 	pkg := pin.Package
 	former, found := e.overrideOf(pkg, false)
 	if dir := e.inTree(pkg); dir != "" && !found {
@@ -31,7 +31,7 @@ func (e editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Pr
 		to.Source = standInSource(pin.UUID)
 	}
 	if former.dir != o.dir || former.registry != o.registry {
-		o.set(e.patchFiles())
+		o.setLater(e.patchFiles())
 		e.record(pin, ecosystems.Edit{
 			File: e.config.Name, Kind: kindOverride, Action: "added", Key: o.key, New: quote(pin.Location),
 		})
@@ -52,9 +52,9 @@ func (e editor) vendor(pin *ecosystems.Pin, entry *tomledit.Node) *ecosystems.Pr
 	return nil
 }
 
-func (e editor) addStandIn(pin *ecosystems.Pin) {
+func (e *editor) addStandIn(pin *ecosystems.Pin) {
 	for _, setting := range standIn(pin.UUID) {
-		e.config.Set(tomledit.Quote(setting[0]), setting[1:]...)
+		e.config.SetLater(tomledit.Quote(setting[0]), setting[1:]...)
 	}
 	pin.Warn(diag.New(codes.CargoLintsCapped,
 		"%s denies warnings, so it is vendored as a directory source, where they do not stop the build", pin.Package).
@@ -62,14 +62,14 @@ func (e editor) addStandIn(pin *ecosystems.Pin) {
 }
 
 // inTree returns pkg's directory if the build takes it from `cargo vendor`.
-func (e editor) inTree(pkg ecosystems.Package) string {
+func (e *editor) inTree(pkg ecosystems.Package) string {
 	if dir := e.settings.vendorDir(e.d.Project.Root); dir != "" {
 		return findIn(e.d.Project.Disk, dir, pkg)
 	}
 	return ""
 }
 
-func (e editor) unvendor(pin *ecosystems.Pin) {
+func (e *editor) unvendor(pin *ecosystems.Pin) {
 	pkg, edits := pin.Package, e.d.Ledger.Edits(pin)
 	wiring := e.d.Ledger.Vendored[pkg]
 	var original origin
@@ -84,12 +84,11 @@ func (e editor) unvendor(pin *ecosystems.Pin) {
 	uuids := []string{pin.UUID}
 	if o, ok := e.overrideOf(pkg, false); ok {
 		uuids = append(uuids, o.uuid)
-		o.remove()
-		e.lock.forgetUnused(pkg)
+		e.removeOverride(o, pkg)
 	}
 	for _, uuid := range uuids {
 		for _, setting := range slices.Backward(standIn(uuid)) {
-			e.config.Delete(setting[1:3]...)
+			e.config.DeleteLater(setting[1:3]...)
 		}
 	}
 	delete(wiring.Extra, extraLock)

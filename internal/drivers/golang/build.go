@@ -148,10 +148,11 @@ func (b *build) modules() (list []module.Version) {
 	return list
 }
 
-func (b *build) find(match func(directive) bool) (directive, bool) {
+// find returns the first directive for a module path that matches.
+func (b *build) find(modulePath string, match func(directive) bool) (directive, bool) {
 	for _, f := range b.files {
-		if i := slices.IndexFunc(f.directives, match); i >= 0 {
-			return f.directives[i], true
+		if i := slices.IndexFunc(f.byPath[modulePath], match); i >= 0 {
+			return f.byPath[modulePath][i], true
 		}
 	}
 	return directive{}, false
@@ -180,12 +181,12 @@ func (b *build) moduleFor(pkg ecosystems.Package) module.Version {
 
 // ours returns our directive for m.
 func (b *build) ours(m module.Version) (directive, bool) {
-	return b.find(func(r directive) bool { return r.Old.Path == m.Path && r.isOurs() && same(r.release(), m) })
+	return b.find(m.Path, func(r directive) bool { return r.isOurs() && same(r.release(), m) })
 }
 
 // theirs returns the user's own directive for m.
 func (b *build) theirs(m module.Version) (directive, bool) {
-	return b.find(func(r directive) bool { return r.covers(m) && !r.isOurs() })
+	return b.find(m.Path, func(r directive) bool { return r.covers(m) && !r.isOurs() })
 }
 
 // obstacle says why a directive of ours for m would be ignored or would shadow
@@ -216,7 +217,7 @@ func (b *build) obstacle(m module.Version) *ecosystems.Problem {
 // damage says what is wrong with a directive of ours that writing it anew would mend.
 func (b *build) damage(r directive) string {
 	m := r.release()
-	rivals := slices.ContainsFunc(r.file.directives, func(other directive) bool {
+	rivals := slices.ContainsFunc(r.file.byPath[m.Path], func(other directive) bool {
 		return other.Old == r.Old && other.Replace != r.Replace && other.isOurs()
 	})
 	switch {

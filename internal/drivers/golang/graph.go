@@ -161,7 +161,7 @@ func (g *graph) summarise(goVersion string, requires []*modfile.Require) summary
 // published one speaks for it.
 func (g *graph) readGoMod(m module.Version) *modfile.File {
 	names := []string{g.cache.download(m, ".mod")}
-	if r, ok := g.find(func(r directive) bool { return r.covers(m) }); ok {
+	if r, ok := g.find(m.Path, func(r directive) bool { return r.covers(m) }); ok {
 		if !r.isOurs() {
 			names = nil
 		}

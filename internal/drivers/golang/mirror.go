@@ -115,7 +115,7 @@ func (w *vendorWriter) advise(format string, args ...any) {
 func (w *vendorWriter) dropUnusedRecords(modulePath string) error {
 	for m, listed := range w.v.modules {
 		isRecord := m.Path == modulePath && len(listed.notes)+len(listed.packages) == 0
-		_, remains := w.find(func(r directive) bool { return r.Old == m })
+		_, remains := w.find(m.Path, func(r directive) bool { return r.Old == m })
 		if isRecord && isOurTarget(listed.replacement) && !remains {
 			if err := w.writeList(w.v.list[:listed.start] + w.v.list[listed.end:]); err != nil {
 				return err

@@ -4,17 +4,18 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
-	"github.com/socketpatch/socket-patch/txn"
 )
 
 const (
@@ -23,9 +24,6 @@ const (
 
 	agentRoot    = ".socket/go-patches"
 	hostedPrefix = "patch.socket.dev/gopatch/"
-
-	// A directive changes once its directory holds every patched file.
-	directivePhase = txn.Switch + 1
 )
 
 // A modFile is a go.mod or a go.work.
@@ -36,7 +34,10 @@ type modFile struct {
 	excludes   []*modfile.Exclude
 	requires   []*modfile.Require
 	uses       []*modfile.Use
-	directives []directive
+	directives []directive // as read
+	// byPath has the directives that replace each module, with the planned edits made.
+	byPath map[string][]directive
+	plan
 }
 
 // A directive is one replacement, alone or in a block.
@@ -76,6 +77,7 @@ func (f *modFile) parse(text string) error {
 	for _, r := range parsed.Replace {
 		f.directives = append(f.directives, directive{r, f})
 	}
+	f.byPath = index.By(slices.Clone(f.directives), func(r directive) string { return r.Old.Path })
 	return nil
 }
 
@@ -169,52 +171,4 @@ func spell(m module.Version) string {
 
 func directiveLine(from, to module.Version) string {
 	return "replace " + spell(from) + " => " + spell(to)
-}
-
-// add appends a directive below a blank line. The file ends as it did, so that
-// remove gives back the same bytes.
-func (f *modFile) add(d *ecosystems.Draft, from, to module.Version) error {
-	body, eol := trimEOL(f.text), splice.EOL(f.text)
-	return f.write(d, body+eol+eol+directiveLine(from, to)+f.text[len(body):])
-}
-
-// rewrite changes r where it stands.
-func (r directive) rewrite(d *ecosystems.Draft, from, to module.Version) error {
-	line := directiveLine(from, to)
-	if r.Syntax.InBlock {
-		line = strings.TrimPrefix(line, "replace ")
-	}
-	return r.file.write(d, r.file.text[:r.Syntax.Start.Byte]+line+r.file.text[r.Syntax.End.Byte:])
-}
-
-// remove takes out r's line, and the blank line that add put above it. A
-// comment beside it stays.
-func (r directive) remove(d *ecosystems.Draft) error {
-	before, after := r.file.text[:r.Syntax.Start.Byte], r.file.text[r.Syntax.End.Byte:]
-	after = strings.TrimLeft(after, " \t")
-	if !startsBlank(after) {
-		return r.file.write(d, before+after)
-	}
-	before = trimEOL(strings.TrimRight(before, " \t"))
-	if _, below, _ := strings.Cut(after, "\n"); startsBlank(below) {
-		before = trimEOL(before)
-	}
-	return r.file.write(d, before+after)
-}
-
-func startsBlank(text string) bool { return text == "" || text[0] == '\n' || text[0] == '\r' }
-
-func trimEOL(text string) string {
-	if line, ok := strings.CutSuffix(text, "\n"); ok {
-		return strings.TrimSuffix(line, "\r")
-	}
-	return text
-}
-
-// write stages text. Directives taken from f before it are then out of date.
-func (f *modFile) write(d *ecosystems.Draft, text string) error {
-	if err := f.parse(text); err != nil {
-		return err
-	}
-	return d.WriteFile(f.name, []byte(text), txn.InPhase(directivePhase))
 }

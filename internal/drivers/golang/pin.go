@@ -32,9 +32,11 @@ type editor struct {
 	*build
 	d    *ecosystems.Draft
 	sums *sumFile
+	// hosted is the hosted ledger as the editor found it.
+	hosted *hostedEdits
 }
 
-// edit runs change and then stages go.sum in the given phase.
+// edit runs change and then stages the directives, and go.sum in the given phase.
 func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error {
 	b, err := load(d, d.Project.Root)
 	if err != nil {
@@ -49,8 +51,15 @@ func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error
 	if err != nil {
 		return err
 	}
-	if err := change(editor{b, d, sums}); err != nil {
+	e := editor{build: b, d: d, sums: sums, hosted: &hostedEdits{ledger: d.Ledger}}
+	if err := change(e); err != nil {
 		return err
+	}
+	e.hosted.save()
+	for _, f := range b.files {
+		if err := f.save(d); err != nil {
+			return err
+		}
 	}
 	return sums.save(d, phase)
 }
@@ -184,12 +193,14 @@ func (e editor) point(m, target module.Version) (changed bool, err error) {
 	r, ok := e.ours(m)
 	switch {
 	case !ok:
-		return true, e.main.add(e.d, m, target)
+		e.main.add(m, target)
+		return true, nil
 	case r.Old == m && r.New == target:
 		return false, nil
 	}
-	if err := r.rewrite(e.d, m, target); err != nil || r.New == target {
-		return true, err
+	r.rewrite(m, target)
+	if r.New == target {
+		return true, nil
 	}
 	return true, e.release(r)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -19,8 +21,12 @@ import (
 
 // A sumFile is a go.sum or a go.work.sum, which may not exist yet.
 type sumFile struct {
-	name, text string // as read
-	lines      []sumLine
+	name, text string    // as read
+	lines      []sumLine // as read
+	// canonical is set if the file is as the go command writes it.
+	canonical bool
+	// kept and added are the lines that the edits leave, by module.
+	kept, added map[module.Version][]sumLine
 }
 
 // A sumLine is the hash of a module's zip or go.mod, or else a blank line.
@@ -55,6 +61,40 @@ func parseSumFile(name, text string) (*sumFile, error) {
 	return f, nil
 }
 
+// open readies the file for edits, which most readers do not make.
+func (f *sumFile) open() {
+	if f.kept != nil {
+		return
+	}
+	f.kept = index.By(f.lines, func(line sumLine) module.Version { return line.mod })
+	f.added = map[module.Version][]sumLine{}
+	f.canonical = true
+	for i, line := range f.lines {
+		if splice.EOL(line.text) != splice.EOL(f.text) || i > 0 && compareSums(f.lines[i-1], line) >= 0 {
+			f.canonical = false
+		}
+	}
+}
+
+// linesOf returns m's lines as the edits leave them.
+func (f *sumFile) linesOf(m module.Version) []sumLine {
+	f.open()
+	return merge(f.kept[m], f.added[m])
+}
+
+// merge puts each added line before the first line that sorts after it.
+func merge(lines, added []sumLine) (all []sumLine) {
+	slices.SortFunc(added, compareSums)
+	for _, line := range lines {
+		for len(added) > 0 && compareSums(added[0], line) < 0 {
+			all = append(all, added[0])
+			added = added[1:]
+		}
+		all = append(all, line)
+	}
+	return append(all, added...)
+}
+
 func parseSumLine(text string) (sumLine, bool) {
 	fields := strings.Fields(text)
 	if len(fields) != 3 {
@@ -77,10 +117,8 @@ func compareSums(a, b sumLine) int {
 // of returns m's lines as the ledger holds them.
 func (f *sumFile) of(m module.Version) string {
 	var lines []string
-	for _, line := range f.lines {
-		if line.mod == m {
-			lines = append(lines, strings.TrimRight(line.text, "\r\n"))
-		}
+	for _, line := range f.linesOf(m) {
+		lines = append(lines, strings.TrimRight(line.text, "\r\n"))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -89,31 +127,27 @@ func (f *sumFile) of(m module.Version) string {
 func (f *sumFile) add(lines string) {
 	for text := range strings.SplitSeq(lines, "\n") {
 		line, _ := parseSumLine(text + splice.EOL(f.text))
-		if line.hash == "" || slices.ContainsFunc(f.lines, func(l sumLine) bool { return compareSums(l, line) == 0 }) {
-			continue
+		same := func(other sumLine) bool { return compareSums(other, line) == 0 }
+		if line.hash != "" && !slices.ContainsFunc(f.linesOf(line.mod), same) {
+			f.added[line.mod] = append(f.added[line.mod], line)
 		}
-		at := slices.IndexFunc(f.lines, func(l sumLine) bool { return compareSums(l, line) > 0 })
-		if at < 0 {
-			at = len(f.lines)
-		}
-		f.lines = slices.Insert(f.lines, at, line)
 	}
 }
 
 func (f *sumFile) remove(m module.Version) {
-	f.lines = slices.DeleteFunc(f.lines, func(l sumLine) bool { return l.mod == m })
+	f.open()
+	delete(f.kept, m)
+	delete(f.added, m)
 }
 
 // prune removes m's lines, as `go mod tidy` would, and returns them. It leaves
 // a file that is not as the go command writes it, where add could not put them
 // back as they were.
 func (f *sumFile) prune(m module.Version) string {
-	for i, line := range f.lines {
-		if splice.EOL(line.text) != splice.EOL(f.text) || i > 0 && compareSums(f.lines[i-1], line) >= 0 {
-			return ""
-		}
-	}
 	lines := f.of(m)
+	if !f.canonical {
+		return ""
+	}
 	f.remove(m)
 	return lines
 }
@@ -123,7 +157,9 @@ func (f *sumFile) String() string {
 	if strings.HasPrefix(f.text, splice.BOM) {
 		out.WriteString(splice.BOM)
 	}
-	for _, line := range f.lines {
+	f.open()
+	kept := index.Filter(f.lines, func(line sumLine) bool { return f.kept[line.mod] != nil })
+	for _, line := range merge(kept, slices.Concat(slices.Collect(maps.Values(f.added))...)) {
 		out.WriteString(line.text)
 	}
 	if f.unterminated() {

@@ -55,7 +55,7 @@ func (e editor) unpin(pin *ecosystems.Pin) error {
 // agent directive is Registry. A merge may have left more than one.
 func (e editor) drop(m module.Version, mode ecosystems.Origin) (removed bool, _ error) {
 	for {
-		r, ok := e.find(func(r directive) bool {
+		r, ok := e.find(m.Path, func(r directive) bool {
 			origin, _ := r.pin()
 			return r.isOurs() && same(r.release(), m) && origin == mode
 		})
@@ -63,9 +63,7 @@ func (e editor) drop(m module.Version, mode ecosystems.Origin) (removed bool, _ 
 			return removed, nil
 		}
 		removed = true
-		if err := r.remove(e.d); err != nil {
-			return false, err
-		}
+		r.remove()
 		if err := e.release(r); err != nil {
 			return false, err
 		}
@@ -87,24 +85,18 @@ func (e editor) release(r directive) error {
 // restoreSums undoes the hosted edits of m to go.sum, for every revision of
 // its patch, and drops all of m's edits from the ledger.
 func (e editor) restoreSums(m module.Version) {
-	targets := map[string]bool{}
-	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool {
-		switch edit.Kind {
-		case kindHosted:
-			target, ok := strings.CutPrefix(gjson.ParseBytes(edit.New).Str, "replace "+spell(m)+" => ")
-			if name, version, _ := strings.Cut(target, " "); ok && hostedUUID(name) != "" {
-				e.sums.remove(module.Version{Path: name, Version: version})
-				targets[name+"@"+version] = true
-			}
-			return ok
-		case kindPruned:
-			if edit.Key == m.String() && e.selected[m.Path] == m.Version {
-				e.sums.add(gjson.ParseBytes(edit.Original).Str)
-			}
-			return edit.Key == m.String()
+	for _, edit := range e.hosted.take(kindHosted, "replace "+spell(m)) {
+		_, target, _ := strings.Cut(gjson.ParseBytes(edit.New).Str, " => ")
+		if name, version, _ := strings.Cut(target, " "); hostedUUID(name) != "" {
+			e.sums.remove(module.Version{Path: name, Version: version})
+			e.hosted.take(kindSums, name+"@"+version)
 		}
-		return edit.Kind == kindSums && targets[edit.Key]
-	})
+	}
+	for _, edit := range e.hosted.take(kindPruned, m.String()) {
+		if e.selected[m.Path] == m.Version {
+			e.sums.add(gjson.ParseBytes(edit.Original).Str)
+		}
+	}
 }
 
 // recoverSums follows the removal of a directive. Once `go mod tidy` has seen a

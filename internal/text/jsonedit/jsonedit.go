@@ -103,6 +103,36 @@ func set(text, value string, path []string, s style) string {
 	return o.set(path[0], value, "", s)
 }
 
+// A Member is a key with the JSON text of its value.
+type Member struct{ Key, Value string }
+
+// SetAll does in one pass what a Set of each member, in the object at path,
+// would. No key may come twice.
+func SetAll(text string, members []Member, path ...string) string {
+	if len(members) == 0 {
+		return text
+	}
+	// The first one makes the object if need be, and so shows the rest a layout.
+	text = Set(text, members[0].Value, append(slices.Clip(path), members[0].Key)...)
+	table := Get(text, path...)
+	o := parse(table.Raw)
+	byKey := map[string]member{}
+	for _, m := range o.members {
+		byKey[m.key.Str] = m
+	}
+	last := o.members[len(o.members)-1]
+	var edits []splice.Edit
+	for _, set := range members[1:] {
+		start, end, value := last.end(), last.end(), ","+o.lead(last)+Quote(set.Key)+o.colon(last)+set.Value
+		if m, exists := byKey[set.Key]; exists {
+			start, end, value = m.value.Index, m.end(), set.Value
+		}
+		edits = append(edits, splice.Edit{Start: table.Index + start, End: table.Index + end, Text: value})
+	}
+	text, _ = splice.Apply(text, edits...) // each key has a place of its own
+	return text
+}
+
 // Delete removes the member at path, if there is one.
 func Delete(text string, path ...string) string {
 	o := parse(text)

@@ -18,6 +18,11 @@ type Doc struct {
 	Name, Text, EOL string
 	// Err is the first change that failed. It and all later ones do nothing.
 	Err error
+
+	queue []change
+	// recording takes the edits in place of Text, while Flush gathers them.
+	recording *[]splice.Edit
+	indexes   map[*Index]map[string][]*Node
 }
 
 // Section returns the lines of a [section] or [[section]], with the sections
@@ -35,6 +40,10 @@ func (d *Doc) Splice(start, end int, text string) {
 	if d.Err != nil {
 		return
 	}
+	if d.recording != nil {
+		*d.recording = append(*d.recording, splice.Edit{Start: start, End: end, Text: text})
+		return
+	}
 	changed := d.Text[:start] + text + d.Text[end:]
 	root, _, err := parse(changed)
 	if err != nil {
@@ -42,6 +51,7 @@ func (d *Doc) Splice(start, end int, text string) {
 		return
 	}
 	d.Node, d.Text = root, changed
+	d.indexes = nil
 }
 
 func (d *Doc) write(start, end int, text string) {

@@ -45,7 +45,8 @@ type Node struct {
 	form     form
 	str, raw string
 	items    []*Node
-	own      []*Node // the inline values written directly in this section or these brackets
+	own      []*Node          // the inline values written directly in this section or these brackets
+	byKey    map[string]*Node // the items, once there are many
 	parent   *Node
 	host     *Node // the node whose own list holds this one or its members
 }
@@ -53,13 +54,37 @@ type Node struct {
 // Get returns the value at path, or nil.
 func (n *Node) Get(path ...string) *Node {
 	for _, key := range path {
-		i := slices.IndexFunc(n.Items(), func(item *Node) bool { return item.Key == key })
-		if i < 0 {
-			return nil
-		}
-		n = n.items[i]
+		n = n.item(key)
 	}
 	return n
+}
+
+func (n *Node) item(key string) *Node {
+	if n != nil && n.byKey != nil {
+		return n.byKey[key]
+	}
+	for _, item := range n.Items() {
+		if item.Key == key {
+			return item
+		}
+	}
+	return nil
+}
+
+// manyItems is the number from which a map is faster than a search.
+const manyItems = 16
+
+func (n *Node) adopt(item *Node) {
+	item.parent = n
+	n.items = append(n.items, item)
+	if n.byKey != nil {
+		n.byKey[item.Key] = item
+	} else if len(n.items) == manyItems {
+		n.byKey = map[string]*Node{}
+		for _, item := range n.items {
+			n.byKey[item.Key] = item
+		}
+	}
 }
 
 // Items returns a table's members or an array's elements, in the text's order.

@@ -3,8 +3,8 @@
 // order mark. Deleting what Set or Insert added gives back the text as it was.
 //
 // A path is a list of keys; an element of an array is named by its index.
-// Each change parses the text again, so a lockfile is parsed once and its
-// entries are changed apart: see Section.
+// Each change parses the text again. So a lockfile's entries are changed apart,
+// with Section, and many keys of another file at once, with Flush.
 package tomledit
 
 import (
@@ -39,16 +39,10 @@ func Parse(name, text string) (*Doc, error) {
 	return &Doc{Node: root, Name: name, Text: text, EOL: splice.EOL(text)}, nil
 }
 
-type slot struct {
-	table *Node
-	key   string
-}
-
 type builder struct {
-	text    string
-	at      int // how far the text has been read
-	members map[slot]*Node
-	err     error
+	text string
+	at   int // how far the text has been read
+	err  error
 }
 
 // parse returns the root table, or the offset of an error.
@@ -59,7 +53,7 @@ func parse(text string) (*Node, int, error) {
 	}
 	var p unstable.Parser
 	p.Reset(data)
-	b := builder{text: text, at: bodyStart(text), members: map[slot]*Node{}}
+	b := builder{text: text, at: bodyStart(text)}
 	root := &Node{Kind: Table, form: header}
 	section := root
 	for b.err == nil && p.NextExpression() {
@@ -107,20 +101,18 @@ func (b *builder) keys(e *unstable.Node) (keys []string) {
 func (b *builder) add(parent *Node, key string, n *Node) *Node {
 	if parent.Kind == Array {
 		key = strconv.Itoa(len(parent.items))
-	} else if b.members[slot{parent, key}] != nil {
+	} else if parent.item(key) != nil {
 		b.err = fmt.Errorf("%q is defined twice", key)
-	} else {
-		b.members[slot{parent, key}] = n
 	}
-	n.Key, n.parent = key, parent
-	parent.items = append(parent.items, n)
+	n.Key = key
+	parent.adopt(n)
 	return n
 }
 
 // descend follows the leading keys of a dotted name, adding tables of the given form.
 func (b *builder) descend(n *Node, keys []string, f form, start int) *Node {
 	for _, key := range keys {
-		next := b.members[slot{n, key}]
+		next := n.item(key)
 		switch {
 		case next == nil || next.form == inline || f == dotted && next.form == header:
 			next = b.add(n, key, &Node{Kind: Table, form: f, Start: start})
@@ -136,7 +128,7 @@ func (b *builder) header(root *Node, e *unstable.Node) *Node {
 	start := b.skip()
 	keys := b.keys(e)
 	parent, key := b.descend(root, keys[:len(keys)-1], implied, start), keys[len(keys)-1]
-	n := b.members[slot{parent, key}]
+	n := parent.item(key)
 	b.at = b.skip() + 1
 	switch {
 	case e.Kind == unstable.ArrayTable:

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/yarnlock"
@@ -22,6 +24,10 @@ const (
 type manifest struct {
 	text  string
 	rules map[string][]rule // by name, in order: the first that matches counts
+	// changed has the keys that set has given a value which text does not show yet.
+	changed []string
+	// values has the value of each key.
+	values map[string]gjson.Result
 }
 
 // A rule is a member of "resolutions", keyed [PARENT[@VERSION]/]NAME[@RANGE].
@@ -40,7 +46,9 @@ func readManifest(fsys fs.FS) (*manifest, error) {
 func (m *manifest) setText(text string) {
 	m.text = text
 	m.rules = map[string][]rule{}
+	m.values = map[string]gjson.Result{}
 	for key, value := range jsonedit.Members(jsonedit.Get(text, table).Raw) {
+		m.values[key] = value
 		if !strings.HasPrefix(key, "*") { // berry passes over classic's globs
 			r := newRule(key, value.Str)
 			m.rules[r.name] = append(m.rules[r.name], r)
@@ -59,7 +67,8 @@ func newRule(key, value string) rule {
 }
 
 func (m *manifest) set(key, value string) {
-	m.text = jsonedit.Set(m.text, jsonedit.Quote(value), table, key)
+	m.changed = append(m.changed, key)
+	m.values[key] = gjson.Parse(jsonedit.Quote(value))
 	r := newRule(key, value)
 	rules := slices.Clone(m.rules[r.name])
 	if i := slices.IndexFunc(rules, func(other rule) bool { return other.key == key }); i >= 0 {
@@ -71,7 +80,15 @@ func (m *manifest) set(key, value string) {
 }
 
 func (m *manifest) save(d *ecosystems.Draft, phase txn.Phase) error {
-	return d.WriteFile(manifestName, []byte(m.text), txn.InPhase(phase))
+	var members []jsonedit.Member
+	listed := map[string]bool{}
+	for _, key := range m.changed {
+		if !listed[key] {
+			listed[key] = true
+			members = append(members, jsonedit.Member{Key: key, Value: m.values[key].Raw})
+		}
+	}
+	return d.WriteFile(manifestName, []byte(jsonedit.SetAll(m.text, members, table)), txn.InPhase(phase))
 }
 
 // artifact returns the vendored file that the rule leads to, or "".

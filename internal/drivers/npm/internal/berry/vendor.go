@@ -28,6 +28,8 @@ type vendoring struct {
 	requests map[string][]dependency
 	answers  answers
 	catalogs lockkit.Catalogs
+	// hadEmptyTable is set if "resolutions" was there, and empty, before any vendoring.
+	hadEmptyTable bool
 }
 
 func (v *vendoring) prepare() error {
@@ -46,6 +48,10 @@ func (v *vendoring) prepare() error {
 	v.requests = dependencies(v.Blocks)
 	v.answers = v.lock.answers()
 	v.catalogs = readCatalogs(v.d)
+	v.hadEmptyTable = jsonedit.Get(m.text, table).IsObject() && len(m.values) == 0
+	for _, wiring := range v.d.Ledger.Vendored {
+		v.hadEmptyTable = v.hadEmptyTable || notesOf(wiring).HadEmptyTable
+	}
 	return nil
 }
 
@@ -148,7 +154,7 @@ func (v *vendoring) ruleKeys(pin *ecosystems.Pin, name string, patterns []string
 }
 
 func (v *vendoring) setRule(pin *ecosystems.Pin, key string) {
-	value, old := "file:./"+pin.Location, jsonedit.Get(v.manifest.text, table, key)
+	value, old := "file:./"+pin.Location, v.manifest.values[key]
 	if old.Str == value {
 		return
 	}
@@ -170,11 +176,7 @@ func (v *vendoring) remember(pin *ecosystems.Pin, name string, patterns []string
 			n.Unlisted = append(n.Unlisted, pattern)
 		}
 	}
-	rules := jsonedit.Get(v.manifest.text, table)
-	n.HadEmptyTable = n.HadEmptyTable || rules.IsObject() && len(rules.Map()) == 0
-	for _, other := range v.d.Ledger.Vendored {
-		n.HadEmptyTable = n.HadEmptyTable || notesOf(other).HadEmptyTable
-	}
+	n.HadEmptyTable = v.hadEmptyTable
 	n.store(v.d.Ledger, pin)
 }
 

@@ -1,6 +1,7 @@
 package pnpm
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -69,9 +70,9 @@ func (l *lock) markStale(fsys ecosystems.FS) error {
 			configured[artifactIn(value)] = configured[artifactIn(value)] || locked[selector] == value
 		}
 	}
-	outdated := map[string]string{}
+	outdated, major := map[string]string{}, s.major()
 	for key, value := range locked {
-		if s.major() >= rewrittenPNPM && strings.Contains(key, "@catalog:") {
+		if major >= rewrittenPNPM && strings.Contains(key, "@catalog:") {
 			outdated[artifactIn(value)] = key
 		}
 	}
@@ -133,30 +134,38 @@ func (s *settings) addToManifest(ledger *ecosystems.Ledger, overrides []override
 	s.created.PnpmTable = s.created.PnpmTable || !jsonedit.Get(s.manifest, "pnpm").Exists()
 	s.created.OverridesTable = s.created.OverridesTable || !jsonedit.Get(s.manifest, "pnpm", "overrides").Exists()
 	table := s.manifestTable("pnpm", "overrides")
+	var members []jsonedit.Member
 	for _, o := range overrides {
 		if o.record(ledger, manifestName, kindManifestOverride, table) {
-			s.manifest = jsonedit.Set(s.manifest, jsonedit.Quote(o.value()), "pnpm", "overrides", o.selector)
+			members = append(members, jsonedit.Member{Key: o.selector, Value: jsonedit.Quote(o.value())})
 		}
 	}
+	s.manifest = jsonedit.SetAll(s.manifest, members, "pnpm", "overrides")
 }
 
 // addToTable returns the text of a whole table if doc has none to add to.
 func addToTable(ledger *ecosystems.Ledger, doc *document, kind string, overrides []override) string {
-	section, table, lines := doc.root.get("overrides"), overridesOf(doc), ""
+	section, table := doc.root.get("overrides"), overridesOf(doc)
 	indent := "  "
 	if section != nil && section.first != nil {
 		indent = strings.Repeat(" ", section.first.indent)
 	}
+	existing := map[string]*node{}
+	for n := range section.children() {
+		existing[n.key] = cmp.Or(existing[n.key], n)
+	}
+	var added strings.Builder
 	for _, o := range overrides {
 		if !o.record(ledger, doc.name, kind, table) {
 			continue
 		}
-		if n := section.get(o.selector); n != nil {
+		if n := existing[o.selector]; n != nil {
 			doc.setValue(n, o.value())
 		} else {
-			lines += "\n" + indent + quote(o.selector, "") + ": " + quote(o.value(), "")
+			added.WriteString("\n" + indent + quote(o.selector, "") + ": " + quote(o.value(), ""))
 		}
 	}
+	lines := added.String()
 	if section == nil {
 		return "overrides:" + lines
 	}

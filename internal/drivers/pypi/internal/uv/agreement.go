@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
@@ -69,8 +70,22 @@ func (l *lock) isMember(s pinning.Site) bool {
 
 // lists reports whether an array of requirements in pyproject.toml names a package.
 func (l *lock) lists(array []string, name string) bool {
-	return slices.ContainsFunc(l.project.Get(array...).Items(), func(n *tomledit.Node) bool {
-		r, _ := pep.ParseRequirement(n.Str())
-		return pep.Name(r.Name) == name
+	return len(l.listed(array, name)) > 0
+}
+
+// listed returns the requirements for a package among the overrides or the constraints.
+func (l *lock) listed(array []string, name string) []*tomledit.Node {
+	return index.Filter(l.project.Find(listedByName, name), func(n *tomledit.Node) bool {
+		return slices.Equal(n.Path(), append(array, n.Key))
 	})
+}
+
+var listedByName = &tomledit.Index{
+	List: func(project *tomledit.Doc) []*tomledit.Node {
+		return slices.Concat(project.Get(overrides()...).Items(), project.Get(constraints()...).Items())
+	},
+	Name: func(n *tomledit.Node) string {
+		r, _ := pep.ParseRequirement(n.Str())
+		return pep.Name(r.Name)
+	},
 }

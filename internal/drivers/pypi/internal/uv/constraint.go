@@ -22,9 +22,13 @@ func (w *wiring) constrain(pins []*ecosystems.Pin) {
 	head := w.parts[0].Doc
 	inProject := len(w.project.Get(constraints()...).Items())
 	inLock := len(head.Get("manifest", "constraints").Items())
+	listed := map[*ecosystems.Pin]bool{}
+	for _, pin := range pins {
+		listed[pin] = w.ourElement(pin, constraints()) != nil
+	}
 	for _, pin := range pins {
 		r := pep.Requirement{Name: pin.Package.Name, URL: pin.Location}
-		if w.ourElement(pin, constraints()) == nil {
+		if !listed[pin] {
 			w.insert(pin, w.project, kindListed, tomledit.Quote(r.Name), inProject, constraints())
 		}
 		w.insert(pin, head, kindManifest, requirement(r), inLock, []string{"manifest", "constraints"})
@@ -49,9 +53,8 @@ func (w *wiring) insert(pin *ecosystems.Pin, doc *tomledit.Doc, kind, element st
 // says was added for the pin. Earlier releases and the reference client added
 // an override.
 func (w *wiring) ourElement(pin *ecosystems.Pin, array []string) *tomledit.Node {
-	for _, n := range w.project.Get(array...).Items() {
-		r, _ := pep.ParseRequirement(n.Str())
-		if pep.Name(r.Name) == pin.Package.Name && added(*w.d.Ledger.Edits(pin), n.Str()) {
+	for _, n := range w.listed(array, pin.Package.Name) {
+		if added(*w.d.Ledger.Edits(pin), n.Str()) {
 			return n
 		}
 	}

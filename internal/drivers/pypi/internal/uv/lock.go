@@ -114,12 +114,12 @@ func (l *lock) source(name string) *tomledit.Node {
 	if l.project == nil {
 		return nil
 	}
-	for _, n := range l.project.Get(sources()...).Items() {
-		if pep.Name(n.Key) == name {
-			return n
-		}
-	}
-	return nil
+	return cmp.Or(l.project.Find(sourcesByName, name)...)
+}
+
+var sourcesByName = &tomledit.Index{
+	List: func(project *tomledit.Doc) []*tomledit.Node { return project.Get(sources()...).Items() },
+	Name: func(n *tomledit.Node) string { return pep.Name(n.Key) },
 }
 
 func sources(key ...string) []string { return append([]string{"tool", "uv", "sources"}, key...) }

@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/locks"
 	"github.com/socketpatch/socket-patch/internal/drivers/pypi/internal/pep"
+	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 )
 
 func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
@@ -15,12 +17,13 @@ func (l *lock) Unwire(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		l.project = pinning.Open(locks.Pyproject, "").Doc
 	}
 	w := l.open(d)
+	pins = index.Filter(pins, func(pin *ecosystems.Pin) bool { return !w.anotherVersion(pin) })
+	w.unwireManifest(pins, "overrides", overrides())
+	w.unwireManifest(pins, "constraints", constraints())
 	for _, pin := range pins {
-		if !w.anotherVersion(pin) {
-			w.unwireLock(pin)
-			w.unwireProject(pin)
-		}
+		w.unwireLock(pin)
 	}
+	w.unwireProject(pins)
 	return w.close(ecosystems.After)
 }
 
@@ -32,16 +35,14 @@ func (w *wiring) anotherVersion(pin *ecosystems.Pin) bool {
 
 func (w *wiring) unwireLock(pin *ecosystems.Pin) {
 	edits := slices.Clone(*w.d.Ledger.Edits(pin))
-	w.unwireManifest(pin, "overrides", overrides())
-	w.unwireManifest(pin, "constraints", constraints())
 	for _, p := range w.parts {
 		for _, n := range p.requirements(pin.Package.Name) {
 			i := slices.IndexFunc(edits, func(e ecosystems.Edit) bool { return e.Kind == kindRequirement && pinning.Text(e.New) == n.Raw() })
 			if i >= 0 {
-				p.Set(pinning.Text(edits[i].Original), n.Path()...)
+				p.SetLater(pinning.Text(edits[i].Original), n.Path()...)
 				edits = slices.Delete(edits, i, i+1)
 			} else if isVendored(n) {
-				p.Delete(n.Path("path")...) // uv fills in the specifier when it next locks
+				p.DeleteLater(n.Path("path")...) // uv fills in the specifier when it next locks
 				if n.Path()[1] == "overrides" {
 					pin.Warn(diag.New(ecosystems.OriginalUnknown, "no ledger says who added %s to override-dependencies in %s, so it stays", pin.Package.Name, locks.Pyproject).
 						Fix("remove it if it is not yours"))
@@ -51,19 +52,25 @@ func (w *wiring) unwireLock(pin *ecosystems.Pin) {
 	}
 }
 
-func (w *wiring) unwireProject(pin *ecosystems.Pin) {
-	before := w.project.Text
-	w.removeLinks(pin)
-	for _, array := range [][]string{overrides(), constraints()} {
-		if n := w.ourElement(pin, array); n != nil {
-			w.project.Delete(n.Path()...)
+func (w *wiring) unwireProject(pins []*ecosystems.Pin) {
+	for _, pin := range pins {
+		w.removeLinks(pin)
+	}
+	var elements []*tomledit.Node
+	keep := map[string]bool{}
+	for _, pin := range pins {
+		elements = append(elements, w.ourElement(pin, overrides()), w.ourElement(pin, constraints()))
+		if n := w.source(pin.Package.Name); isVendored(n) {
+			w.project.DeleteLater(n.Path()...)
+		}
+		for _, name := range recall(w.d.Ledger.Vendored[pin.Package]).Keep {
+			keep[name] = true
 		}
 	}
-	if n := w.source(pin.Package.Name); isVendored(n) {
-		w.project.Delete(n.Path()...)
-	}
+	w.project.DeleteElements(elements)
+	w.flush()
 	for _, path := range containers() {
-		if w.project.Text != before && !slices.Contains(recall(w.d.Ledger.Vendored[pin.Package]).Keep, path[len(path)-1]) {
+		if w.project.Text != w.before && !keep[path[len(path)-1]] {
 			w.project.Prune(path...)
 		}
 	}
@@ -71,16 +78,20 @@ func (w *wiring) unwireProject(pin *ecosystems.Pin) {
 
 // unwireManifest takes out what the lock repeats of an array in pyproject.toml,
 // unless the user has put the package there.
-func (w *wiring) unwireManifest(pin *ecosystems.Pin, list string, array []string) {
-	if w.lists(array, pin.Package.Name) && w.ourElement(pin, array) == nil {
-		return
-	}
+func (w *wiring) unwireManifest(pins []*ecosystems.Pin, list string, array []string) {
 	head := w.parts[0]
-	for _, n := range slices.Backward(requirements(head.Get("manifest", list), pin.Package.Name)) {
-		if isVendored(n) {
-			head.Delete(n.Path()...)
-			head.Prune("manifest", list)
-			head.Prune("manifest")
+	var ours []*tomledit.Node
+	for _, pin := range pins {
+		if w.lists(array, pin.Package.Name) && w.ourElement(pin, array) == nil {
+			continue
 		}
+		ours = append(ours, index.Filter(head.requirements(pin.Package.Name), func(n *tomledit.Node) bool {
+			return isVendored(n) && n == head.Get("manifest", list, n.Key)
+		})...)
+	}
+	if len(ours) > 0 {
+		head.DeleteElements(ours)
+		head.Prune("manifest", list)
+		head.Prune("manifest")
 	}
 }

@@ -123,21 +123,42 @@ func (w *wiring) close(phase txn.Phase) error {
 
 // requirements returns the tables below n that require a package. uv applies
 // its source to all of them.
-func requirements(n *tomledit.Node, name string) (found []*tomledit.Node) {
-	if n.Str("name") == name && n.Raw() != "" {
+func requirements(n *tomledit.Node) (found []*tomledit.Node) {
+	if n.Str("name") != "" && n.Raw() != "" {
 		return []*tomledit.Node{n}
 	}
 	for _, item := range n.Items() {
-		found = append(found, requirements(item, name)...)
+		found = append(found, requirements(item)...)
 	}
 	return found
 }
 
-func (p part) requirements(name string) (found []*tomledit.Node) {
-	for _, list := range manifestLists() {
-		found = append(found, requirements(p.Get("manifest", list), name)...)
+var requirementsByName = &tomledit.Index{
+	List: func(part *tomledit.Doc) (found []*tomledit.Node) {
+		for _, list := range manifestLists() {
+			found = append(found, requirements(part.Get("manifest", list))...)
+		}
+		return append(found, requirements(part.Get(pinning.At("metadata")...))...)
+	},
+	Name: func(n *tomledit.Node) string { return n.Str("name") },
+}
+
+func (p part) requirements(name string) []*tomledit.Node { return p.Find(requirementsByName, name) }
+
+// flush makes the edits that were put off, so that no pin costs a parse of its own.
+func (w *wiring) flush() {
+	w.project.Flush()
+	for _, p := range w.parts {
+		p.Flush()
 	}
-	return append(found, requirements(p.Get(pinning.At("metadata")...), name)...)
+}
+
+// edited returns a requirement's text after edit, which finds it under key.
+func edited(n *tomledit.Node, edit func(doc *tomledit.Doc, key string)) string {
+	const key = "requirement"
+	doc := pinning.Open(lockfile, key+" = "+n.Raw()).Doc
+	edit(doc, key)
+	return doc.Get(key).Raw()
 }
 
 func (w *wiring) record(pin *ecosystems.Pin, file, kind, original, changed string) {
@@ -150,11 +171,15 @@ func (w *wiring) record(pin *ecosystems.Pin, file, kind, original, changed strin
 func (l *lock) Wire(d *ecosystems.Draft, targets []pinning.Target) error {
 	w := l.open(d)
 	keep := w.empties()
+	users := slices.ContainsFunc(l.project.Get(sources()...).Items(), func(n *tomledit.Node) bool {
+		return !isVendored(n)
+	})
 	var indirect []*ecosystems.Pin
 	for _, t := range targets {
 		m := memo{DepClass: "direct", Keep: keep}
 		m.LockRevision, _ = strconv.Atoi(l.doc.Str("revision"))
 		if l.needsLinks(t) {
+			w.flush() // so that the tables come in the order of the pins
 			w.addLink(t)
 			pinning.Describe(d, t.Pin, tool, m)
 			continue
@@ -166,13 +191,11 @@ func (l *lock) Wire(d *ecosystems.Draft, targets []pinning.Target) error {
 		}
 		changed := w.setSource(t.Pin)
 		if changed || !named || recall(d.Ledger.Vendored[t.Package]).DepClass == "" {
-			users := slices.ContainsFunc(l.project.Get(sources()...).Items(), func(n *tomledit.Node) bool {
-				return !isVendored(n)
-			})
 			m.CreatedSourcesTable = !slices.Contains(keep, "sources") && !users
 			pinning.Describe(d, t.Pin, tool, m)
 		}
 	}
+	w.flush()
 	w.constrain(indirect)
 	return w.close(ecosystems.Before)
 }
@@ -206,9 +229,12 @@ func (w *wiring) repoint(pin *ecosystems.Pin, m *memo) (named bool) {
 				continue
 			}
 			m.OriginalSpecifier = cmp.Or(m.OriginalSpecifier, n.Str("specifier"))
-			p.Set(tomledit.Quote(pin.Location), n.Path("path")...)
-			p.Delete(n.Path("specifier")...)
-			w.record(pin, lockfile, kindRequirement, n.Raw(), p.Get(n.Path()...).Raw())
+			pinned := edited(n, func(doc *tomledit.Doc, key string) {
+				doc.Set(tomledit.Quote(pin.Location), key, "path")
+				doc.Delete(key, "specifier")
+			})
+			p.SetLater(pinned, n.Path()...)
+			w.record(pin, lockfile, kindRequirement, n.Raw(), pinned)
 		}
 	}
 	return named
@@ -222,7 +248,7 @@ func (w *wiring) setSource(pin *ecosystems.Pin) (changed bool) {
 		key = n.Key
 	}
 	value := "{ path = " + tomledit.Quote(pin.Location) + " }"
-	w.project.Set(value, sources(key)...)
+	w.project.SetLater(value, sources(key)...)
 	w.record(pin, locks.Pyproject, kindSource, "", tomledit.Key(key)+" = "+value)
 	return true
 }
