@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/testing/cputime"
 )
 
 // The numbers of pins that Growth compares.
@@ -116,11 +117,11 @@ type formatCall = func(*ecosystems.Draft, []*ecosystems.Pin) error
 func (g grown) time(b *testing.B, d *Desk, call formatCall, pins []*ecosystems.Pin, want int) (took time.Duration) {
 	pinned := map[string]bool{}
 	err := d.plan(func(draft *ecosystems.Draft) error {
-		start := processorTime()
+		start := cputime.Used()
 		if err := call(draft, pins); err != nil {
 			return err
 		}
-		took = processorTime() - start
+		took = cputime.Used() - start
 		lock, err := d.format.Read(rooted{draft.Tx})
 		for i := 0; lock != nil && i < len(lock.Entries); i++ {
 			if e := lock.Entries[i]; e.Origin == g.mode {

@@ -2,7 +2,6 @@ package tomledit
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/base/index"
@@ -65,7 +64,7 @@ func (b *batch) take(c change) bool {
 		return b.isApart(c.path)
 	case c.value == "":
 		return b.takeDeletion(n)
-	case n != nil && n.form == inline, n == nil && isSection(parent) && len(parent.own) > 0:
+	case n != nil && n.form == inline, n == nil && hasEntries(parent):
 		return b.record(&b.lines, c.path, func() { d.Set(c.value, c.path...) })
 	case parent == nil && last > 1 && holdsSections(d.Get(c.path[:last-1]...)):
 		return b.record(&b.sections, c.path[:last], func() { d.Set(c.value, c.path...) })
@@ -78,7 +77,7 @@ func (b *batch) take(c change) bool {
 func (b *batch) takeDeletion(n *Node) bool {
 	d := b.d
 	switch {
-	case n.form == inline && n.host.form == header && n.parent == n.host && strings.Contains(d.Text[:n.KeyStart], "\n"):
+	case n.form == inline && n.host.form == header && strings.Contains(d.Text[:n.KeyStart], "\n"):
 		return b.record(&b.lines, n.Path(), func() { d.deleteLines(n.KeyStart, n.End, false) })
 	case isSection(n) && n.parent.Kind == Table && hasOnlyLines(n) && strings.Contains(d.Text[:n.Start], "\n"):
 		return b.record(&b.lines, n.Path(), func() {
@@ -92,6 +91,11 @@ func (b *batch) takeDeletion(n *Node) bool {
 }
 
 func isSection(n *Node) bool { return n != nil && n.Kind == Table && n.form == header }
+
+// hasEntries reports whether a new key of n has another to follow.
+func hasEntries(n *Node) bool {
+	return n != nil && n.Kind == Table && (len(n.own) > 0 || n.form == dotted)
+}
 
 func holdsSections(n *Node) bool { return isSection(n) || n != nil && n.form == implied }
 
@@ -133,25 +137,39 @@ func joined(path []string) string { return strings.Join(path, "\x00") }
 
 func (b *batch) apply() { b.d.Apply(append(b.lines, b.sections...)...) }
 
-// DeleteElements deletes elements of arrays, which are nodes of the present text or nil.
-func (d *Doc) DeleteElements(elements []*Node) {
-	elements = index.Filter(elements, func(n *Node) bool { return n != nil })
-	// From the end, so that no deletion changes the index of a later one.
-	slices.SortFunc(elements, func(a, b *Node) int { return b.Start - a.Start })
+// DeleteAll deletes nodes of the present text, passing over nil. Unlike
+// DeleteLater it takes elements of arrays, whose paths a deletion changes.
+func (d *Doc) DeleteAll(nodes []*Node) {
+	nodes = index.Filter(nodes, func(n *Node) bool { return n != nil })
+	// From the end, so that no deletion moves what is still to go.
+	slices.SortFunc(nodes, func(a, b *Node) int { return b.Start - a.Start })
 	var edits []splice.Edit
-	for _, n := range slices.Compact(elements) {
-		i, _ := strconv.Atoi(n.Key)
-		if n.form == inline && i > 0 {
-			if before := n.parent.items[i-1].End; !strings.Contains(d.Text[before:n.Start], "#") {
-				edits = append(edits, splice.Edit{Start: before, End: n.End})
-				continue
-			}
+	for _, n := range slices.Compact(nodes) {
+		if n.form == inline && n.host.form == header {
+			d.DeleteLater(n.Path()...)
+		} else if start, ok := d.endOfPrevious(n); ok {
+			edits = append(edits, splice.Edit{Start: start, End: n.End})
+		} else {
+			d.Apply(edits...)
+			edits = nil
+			d.Delete(n.Path()...)
 		}
-		d.Apply(edits...)
-		edits = nil
-		d.Delete(n.Path()...)
 	}
 	d.Apply(edits...)
+	d.Flush()
+}
+
+// endOfPrevious returns where the entry before n in its brackets ends, if no comment parts them.
+func (d *Doc) endOfPrevious(n *Node) (int, bool) {
+	if n.form != inline {
+		return 0, false
+	}
+	own := n.host.own
+	i, _ := slices.BinarySearchFunc(own, n, func(a, b *Node) int { return a.Start - b.Start })
+	if i == 0 {
+		return 0, false
+	}
+	return own[i-1].End, !strings.Contains(d.Text[own[i-1].End:n.KeyStart], "#")
 }
 
 // Apply makes edits of the present text, such as those of several Sections.

@@ -3,13 +3,13 @@ package native
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
-	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -20,12 +20,25 @@ const bunLock = "bun.lock"
 type bunTool struct {
 	*project
 	lock string
+	// listed has the key of each diff that the lock names.
+	listed map[string][]string
 }
 
 func openBun(j *project) (tool, error) {
 	lock, err := splice.Read(j.Disk, bunLock)
-	return &bunTool{project: j, lock: lock}, err
+	t := &bunTool{project: j, lock: lock, listed: map[string][]string{}}
+	_, table, _ := strings.Cut(lock, `"patchedDependencies"`)
+	table, _, _ = strings.Cut(table, "}")
+	for _, member := range bunMember().FindAllStringSubmatch(table, -1) {
+		t.listed[member[2]] = append(t.listed[member[2]], member[1])
+	}
+	return t, err
 }
+
+// bunMember matches a member whose value is the path of a diff.
+var bunMember = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\s*"([^"]*)":\s*"([^"]*` + regexp.QuoteMeta(diffSuffix) + `)",?`)
+})
 
 func (*bunTool) name() string { return "bun" }
 
@@ -39,24 +52,29 @@ func (t *bunTool) settings(p *driver.NativePatch) ([]setting, *ecosystems.Proble
 }
 
 func (t *bunTool) locked(p *driver.NativePatch) bool {
-	return strings.Contains(t.lock, jsonedit.Quote(lockkit.ReleaseOf(p.Package).String())+": "+jsonedit.Quote(p.Diff))
+	return slices.Contains(t.listed[p.Diff], lockkit.ReleaseOf(p.Package).String())
 }
 
 var emptyBunTable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\s*"patchedDependencies":\s*\{\s*\},?`)
 })
 
-func (t *bunTool) unlock(p *driver.NativePatch) error {
-	if names(t.lock, p) {
-		t.lock = withoutBunPatches(t.lock, p.Diff)
+func (t *bunTool) unlock(patches []*driver.NativePatch) error {
+	if diffs := diffsOf(patches); diffs.namedIn(t.lock) {
+		t.lock = withoutBunPatches(t.lock, diffs.namedIn)
 	}
 	return nil
 }
 
-// withoutBunPatches takes out of a lock the diffs whose paths begin with prefix.
-func withoutBunPatches(lock, prefix string) string {
-	member := regexp.MustCompile(`\s*"[^"]*":\s*"` + regexp.QuoteMeta(prefix) + `[^"]*",?`)
-	return emptyBunTable().ReplaceAllString(member.ReplaceAllString(lock, ""), "")
+// withoutBunPatches takes out of a lock the diffs whose paths chosen accepts.
+func withoutBunPatches(lock string, chosen func(diff string) bool) string {
+	lock = bunMember().ReplaceAllStringFunc(lock, func(member string) string {
+		if chosen(bunMember().FindStringSubmatch(member)[2]) {
+			return ""
+		}
+		return member
+	})
+	return emptyBunTable().ReplaceAllString(lock, "")
 }
 
 // untag takes Bun's mark off the patched copies. While a copy has it, Bun takes

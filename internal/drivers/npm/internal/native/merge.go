@@ -33,8 +33,9 @@ func Merge(fsys fs.FS, name, text string) (merged string, ok bool) {
 		a, b := shared(tables{workspace: ours}, tables{workspace: theirs})
 		return a.workspace, a.workspace == b.workspace
 	case bunLock:
-		merged = withoutBunPatches(ours, ledger.NativeDir)
-		return merged, merged == withoutBunPatches(theirs, ledger.NativeDir)
+		isOurs := func(diff string) bool { return strings.HasPrefix(diff, ledger.NativeDir) }
+		merged = withoutBunPatches(ours, isOurs)
+		return merged, merged == withoutBunPatches(theirs, isOurs)
 	case pnpmLock:
 		var hashes []string
 		diffs, _ := fs.Glob(fsys, path.Join(ledger.NativeDir, "*"+diffSuffix)) // the pattern is valid

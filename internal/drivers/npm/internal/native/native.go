@@ -7,7 +7,6 @@
 package native
 
 import (
-	"cmp"
 	"io/fs"
 	"slices"
 
@@ -30,8 +29,8 @@ type tool interface {
 	locked(p *driver.NativePatch) bool
 	// remember records what unlock will need of the lock as it is now.
 	remember(p *driver.NativePatch)
-	// unlock takes a diff out of the lock, while the settings still name it.
-	unlock(p *driver.NativePatch) error
+	// unlock takes diffs out of the lock, while the settings still name them.
+	unlock(patches []*driver.NativePatch) error
 	text() string
 }
 
@@ -141,17 +140,17 @@ func (Patcher) Wire(d *ecosystems.Draft, edits *[]ecosystems.Edit, patches []*dr
 	if err != nil {
 		return err
 	}
+	var settings []setting
 	for _, p := range patches {
 		lock, wanted := j.plan(p)
 		if lock == nil {
 			continue
 		}
 		lock.remember(p)
-		for _, s := range wanted {
-			if err := j.put(s); err != nil {
-				return err
-			}
-		}
+		settings = append(settings, wanted...)
+	}
+	if err := j.putAll(settings); err != nil {
+		return err
 	}
 	// With a setting that the lock lacks, a frozen install fails and a plain one is patched.
 	return j.save(d, ecosystems.Before)
@@ -163,13 +162,16 @@ func (Patcher) Unwire(d *ecosystems.Draft, edits *[]ecosystems.Edit, patches []*
 	if err != nil {
 		return err
 	}
-	for _, p := range patches {
-		for _, lock := range j.tools {
-			if err := lock.unlock(p); err != nil {
-				return err
-			}
+	for _, lock := range j.tools {
+		if err := lock.unlock(patches); err != nil {
+			return err
 		}
-		if err := cmp.Or(j.takeBack(p), untag(d, p)); err != nil {
+	}
+	if err := j.takeBack(patches...); err != nil {
+		return err
+	}
+	for _, p := range patches {
+		if err := untag(d, p); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,13 @@ type npmTool struct {
 	*project
 	lock    string
 	version int64
+	// newerOfItself is set if the lock has the newer version for a reason other than patches.
+	newerOfItself bool
 	// packages is the lock's table as it was read.
 	packages map[string]gjson.Result
+	// manager is the packageManager that package.json names.
+	manager      string
+	managerMajor int
 }
 
 func openNPM(j *project) (tool, error) {
@@ -36,6 +41,8 @@ func openNPM(j *project) (tool, error) {
 		return nil, err
 	}
 	t.version = jsonedit.Get(lock, "lockfileVersion").Int()
+	t.manager, t.managerMajor = lockkit.PackageManager(t.manifest)
+	t.newerOfItself = t.version >= patchedVersion && !t.hasPatches()
 	return t, nil
 }
 
@@ -73,8 +80,8 @@ func (t *npmTool) settings(p *driver.NativePatch) (wanted []setting, refusal *ec
 
 // major returns the version of the project's npm, or 0 if that is not known or no longer matters.
 func (t *npmTool) major(p *driver.NativePatch) int {
-	if name, major := lockkit.PackageManager(t.manifest); name == "npm" {
-		return major
+	if t.manager == "npm" {
+		return t.managerMajor
 	}
 	if t.version >= patchedVersion || len(t.ours(p)) > 0 {
 		return 0
@@ -94,24 +101,25 @@ func (t *npmTool) locked(p *driver.NativePatch) bool {
 	})
 }
 
-// remember notes a lock that needs the newer version for a reason of its own.
 func (t *npmTool) remember(*driver.NativePatch) {
-	if t.version >= patchedVersion && !t.hasPatches() {
+	if t.newerOfItself {
 		t.record(npmLock, kindLock, npmLock, strconv.FormatInt(t.version, 10), "")
 	}
 }
 
 func (t *npmTool) hasPatches() bool { return strings.Contains(t.lock, `"patched": {`) }
 
-func (t *npmTool) unlock(p *driver.NativePatch) error {
-	if !names(t.lock, p) {
+func (t *npmTool) unlock(patches []*driver.NativePatch) error {
+	diffs := diffsOf(patches)
+	if !diffs.namedIn(t.lock) {
 		return nil
 	}
-	for key, entry := range t.packages {
-		if names(entry.Raw, p) {
-			t.lock = jsonedit.Delete(t.lock, "packages", key, "patched")
+	t.lock = jsonedit.Change(t.lock, func(_ string, entry gjson.Result) string {
+		if diffs.namedIn(entry.Raw) {
+			return jsonedit.Delete(entry.Raw, "patched")
 		}
-	}
+		return entry.Raw
+	}, "packages")
 	if t.hasPatches() {
 		return nil
 	}

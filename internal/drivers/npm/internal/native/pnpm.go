@@ -110,10 +110,13 @@ func pnpmHashes(fsys fs.FS, diff string) []string {
 	return []string{patch.SHA256(data), strings.ToLower(older)}
 }
 
-func (t *pnpmTool) unlock(p *driver.NativePatch) error {
-	// From pnpm 11 on the lock does not say whose patch it is.
-	if t.rival(p, []string{p.Package.Name}, pnpmTable, workspaceTable) != nil && len(t.ours(p)) == 0 {
-		return nil
+func (t *pnpmTool) unlock(patches []*driver.NativePatch) error {
+	var ids []string
+	for _, p := range patches {
+		// From pnpm 11 on the lock does not say whose patch it is.
+		if t.rival(p, []string{p.Package.Name}, pnpmTable, workspaceTable) == nil || len(t.ours(p)) > 0 {
+			ids = append(ids, lockkit.ReleaseOf(p.Package).String())
+		}
 	}
-	return t.lock.Drop(lockkit.ReleaseOf(p.Package).String())
+	return t.lock.Drop(ids...)
 }

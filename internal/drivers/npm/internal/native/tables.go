@@ -1,15 +1,18 @@
 package native
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -80,9 +83,7 @@ type tables struct {
 	// scaffold is what a new workspace file starts with.
 	scaffold string
 	edits    *[]ecosystems.Edit
-	// parsed are the workspace file's members when it was parsedText.
-	parsed     []setting
-	parsedText string
+	parsed   *parsed
 }
 
 func loadTables(fsys fs.FS, edits *[]ecosystems.Edit) (*tables, error) {
@@ -97,41 +98,10 @@ func loadTables(fsys fs.FS, edits *[]ecosystems.Edit) (*tables, error) {
 	return &tables{manifest: manifest, workspace: workspace, hasWorkspace: err == nil, edits: edits}, nil
 }
 
-func (t *tables) members(of ...table) (all []setting) {
-	for _, table := range of {
-		if table == workspaceTable {
-			all = append(all, t.workspaceMembers()...)
-			continue
-		}
-		for key, value := range jsonedit.Members(jsonedit.Get(t.manifest, table.path()...).Raw) {
-			all = append(all, setting{table: table, key: key, value: value.Str})
-		}
-	}
-	return all
-}
-
-// workspaceMembers parses the file once for each text, as every patch asks several times.
-func (t *tables) workspaceMembers() []setting {
-	if t.parsedText != t.workspace {
-		t.parsedText = t.workspace
-		t.parsed = nil
-		for key, value := range pnpm.Patches(t.workspace) {
-			t.parsed = append(t.parsed, setting{table: workspaceTable, key: key, value: value})
-		}
-	}
-	return t.parsed
-}
-
-// ours returns the settings that name a patch's diff.
-func (t *tables) ours(p *driver.NativePatch) []setting {
-	all := t.members(everyTable()...)
-	return slices.DeleteFunc(all, func(s setting) bool { return !names(s.value, p) })
-}
-
 // rival returns a refusal if the user's own member of a table selects the
 // release, under any of these names. Ours would be the closer, and hide it.
 func (t *tables) rival(p *driver.NativePatch, known []string, of ...table) *ecosystems.Problem {
-	for _, s := range t.members(of...) {
+	for _, s := range t.about(p, known, of...) {
 		name, spec := lockkit.Split(s.key)
 		if slices.Contains(known, name) && !lockkit.Excludes(spec, p.Package) && !names(s.value, p) {
 			return ownPatch(p, s.table.file())
@@ -156,6 +126,46 @@ func (t *tables) compare(p *driver.NativePatch, wanted []setting) *ecosystems.Pr
 		}
 	}
 	return nil
+}
+
+// putAll is put for many settings, at the cost of a few.
+func (t *tables) putAll(settings []setting) (err error) {
+	for _, table := range everyTable() {
+		here := index.Filter(settings, func(s setting) bool { return s.table == table })
+		if len(here) == 0 {
+			continue
+		}
+		// The first makes the table, which leaves the rest only to be added.
+		if err := t.put(here[0]); err != nil {
+			return err
+		}
+		values := map[string]string{}
+		var keys []string
+		for _, s := range here[1:] {
+			if _, twice := values[s.key]; !twice {
+				keys = append(keys, s.key)
+			}
+			values[s.key] = s.value
+		}
+		if table != workspaceTable {
+			t.addToManifest(table, keys, values)
+		} else if t.workspace, err = pnpm.WithMorePatches(t.workspace, keys, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tables) addToManifest(table table, keys []string, values map[string]string) {
+	had := maps.Collect(jsonedit.Members(jsonedit.Get(t.manifest, table.path()...).Raw))
+	var members []jsonedit.Member
+	for _, key := range keys {
+		if old := had[key]; old.Exists() && old.Str != values[key] {
+			t.record(manifestName, kindTakenOver, key, old.Raw, values[key])
+		}
+		members = append(members, jsonedit.Member{Key: key, Value: jsonedit.Quote(values[key])})
+	}
+	t.manifest = jsonedit.SetAll(t.manifest, members, table.path()...)
 }
 
 func (t *tables) put(s setting) (err error) {
@@ -189,16 +199,46 @@ func (t *tables) put(s setting) (err error) {
 	return nil
 }
 
-// takeBack removes a patch's settings, and its edits from the ledger.
-func (t *tables) takeBack(p *driver.NativePatch) error {
-	for _, s := range t.ours(p) {
-		if s.table != workspaceTable {
-			t.removeFromManifest(s)
-		} else if err := t.removeFromWorkspace(s); err != nil {
+// takeBack removes the patches' settings, and their edits from the ledger.
+func (t *tables) takeBack(patches ...*driver.NativePatch) error {
+	var settings []setting
+	for _, p := range patches {
+		settings = append(settings, t.ours(p)...)
+	}
+	for _, table := range everyTable() {
+		here := index.Filter(settings, func(s setting) bool { return s.table == table })
+		if err := t.removeAll(table, here); err != nil {
 			return err
 		}
 	}
-	*t.edits = slices.DeleteFunc(*t.edits, func(e ecosystems.Edit) bool { return names(string(e.New), p) })
+	diffs := diffsOf(patches)
+	*t.edits = slices.DeleteFunc(*t.edits, func(e ecosystems.Edit) bool { return diffs.namedIn(string(e.New)) })
+	return nil
+}
+
+// removeAll removes one setting apart from the rest, since it may take the table with it.
+func (t *tables) removeAll(table table, settings []setting) (err error) {
+	if len(settings) == 0 {
+		return nil
+	}
+	last, rest := settings[0], map[string]bool{}
+	for _, s := range settings {
+		rest[s.key] = s.key != last.key
+	}
+	if table == workspaceTable {
+		t.workspace, err = pnpm.WithFewerPatches(t.workspace, rest)
+		return cmp.Or(err, t.removeFromWorkspace(last))
+	}
+	t.manifest = jsonedit.Change(t.manifest, func(key string, value gjson.Result) string {
+		if !rest[key] {
+			return value.Raw
+		}
+		if old, ok := t.recall(kindTakenOver, key); ok && gjson.Valid(old) {
+			return old
+		}
+		return ""
+	}, table.path()...)
+	t.removeFromManifest(last)
 	return nil
 }
 
@@ -245,8 +285,8 @@ func (t *tables) record(file, kind, key, original, current string) {
 }
 
 func (t *tables) recall(kind, key string) (original string, found bool) {
-	for _, e := range *t.edits {
-		if e.Kind == kind && e.Key == key {
+	for i := range *t.edits {
+		if e := &(*t.edits)[i]; e.Key == key && e.Kind == kind {
 			return gjson.ParseBytes(e.Original).Str, true
 		}
 	}
@@ -256,6 +296,9 @@ func (t *tables) recall(kind, key string) (original string, found bool) {
 // forget is recall that also drops the edit.
 func (t *tables) forget(kind, key string) (original string, found bool) {
 	original, found = t.recall(kind, key)
+	if !found {
+		return "", false
+	}
 	*t.edits = slices.DeleteFunc(*t.edits, func(e ecosystems.Edit) bool { return e.Kind == kind && e.Key == key })
 	return original, found
 }

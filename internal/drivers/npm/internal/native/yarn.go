@@ -35,6 +35,10 @@ type yarnTool struct {
 	asked map[string][]string
 	// answered has every pattern of the lock.
 	answered map[string]bool
+	// catalogued has the names that some package takes from a catalog.
+	catalogued map[string]bool
+	// places has the indexes of the blocks with each key.
+	places map[string][]int
 }
 
 // A memory is what the install will take out of the lock.
@@ -54,7 +58,10 @@ func openYarn(j *project) (tool, error) {
 	t := &yarnTool{project: j, file: file, blocks: slices.Clone(file.Blocks)}
 	t.asked = map[string][]string{}
 	t.answered = map[string]bool{}
-	for _, b := range t.blocks {
+	t.catalogued = map[string]bool{}
+	t.places = map[string][]int{}
+	for i, b := range t.blocks {
+		t.places[b.Key()] = append(t.places[b.Key()], i)
 		if b.Key() == yarnlock.Metadata {
 			version, _ := strconv.Atoi(b.Get("version")) // the format has checked it
 			t.yarn4 = version >= yarn4Version
@@ -62,6 +69,7 @@ func openYarn(j *project) (tool, error) {
 		for name, spec := range b.Table("dependencies") {
 			key := pattern(name, spec)
 			t.asked[key] = append(t.asked[key], name+"@"+spec)
+			t.catalogued[name] = t.catalogued[name] || strings.HasPrefix(spec, "catalog:")
 		}
 		for _, key := range b.Patterns() {
 			t.answered[key] = true
@@ -89,11 +97,13 @@ func exactPattern(p *driver.NativePatch) string {
 // blocksOf returns the index of a release's plain block, or -1, and its other blocks.
 func (t *yarnTool) blocksOf(p *driver.NativePatch) (plain int, patched []yarnlock.Block) {
 	plain = -1
-	for i, b := range t.blocks {
-		key := b.Key()
-		if !slices.ContainsFunc(p.Entries, func(e ecosystems.Entry) bool { return e.Key == key }) {
-			continue
-		}
+	var places []int
+	for _, e := range p.Entries {
+		places = append(places, t.places[e.Key]...)
+	}
+	slices.Sort(places)
+	for _, i := range slices.Compact(places) {
+		b := t.blocks[i]
 		switch _, reference := lockkit.Split(b.Get("resolution")); {
 		case strings.HasPrefix(reference, "npm:"):
 			plain = i
@@ -145,7 +155,12 @@ func (t *yarnTool) reference(p *driver.NativePatch) string {
 // keysFor returns the members of "resolutions" that must lead to the diff.
 func (t *yarnTool) keysFor(p *driver.NativePatch, patterns []string) (keys []string, refusal *ecosystems.Problem) {
 	users := map[string]bool{}
-	for _, s := range t.members(resolutionsTable) {
+	known := []string{p.Package.Name}
+	for _, key := range patterns {
+		name, _ := lockkit.Split(key)
+		known = append(known, name)
+	}
+	for _, s := range t.about(p, known, resolutionsTable) {
 		name := selected(s.key)
 		plain, _ := url.PathUnescape(s.value) // then it is no patch of this release
 		switch {
@@ -162,7 +177,7 @@ func (t *yarnTool) keysFor(p *driver.NativePatch, patterns []string) (keys []str
 		if strings.Contains(spec, "/") {
 			return nil, unsupported(`"resolutions" cannot name the alias %s of %s`, key, p.Package)
 		}
-		if t.inCatalog(name) {
+		if t.catalogued[name] {
 			return nil, unsupported(`%s comes from a catalog, which "resolutions" would override for good`, name)
 		}
 		spellings := []string{key}
@@ -179,15 +194,6 @@ func (t *yarnTool) keysFor(p *driver.NativePatch, patterns []string) (keys []str
 		}
 	}
 	return keys, nil
-}
-
-func (t *yarnTool) inCatalog(name string) bool {
-	for key := range t.asked {
-		if strings.HasPrefix(key, name+"@catalog:") {
-			return true
-		}
-	}
-	return false
 }
 
 // selected returns the name in the last part of a key such as parent@1/@scope/name@2.
@@ -224,25 +230,34 @@ func (t *yarnTool) recallLock(p *driver.NativePatch) (m memory) {
 	return m
 }
 
-func (t *yarnTool) unlock(p *driver.NativePatch) error {
-	plain, patched := t.blocksOf(p)
-	ours := func(b yarnlock.Block) bool { return names(b.Key(), p) }
-	if plain < 0 || !slices.ContainsFunc(patched, ours) {
-		return nil
-	}
-	m := t.recallLock(p)
-	restored := t.blocks[plain]
-	if patterns := t.plainPatterns(p, restored, m); len(patterns) > 0 {
-		restored = restored.WithKey(jsonedit.Quote(strings.Join(patterns, ", ")))
-	}
-	t.blocks = slices.DeleteFunc(slices.Delete(t.blocks, plain, plain+1), ours)
-	t.insert(restored)
-	for _, b := range m.Builtin {
-		if !slices.ContainsFunc(patched, isBuiltin) {
-			t.insert(b)
+func (t *yarnTool) unlock(patches []*driver.NativePatch) error {
+	var unlocked []*driver.NativePatch
+	var restored []yarnlock.Block
+	replaced := map[yarnlock.Block]bool{}
+	for _, p := range patches {
+		plain, patched := t.blocksOf(p)
+		if plain >= 0 && slices.ContainsFunc(patched, func(b yarnlock.Block) bool { return names(b.Key(), p) }) {
+			unlocked = append(unlocked, p)
+			replaced[t.blocks[plain]] = true
+			restored = append(restored, t.restore(p, t.blocks[plain], patched)...)
 		}
 	}
+	diffs := diffsOf(unlocked)
+	kept := slices.DeleteFunc(t.blocks, func(b yarnlock.Block) bool { return replaced[b] || diffs.namedIn(b.Key()) })
+	t.blocks = sortedIn(kept, restored)
 	return nil
+}
+
+// restore returns the blocks that a release has without its patch.
+func (t *yarnTool) restore(p *driver.NativePatch, plain yarnlock.Block, patched []yarnlock.Block) []yarnlock.Block {
+	m := t.recallLock(p)
+	if patterns := t.plainPatterns(p, plain, m); len(patterns) > 0 {
+		plain = plain.WithKey(jsonedit.Quote(strings.Join(patterns, ", ")))
+	}
+	if slices.ContainsFunc(patched, isBuiltin) {
+		return []yarnlock.Block{plain}
+	}
+	return append([]yarnlock.Block{plain}, m.Builtin...)
 }
 
 // plainPatterns returns the patterns that lead to the plain block once the settings are gone.
@@ -270,14 +285,16 @@ func (t *yarnTool) plainPatterns(p *driver.NativePatch, plain yarnlock.Block, m 
 	return slices.Sorted(maps.Keys(keep))
 }
 
-// insert puts a block where Yarn would sort it.
-func (t *yarnTool) insert(block yarnlock.Block) {
-	key := strings.Trim(block.Key(), `"`)
-	at := slices.IndexFunc(t.blocks, func(b yarnlock.Block) bool {
-		return b.Key() != yarnlock.Metadata && strings.Trim(b.Key(), `"`) > key
-	})
-	if at < 0 {
-		at = len(t.blocks)
+// sortedIn puts each added block where Yarn would sort it.
+func sortedIn(blocks, added []yarnlock.Block) (all []yarnlock.Block) {
+	key := func(b yarnlock.Block) string { return strings.Trim(b.Key(), `"`) }
+	slices.SortStableFunc(added, func(a, b yarnlock.Block) int { return strings.Compare(key(a), key(b)) })
+	for _, b := range blocks {
+		for len(added) > 0 && b.Key() != yarnlock.Metadata && key(added[0]) < key(b) {
+			all = append(all, added[0])
+			added = added[1:]
+		}
+		all = append(all, b)
 	}
-	t.blocks = slices.Insert(t.blocks, at, block)
+	return append(all, added...)
 }

@@ -1,7 +1,6 @@
 package pnpm
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -150,10 +149,7 @@ func addToTable(ledger *ecosystems.Ledger, doc *document, kind string, overrides
 	if section != nil && section.first != nil {
 		indent = strings.Repeat(" ", section.first.indent)
 	}
-	existing := map[string]*node{}
-	for n := range section.children() {
-		existing[n.key] = cmp.Or(existing[n.key], n)
-	}
+	existing := byKey(section)
 	var added strings.Builder
 	for _, o := range overrides {
 		if !o.record(ledger, doc.name, kind, table) {

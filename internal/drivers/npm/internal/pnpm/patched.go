@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
@@ -61,6 +62,38 @@ func WithPatch(workspace, key, value string) (text, empty string, err error) {
 	return text, empty, err
 }
 
+// WithMorePatches adds members, in the order of keys, to a table that WithPatch has given one.
+func WithMorePatches(workspace string, keys []string, values map[string]string) (string, error) {
+	d, err := newDocument(workspaceName, workspace)
+	if err != nil {
+		return workspace, err
+	}
+	table := d.root.get(patchedKey)
+	existing := byKey(table)
+	for _, key := range keys {
+		if n := existing[key]; n != nil {
+			d.setValue(n, values[key])
+		} else {
+			d.insert(table.last, quote(key, "")+": "+quote(values[key], ""))
+		}
+	}
+	return d.edited()
+}
+
+// WithFewerPatches takes out the members that have these keys. Some other must stay.
+func WithFewerPatches(workspace string, keys map[string]bool) (string, error) {
+	d, err := newDocument(workspaceName, workspace)
+	if err != nil {
+		return workspace, err
+	}
+	for n := range d.root.get(patchedKey).children() {
+		if keys[n.key] {
+			d.remove(n)
+		}
+	}
+	return d.edited()
+}
+
 // WithoutPatch undoes WithPatch, which returned empty.
 func WithoutPatch(workspace, key, empty string) (string, error) {
 	d, err := newDocument(workspaceName, workspace)
@@ -86,7 +119,30 @@ func notABlock() error {
 }
 
 // A PatchedLock is the project's lock, for what it says of patchedDependencies.
-type PatchedLock struct{ doc *document }
+type PatchedLock struct {
+	doc *document
+	// entries has the members of patchedDependencies.
+	entries map[string]*node
+	// instances has each release's places in the graph, one for each set of peers.
+	instances map[string][]*node
+}
+
+func parsePatched(text string) (*PatchedLock, error) {
+	doc, err := newDocument(lockName, text)
+	if err != nil {
+		return nil, err
+	}
+	l := &PatchedLock{doc: doc, entries: byKey(doc.root.get(patchedKey)), instances: map[string][]*node{}}
+	graph := doc.root.get("snapshots")
+	if l.Legacy() {
+		graph = doc.root.get("packages")
+	}
+	for n := range graph.children() {
+		id, _, _ := strings.Cut(strings.TrimPrefix(n.key, "/"), "(")
+		l.instances[id] = append(l.instances[id], n)
+	}
+	return l, nil
+}
 
 // ReadPatched returns nil if the lock is of version 5, which mixes a patch into
 // the hash of a package's peers, or if each member has a lock of its own.
@@ -99,12 +155,11 @@ func ReadPatched(fsys fs.FS) (*PatchedLock, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc, err := newDocument(lockName, text)
+	l, err := parsePatched(text)
 	if err != nil {
 		return nil, err
 	}
-	l := &PatchedLock{doc: doc}
-	if !l.Legacy() && !strings.HasPrefix(doc.root.get("lockfileVersion").str(), "9") {
+	if !l.Legacy() && !strings.HasPrefix(l.doc.root.get("lockfileVersion").str(), "9") {
 		return nil, nil
 	}
 	return l, nil
@@ -119,30 +174,14 @@ func (l *PatchedLock) Legacy() bool {
 func (l *PatchedLock) Text() string { return l.doc.text }
 
 func (l *PatchedLock) hash(id string) string {
-	entry := l.doc.root.get(patchedKey).get(id)
+	entry := l.entries[id]
 	return cmp.Or(entry.get("hash").str(), entry.str())
-}
-
-// instances yields a release's places in the graph, one for each set of peers.
-func (l *PatchedLock) instances(id string) iter.Seq[*node] {
-	section := l.doc.root.get("snapshots")
-	if l.Legacy() {
-		section = l.doc.root.get("packages")
-	}
-	return func(yield func(*node) bool) {
-		for n := range section.children() {
-			name, _, _ := strings.Cut(strings.TrimPrefix(n.key, "/"), "(")
-			if name == id && !yield(n) {
-				return
-			}
-		}
-	}
 }
 
 // Applied returns the hash of the patch that every instance of NAME@VERSION has, or "".
 func (l *PatchedLock) Applied(id string) string {
 	hash := l.hash(id)
-	for n := range l.instances(id) {
+	for _, n := range l.instances[id] {
 		if !strings.Contains(n.key, id+"(patch_hash="+hash+")") {
 			return ""
 		}
@@ -150,49 +189,62 @@ func (l *PatchedLock) Applied(id string) string {
 	return hash
 }
 
-// Drop takes out the patch of NAME@VERSION, which no other release may share.
-func (l *PatchedLock) Drop(id string) error {
-	hash := l.hash(id)
-	if hash == "" {
+// Drop takes out the patch of each NAME@VERSION, which no other release may share.
+func (l *PatchedLock) Drop(ids ...string) error {
+	ids = index.Filter(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool {
+		return l.hash(id) != ""
+	})
+	if len(ids) == 0 {
 		return nil
 	}
-	if table := l.doc.root.get(patchedKey); table.first == table.last {
-		l.doc.remove(table)
-	} else {
-		l.doc.remove(table.get(id))
+	all := len(ids) == len(l.entries)
+	if all {
+		l.doc.remove(l.doc.root.get(patchedKey))
 	}
-	for n := range l.instances(id) {
-		if mark := n.get("patched"); mark != nil {
-			l.doc.remove(mark)
+	var hashes []string
+	for _, id := range ids {
+		hashes = append(hashes, l.hash(id))
+		if !all {
+			l.doc.remove(l.entries[id])
+		}
+		for _, n := range l.instances[id] {
+			if mark := n.get("patched"); mark != nil {
+				l.doc.remove(mark)
+			}
 		}
 	}
 	text, err := l.doc.edited()
 	if err != nil {
 		return err
 	}
-	l.doc, err = newDocument(lockName, strings.ReplaceAll(text, "(patch_hash="+hash+")", ""))
+	next, err := parsePatched(withoutMentions(text, hashes))
+	if err == nil {
+		*l = *next
+	}
 	return err
+}
+
+// withoutMentions takes the hashes out of the keys and versions that have them.
+func withoutMentions(lock string, hashes []string) string {
+	var pairs []string
+	for _, hash := range hashes {
+		pairs = append(pairs, "(patch_hash="+hash+")", "")
+	}
+	return strings.NewReplacer(pairs...).Replace(lock)
 }
 
 // WithoutHashes returns a lock without the patches that have these hashes, even
 // if it is one side of a merge and has only some mentions of them.
 func WithoutHashes(lock string, hashes []string) (string, error) {
-	doc, err := newDocument(lockName, lock)
+	l, err := parsePatched(lock)
 	if err != nil {
 		return "", err
 	}
-	l := &PatchedLock{doc: doc}
-	for entry := range doc.root.get(patchedKey).children() {
-		if !slices.Contains(hashes, l.hash(entry.key)) {
-			continue
-		}
-		if err := l.Drop(entry.key); err != nil {
-			return "", err
-		}
+	ids := index.Filter(slices.Collect(maps.Keys(l.entries)), func(id string) bool {
+		return slices.Contains(hashes, l.hash(id))
+	})
+	if err := l.Drop(ids...); err != nil {
+		return "", err
 	}
-	text := l.Text()
-	for _, hash := range hashes {
-		text = strings.ReplaceAll(text, "(patch_hash="+hash+")", "")
-	}
-	return text, nil
+	return withoutMentions(l.Text(), hashes), nil
 }

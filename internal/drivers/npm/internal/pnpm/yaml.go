@@ -47,6 +47,17 @@ func (n *node) get(key string) *node {
 	return nil
 }
 
+// byKey is get for many keys.
+func byKey(n *node) map[string]*node {
+	children := map[string]*node{}
+	for child := range n.children() {
+		if children[child.key] == nil {
+			children[child.key] = child
+		}
+	}
+	return children
+}
+
 func (n *node) str() string {
 	if n == nil {
 		return ""

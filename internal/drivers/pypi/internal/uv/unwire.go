@@ -56,18 +56,18 @@ func (w *wiring) unwireProject(pins []*ecosystems.Pin) {
 	for _, pin := range pins {
 		w.removeLinks(pin)
 	}
-	var elements []*tomledit.Node
+	var ours []*tomledit.Node
 	keep := map[string]bool{}
 	for _, pin := range pins {
-		elements = append(elements, w.ourElement(pin, overrides()), w.ourElement(pin, constraints()))
+		ours = append(ours, w.ourElement(pin, overrides()), w.ourElement(pin, constraints()))
 		if n := w.source(pin.Package.Name); isVendored(n) {
-			w.project.DeleteLater(n.Path()...)
+			ours = append(ours, n)
 		}
 		for _, name := range recall(w.d.Ledger.Vendored[pin.Package]).Keep {
 			keep[name] = true
 		}
 	}
-	w.project.DeleteElements(elements)
+	w.project.DeleteAll(ours)
 	w.flush()
 	for _, path := range containers() {
 		if w.project.Text != w.before && !keep[path[len(path)-1]] {
@@ -90,7 +90,7 @@ func (w *wiring) unwireManifest(pins []*ecosystems.Pin, list string, array []str
 		})...)
 	}
 	if len(ours) > 0 {
-		head.DeleteElements(ours)
+		head.DeleteAll(ours)
 		head.Prune("manifest", list)
 		head.Prune("manifest")
 	}
