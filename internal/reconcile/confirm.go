@@ -29,6 +29,7 @@ func (p *planner) confirmAll(wayBack *ecosystems.Ledger, jobs []*job, after *sur
 	if err != nil {
 		return err
 	}
+	named := p.mentionsIn(after)
 	for _, j := range jobs {
 		if j.pinning() {
 			j.heed(doubts[p.Key(j.pkg)])
@@ -41,7 +42,7 @@ func (p *planner) confirmAll(wayBack *ecosystems.Ledger, jobs []*job, after *sur
 			confirmUnpinned(j, after.EntriesOf(j.pkg))
 		}
 		if !j.spoiled {
-			j.fail(p.dropOldArtifacts(j, after))
+			j.fail(p.dropOldArtifacts(j, named))
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -18,19 +17,6 @@ type Swept struct {
 	Blobs, Diffs, Packages int
 	Bytes                  int64
 	Orphans                []survey.Orphan
-}
-
-// mentionOf returns a lockfile, or one of more, that names dir in any way.
-func (p *planner) mentionOf(dir string, eco *survey.Ecosystem, more ...string) string {
-	for _, l := range eco.Locks {
-		more = append(more, l.Files...)
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(more))) {
-		if data, err := p.tx.ReadFile(name); err == nil && bytes.Contains(data, []byte(dir)) {
-			return name
-		}
-	}
-	return ""
 }
 
 // sweep deletes what the planned project no longer needs, as far as the options ask.
@@ -100,12 +86,13 @@ func (p *planner) sweepOrphans(eco *survey.Ecosystem, result *Result) error {
 	if err != nil {
 		return err
 	}
+	named := p.mentionsIn(eco)
 	for _, o := range orphans {
 		if o.Outrun {
 			continue
 		}
 		hasGoal := slices.ContainsFunc(p.jobs, func(j *job) bool { return j.Patch.UUID == o.UUID && j.Pin != Unpinned })
-		if !p.SweepOrphans || hasGoal || p.Vendored.Has(o.UUID) || p.mentionOf(o.Dir, eco) != "" {
+		if !p.SweepOrphans || hasGoal || p.Vendored.Has(o.UUID) || named.of(o.Dir) != "" {
 			result.Orphans = append(result.Orphans, o)
 			continue
 		}

@@ -158,7 +158,7 @@ func (p *planner) checkFlavor(j *job) error {
 }
 
 // dropOldArtifacts deletes what the package was vendored from before.
-func (p *planner) dropOldArtifacts(j *job, after *survey.Ecosystem) error {
+func (p *planner) dropOldArtifacts(j *job, named *mentions) error {
 	if j.Pin == Lifted || j.unfinished {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (p *planner) dropOldArtifacts(j *job, after *survey.Ecosystem) error {
 			continue
 		}
 		dir := patch.VendorDir(j.pkg.Type, uuid)
-		if file := p.mentionOf(dir, after, edited...); file != "" {
+		if file := named.of(dir, edited...); file != "" {
 			return diag.New(codes.VendorLockStillWiredRevertBlocked,
 				"%s names %s in a place that was edited since", file, dir).
 				Fix("take that reference out, then run this again")

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
@@ -20,6 +21,8 @@ type Ecosystem struct {
 
 	entries map[driver.Key][]ecosystems.Entry
 	copies  map[driver.Key][]ecosystems.Copy
+	// versions groups Packages by name. Most commands never ask.
+	versions func() map[driver.Key][]ecosystems.Package
 }
 
 // A Lock is what a project's files of one format say.
@@ -37,6 +40,7 @@ func (e *Ecosystem) Through(fsys ecosystems.FS) (*Ecosystem, error) {
 	again := *e
 	again.Env.Disk = e.withAnswers(fsys)
 	again.Env.Entries = again.AllEntries
+	again.forgetVersions()
 	return &again, again.readLocks(fsys)
 }
 
@@ -81,6 +85,13 @@ func (e *Ecosystem) TakeInstalls(other *Ecosystem) { e.setInstalls(other.Install
 func (e *Ecosystem) setInstalls(installs driver.Installs) {
 	e.Installs = installs
 	e.copies = index.By(installs.Copies, func(c ecosystems.Copy) driver.Key { return e.Key(c.Package) })
+	e.forgetVersions()
+}
+
+func (e *Ecosystem) forgetVersions() {
+	e.versions = sync.OnceValue(func() map[driver.Key][]ecosystems.Package {
+		return index.By(e.Packages(), func(pkg ecosystems.Package) driver.Key { return e.Key(pkg).AnyVersion() })
+	})
 }
 
 // AllEntries returns the entries of every lock.

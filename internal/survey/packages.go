@@ -77,9 +77,8 @@ func (s *State) Packages() (all []ecosystems.Package) {
 func (s *State) OtherVersions(pkg ecosystems.Package) []ecosystems.Package {
 	eco := s.observed[pkg.Type]
 	key := eco.Key(pkg)
-	others := index.Filter(eco.Packages(), func(other ecosystems.Package) bool {
-		otherKey := eco.Key(other)
-		return otherKey != key && otherKey.AnyVersion() == key.AnyVersion()
+	others := index.Filter(eco.versions()[key.AnyVersion()], func(other ecosystems.Package) bool {
+		return eco.Key(other) != key
 	})
 	slices.SortFunc(others, comparePackages)
 	return others
