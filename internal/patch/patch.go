@@ -2,7 +2,6 @@
 package patch
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -138,21 +137,41 @@ func Hash(data []byte) string {
 
 // HashFile is Hash for a file, which it does not hold in memory.
 func HashFile(fsys fs.FS, name string) (string, error) {
-	var size int64
-	info, statErr := fs.Stat(fsys, name)
-	if statErr == nil {
-		size = info.Size()
-	}
-	h := newHash(size)
-	// Even a missing file is read, since a transaction notes its absence then.
-	err := disk.ReadChunks(fsys, name, func(chunk []byte) bool {
+	// The hash begins with the size, which for most files is that of their only chunk.
+	const smallFile = 32 << 10
+	var h hash.Hash
+	var size, read int64
+	feed := func(chunk []byte) bool {
+		if h == nil {
+			size = int64(len(chunk))
+			if size >= smallFile {
+				size = sizeOr(size, fsys, name)
+			}
+			h = newHash(size)
+		}
 		h.Write(chunk)
+		read += int64(len(chunk))
 		return true
-	})
-	if err = cmp.Or(err, statErr); err != nil {
+	}
+	err := disk.ReadChunks(fsys, name, feed)
+	if err == nil && read != size { // the first chunk was short, and not the last
+		h = newHash(read)
+		err = disk.ReadChunks(fsys, name, feed)
+	}
+	if err != nil {
 		return "", err
 	}
+	if h == nil {
+		return Hash(nil), nil
+	}
 	return hex.EncodeToString(h.Sum(nil)), nil
+}
+
+func sizeOr(guess int64, fsys fs.FS, name string) int64 {
+	if info, err := fs.Stat(fsys, name); err == nil {
+		return info.Size()
+	}
+	return guess
 }
 
 func newHash(size int64) hash.Hash {

@@ -45,6 +45,8 @@ type installed struct {
 	dir    string
 	pkg    ecosystems.Package
 	broken *diag.Error
+	// inPlace is set once a lock is seen to put this release here.
+	inPlace bool
 }
 
 func (f *installed) named() bool { return f.broken == nil && f.pkg.Name != "" && f.pkg.Version != "" }
@@ -225,23 +227,24 @@ func (c *crawl) needs(dir string) {
 }
 
 func (c *crawl) identify(dir string) {
-	var pkg ecosystems.Package
-	var named bool
-	err := disk.ReadChunks(c.disk, join(dir, "package.json"), func(start []byte) bool {
-		pkg, named = newManifest(start).release()
-		return false
-	})
-	if err == nil && !named { // they come late in a long file, or it is broken
+	f := &installed{dir: dir}
+	err := disk.ReadChunks(c.disk, join(dir, "package.json"), f.readName)
+	if err == nil && !f.named() { // they come late in a long file, or it is broken
 		var m manifest
 		m, err = readManifest(c.disk, dir)
-		pkg, named = m.release()
-		if err == nil && !named && !gjson.ValidBytes(m) {
+		f.pkg, _ = m.release()
+		if err == nil && !f.named() && !gjson.ValidBytes(m) {
 			err = fmt.Errorf("%s is not JSON", join(dir, "package.json"))
 		}
 	}
-	f := &installed{dir: dir, pkg: pkg}
 	if err != nil && !absent(err) {
 		f.broken = unreadable(err)
 	}
 	c.locked(func() { c.found = append(c.found, f) })
+}
+
+// readName takes the first chunk of a package.json, and wants no other.
+func (f *installed) readName(start []byte) (more bool) {
+	f.pkg, _ = newManifest(start).release()
+	return false
 }

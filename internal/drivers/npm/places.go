@@ -41,13 +41,17 @@ func (o *owners) misplaced() (copies []ecosystems.Copy) {
 	}
 	for _, e := range o.project.Entries() {
 		if place := placeOf(e); place != "" && e.Origin != ecosystems.Local {
-			add(at(place), e)
+			f := at(place)
+			if f != nil && lockkit.Same(f.pkg, e.Package) {
+				f.inPlace = true
+			}
+			add(f, e)
 		}
 	}
 	// Other locks say only which releases there are. One that they do not list
 	// stands in for one of its name, if it lies at the top or in that one's store entry.
 	for _, f := range o.found {
-		if f.named() && o.isLocked(f.pkg) {
+		if f.named() && (f.inPlace || o.isLocked(f.pkg)) {
 			continue
 		}
 		modules, name := installedAs(f.dir)

@@ -48,7 +48,8 @@ func isArchive(name string) bool {
 // forge's snapshot is known by its form.
 func mayBeRegistry(source string) bool {
 	return strings.HasPrefix(source, "http") && !strings.Contains(source, ".tar.gz") &&
-		!strings.Contains(source, "/tar.gz/") && !strings.Contains(source+"#", ".git#")
+		!strings.Contains(source, "/tar.gz/") &&
+		!strings.Contains(source, ".git#") && !strings.HasSuffix(source, ".git")
 }
 
 // namesRelease reports whether a URL has the name and the version in its path,
