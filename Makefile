@@ -75,11 +75,11 @@ cover:
 		for (k in all) printf "%s: %.1f%% of statements\n", k, 100 * run[k] / all[k] }' cover.out
 
 # One package at a time, so that no benchmark disturbs another. The slow ones
-# run once, and -v shows where the reference client was stopped.
-SLOW := Commit/100000|Growth/././reference
+# run once.
+SLOW := Commit/100000|Growth
 bench:
 	go test -p 1 -run '^$$' -bench . -skip '$(SLOW)' -benchtime 3x -timeout 0 ./...
-	go test -p 1 -run '^$$' -bench '$(SLOW)' -benchtime 1x -timeout 0 -v ./txn ./internal/testing/bench
+	go test -p 1 -run '^$$' -bench '$(SLOW)' -benchtime 1x -timeout 0 ./txn ./internal/testing/bench
 
 dist:
 	go run ./internal/tools/dist

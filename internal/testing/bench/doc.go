@@ -1,3 +1,3 @@
-// Package bench times whole commands beside the reference client's. It has
-// only benchmarks; docs/performance.md says how to run them.
+// Package bench times whole commands beside the reference client's and beside a
+// floor. docs/performance.md says how to run its benchmarks.
 package bench

@@ -31,7 +31,7 @@ type site struct {
 	files testkit.Files
 }
 
-func newSite(b *testing.B) *site {
+func newSite(b testing.TB) *site {
 	s := &site{feed: testkit.NewFeed(b), fixes: map[*testkit.Patch]string{}, files: testkit.Files{}}
 	s.Project = testkit.NewProject(b, s.feed)
 	return s
@@ -42,7 +42,7 @@ func (s *site) offer(fix *testkit.Patch, dir string) {
 	s.fixes[fix] = dir
 }
 
-// reset undoes every command, and makes the feed answer late.
+// reset undoes every command.
 func (s *site) reset() {
 	s.Remove(".socket", ".npmrc", "pnpm-workspace.yaml", "node_modules/.socket-patch.json")
 	s.Write(s.files)
@@ -52,6 +52,11 @@ func (s *site) reset() {
 			s.Write(testkit.Files{dir + "/" + f.Name: fix.Pristine[f.Name]})
 		}
 	}
+	s.feed.Reset()
+}
+
+// delayFeed makes the feed answer late, and count requests from now.
+func (s *site) delayFeed() {
 	s.feed.Reset()
 	s.feed.Intercept("/", testkit.Always, func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(latency)
@@ -122,7 +127,7 @@ func reactSite(b *testing.B) *site {
 }
 
 // generatedSite lays out small packages as a package manager would.
-func generatedSite(b *testing.B, layout string, packages, patches int) *site {
+func generatedSite(b testing.TB, layout string, packages, patches int) *site {
 	s := newSite(b)
 	var entries, importers, snapshots []string
 	for i := range packages {

@@ -67,7 +67,9 @@ func (p *Project) With(env ...string) *Project {
 type Result struct {
 	Code           int
 	Stdout, Stderr string
-	t              testing.TB
+	// CPU is the processor time of the command and its children.
+	CPU time.Duration
+	t   testing.TB
 }
 
 // Output is both streams.
@@ -116,7 +118,11 @@ func (p *Project) TryExec(program string, args ...string) Result {
 	if cmd.ProcessState.Exited() && isBuilt(program) {
 		CheckAnswer(p.T, args, stdout.String())
 	}
-	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), p.T}
+	state := cmd.ProcessState
+	return Result{
+		Code: state.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String(),
+		CPU: state.UserTime() + state.SystemTime(), t: p.T,
+	}
 }
 
 // Command prepares a process in the project. It ends with the test at the latest. A program that is not on the PATH
