@@ -149,7 +149,10 @@ func (t *tables) putAll(settings []setting) (err error) {
 		}
 		if table != workspaceTable {
 			t.addToManifest(table, keys, values)
-		} else if t.workspace, err = pnpm.WithMorePatches(t.workspace, keys, values); err != nil {
+			continue
+		}
+		t.workspace, err = pnpm.WithMorePatches(t.workspace, keys, values)
+		if err != nil {
 			return err
 		}
 	}
