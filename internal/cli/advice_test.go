@@ -24,6 +24,8 @@ func TestAdviceAfterPatchingInPlace(t *testing.T) {
 	d.ok("scan").never(advice)
 	// status is green here, so it would not explain.
 	d.exits(1, "vex").says("no patch can be attested: the next install").never("socket-patch status")
+	d.ok("vendor")
+	d.ok("apply --unpin").says("Unpinned "+leftPURL, advice)
 	d.ok("remove left")
 	d.ok("setup")
 	d.ok("get left").says("Patched").never(advice)

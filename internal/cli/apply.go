@@ -58,6 +58,7 @@ func (a *app) apply(ctx context.Context, r *report.Envelope, f applyFlags) error
 	c := change{label: "apply", scope: survey.Recorded, options: f.options}
 	c.choose = func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.ApplyGoals(s), nil }
 	if f.unpin {
+		a.adopted = true
 		c.scope = survey.Everything
 		c.choose = func(s *survey.State) ([]reconcile.Goal, error) { return reconcile.UnpinGoals(s), nil }
 	}

@@ -22,7 +22,7 @@ type closing struct {
 	judged   bool
 	verdicts []verdict.Verdict
 	outcomes []*reconcile.Outcome
-	// adopted is set by the commands that take in patches of the service's.
+	// adopted is set by the commands that may bring a patch of the service's into agent mode.
 	adopted bool
 	// mustFail, if set, picks the gaps that make the command fail.
 	mustFail func(report.Gap) bool
@@ -76,7 +76,7 @@ func (a *app) lacksHook() bool {
 	}
 	added := map[string]bool{}
 	for _, o := range a.outcomes {
-		added[o.Patch.UUID] = o.Saved && o.Wrote()
+		added[o.Patch.UUID] = o.Saved && o.Wrote() || o.Rewired && o.Files == reconcile.Patched
 	}
 	return slices.ContainsFunc(a.verdicts, func(v verdict.Verdict) bool {
 		return added[v.UUID] && v.Mode == driver.Agent && !v.Hooked && a.drivers.Of(v.Package.Type).Hooks != nil

@@ -33,9 +33,10 @@ func (a *app) setupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Add hooks that patch again after every install",
-		Long: `Add install hooks for agent mode. For npm, scripts in package.json run the
-project's dependency socket-patch-go. For Python, the hook is a small wheel that
-setup writes under .socket/hook. The reference client's hooks count as set up.`,
+		Long: `Add install hooks for agent mode: scripts in package.json and composer.json, a
+small wheel under .socket/hook for Python, and a plugin for Bundler. The npm
+scripts need the dependency socket-patch-go. The reference client's hooks count
+as set up.`,
 		Example: `  socket-patch setup --exclude packages/docs
   socket-patch setup --replace    # take over from the reference client
   socket-patch setup --check      # fail if a hook or a patch is missing`,

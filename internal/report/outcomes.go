@@ -24,7 +24,11 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 		case o.Skip != nil && o.Skip.Code == codes.AlreadyPatched && slices.ContainsFunc(o.Warnings, isMissingFile):
 			e.Summary[Skipped]++ // --force passed over a file, so "patched" would be untrue
 		case o.Skip != nil:
-			e.Add(Skip(o.Patch.PURL, o.Skip))
+			event := Skip(o.Patch.PURL, o.Skip)
+			if o.Rewired && o.Pin == reconcile.Unpinned && o.Skip.Code == codes.AlreadyPatched {
+				event.Text = e.did("Unpinned", "Would unpin", o) + ", whose installed files are already patched"
+			}
+			e.Add(event)
 		}
 		e.addWarnings(o)
 	}
@@ -34,6 +38,9 @@ func (e *Envelope) AddApplied(result *reconcile.Result) {
 // addPatched has an event for each copy that was written, and one line of text.
 func (e *Envelope) addPatched(o *reconcile.Outcome) {
 	text := e.did("Patched", "Would patch", o)
+	if o.Rewired && o.Pin == reconcile.Unpinned {
+		text = e.did("Unpinned and patched", "Would unpin and patch", o)
+	}
 	for _, c := range index.Filter(o.Copies, (*reconcile.CopyOutcome).Changes) {
 		event := Event{Action: Applied, PURL: o.Patch.PURL, UUID: o.Patch.UUID, Text: text}
 		text = ""

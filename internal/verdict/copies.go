@@ -103,7 +103,8 @@ func (j *judge) copyRemedy(v *Verdict, c ecosystems.Copy) string {
 	case v.Mode == driver.Native && c.Owner == ecosystems.Private:
 		return runFix // the package manager may take the copy for patched already
 	case v.Mode != driver.Agent && c.Owner == ecosystems.Private:
-		return "install again from the lockfile, or " + runFix
+		// A plain install may keep a copy that has the locked version.
+		return runFix + ", or reinstall the package from the lockfile"
 	case v.Mode != driver.Agent:
 		return "install again from the lockfile"
 	case c.Owner == ecosystems.Shared && c.Why != nil: // apply would refuse

@@ -103,14 +103,14 @@ func TestNPMKeepsVendoredPinsWhenItRewritesAVersion2Lock(t *testing.T) {
 	testkit.Slow(t)
 	const keep = "--omit-lockfile-registry-resolved=false"
 	s := newNPMSite(t, "11.19.1", keep, "--lockfile-version=2")
-	before := s.Snapshot("node_modules")
+	before := s.Snapshot("node_modules", ".socket")
 	s.Run("scan", "--mode", "vendored")
 	s.Exec(s.npm, "install", "--package-lock-only", "--ignore-scripts", "--prefer-offline", keep)
 	s.cleanInstall()
 	s.expect(true, "vendored")
 	s.Run("status")
 	s.Run("vendor", "--revert")
-	s.Unchanged(before, "node_modules")
+	s.Unchanged(before, "node_modules", ".socket")
 }
 
 func TestNPMAgentModeAndLocalBuild(t *testing.T) {
