@@ -1,13 +1,19 @@
 package gem_test
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/gem"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -278,8 +284,10 @@ func TestBundlerRunsThePlugin(t *testing.T) {
 		a.Run("setup", "--yes")
 		clean := a.clone().frozen()
 		clean.loads(patched)
-		clean.bundle("pristine")
-		clean.loads(patched)
+		if strings.Contains(start["Gemfile.lock"], "CHECKSUMS") { // the older Bundler tells no plugin of this
+			clean.bundle("pristine")
+			clean.loads(patched)
+		}
 		clean.Run("setup", "--check")
 		broken := clean.with("SOCKET_PATCH_BIN="+a.Path("none"), "SOCKET_PATCH_STRICT=1")
 		r := broken.TryExec(a.ruby.program("bundle"), "install")
@@ -309,6 +317,55 @@ func TestBundlerInstallsAnOwnPatch(t *testing.T) {
 	})
 }
 
+func TestBundlerInstallsFromServe(t *testing.T) {
+	testkit.MatrixOnly(t)
+	withLeaf(t, func(a *app) {
+		a.begin("gem 'mid'\n")
+		client := a.clone()
+		a.Write(testkit.Files{a.installed("gems/leaf-*/lib/leaf.rb"): says("mine")["lib/leaf.rb"]})
+		a.Run("create", "leaf", "--yes")
+		server := a.Command(testkit.Binary(a.T), "serve", "--listen", "127.0.0.1:0")
+		said, w := io.Pipe()
+		server.Stdout = w
+		server.Stderr = w
+		must(a.T, server.Start())
+		address := ""
+		for lines := bufio.NewScanner(said); address == "" && lines.Scan(); {
+			address = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(lines.Text())
+		}
+		go func() { _, _ = io.Copy(io.Discard, said) }()
+		client = client.with("SOCKET_PROXY_URL=" + address)
+		client.scan("hosted")
+		client.frozen().loads("mine")
+	})
+}
+
+func TestBundlerLoadsRubysOwnGemsVendored(t *testing.T) {
+	testkit.MatrixOnly(t)
+	withLeaf(t, func(a *app) {
+		archives, _ := filepath.Glob(filepath.Join(string(a.ruby), "../lib/ruby/gems/*/cache/*.gem"))
+		if len(archives) < 10 {
+			a.T.Fatalf("Ruby came with only %v", archives)
+		}
+		for _, name := range archives {
+			archive, err := os.ReadFile(name)
+			files, unpackErr := gem.Driver().Unpack(ecosystems.Package{}, archive)
+			artifact, packErr := gem.Driver().Pack(ecosystems.NewPackage("gem", "it", "1"), files, nil)
+			must(a.T, err, unpackErr, packErr)
+			a.Write(testkit.Files{filepath.Base(name) + "spec": string(artifact.Files["it.gemspec"].Data)})
+		}
+		const compare = `ARGV.each do |name|
+  want, got = Gem::Package.new(name).spec, Bundler.load_gemspec(File.basename(name) + "spec", true)
+  %i[full_name raw_require_paths executables extensions runtime_dependencies required_ruby_version].each do |field|
+    abort "#{name}: #{field}" if want.send(field) != got.send(field)
+  end
+end`
+		a.Write(testkit.Files{"Gemfile": ""})
+		args := append([]string{"-rbundler", "-rrubygems/package", "-e", compare}, archives...)
+		a.Exec(a.ruby.program("ruby"), args...)
+	})
+}
+
 func TestBundlerCompilesAHostedExtension(t *testing.T) {
 	testkit.MatrixOnly(t)
 	// It needs no compiler: building it writes a file into the gem.
@@ -331,21 +388,18 @@ func TestBundlerCompilesAHostedExtension(t *testing.T) {
 
 func TestBundlerAndAGemThatIsPartOfRuby(t *testing.T) {
 	testkit.MatrixOnly(t)
-	testkit.Slow(t)
-	// Bundler 4 installs such a gem like any other.
+	// Ruby 3.1 has this one built in.
 	bundled := release{name: "abbrev", version: "0.1.0", files: testkit.Files{"lib/abbrev.rb": "print 'flawed'\n"}}
-	t.Run("Bundler", func(t *testing.T) {
-		withEachRuby(t, bundled, testkit.Files{"lib/abbrev.rb": "print 'patched'\n"}, func(a *app) {
-			a.begin("gem 'mid'\n")
-			a.Try("scan", "--mode", "hosted", "--yes")
-			a.frozen()
-			loaded := a.Exec(a.ruby.program("ruby"), "-rbundler/setup", "-e", "require 'mid'").Stdout
-			if status := a.Try("status"); (status.Code == 0) != (loaded == patched) {
-				a.T.Errorf("the project loads %q, and status says:\n%s", loaded, status.Output())
-			}
-			a.Run("get", a.fix.UUID, "--mode", "vendored", "--yes")
-			a.frozen().loads(patched)
-		})
+	withEachRuby(t, bundled, testkit.Files{"lib/abbrev.rb": "print 'patched'\n"}, func(a *app) {
+		a.begin("gem 'mid'\n")
+		a.Try("scan", "--mode", "hosted", "--yes")
+		a.frozen()
+		loaded := a.Exec(a.ruby.program("ruby"), "-rbundler/setup", "-e", "require 'mid'").Stdout
+		if status := a.Try("status"); (status.Code == 0) != (loaded == patched) {
+			a.T.Errorf("the project loads %q, and status says:\n%s", loaded, status.Output())
+		}
+		a.Run("get", a.fix.UUID, "--mode", "vendored", "--yes")
+		a.frozen().loads(patched)
 	})
 }
 

@@ -119,7 +119,10 @@ func offer(t testing.TB, fix *testkit.Patch, published release) {
 	testkit.WithArchive(patched.fullName()+".gem", patched.archive(t))(fix)
 	answers := compactIndex(t, patched)
 	fix.Archive.Registry = func(address string) (ecosystems.Override, map[string][]byte) {
-		return ecosystems.Override{Kind: "rubygems-compact-index", IndexURL: address + "/"}, answers
+		return ecosystems.Override{
+			Kind: "rubygems-compact-index", IndexURL: address + "/",
+			Identifiers: map[string]string{"name": patched.name, "version": patched.version},
+		}, answers
 	}
 }
 

@@ -5,9 +5,10 @@ import (
 	"strings"
 )
 
-// declaration reads the call at token i. It returns nil if the gem's name is computed.
-func (p *parser) declaration(i int) *Declaration {
-	c := readCall(p.tokens[i:])
+// declaration reads a call, given the indexes of its first token and of the
+// method's name. It returns nil if the gem's name is computed.
+func (p *parser) declaration(first, method int, within []*block) *Declaration {
+	c := readCall(p.tokens[method:])
 	if c.firstText() == "" {
 		return nil
 	}
@@ -16,13 +17,13 @@ func (p *parser) declaration(i int) *Declaration {
 		Name: c.firstText(), quote: p.text[name.start : name.start+1],
 		requirements: span{start: name.end, end: name.end},
 	}
-	if p.statement == i && c.after.kind == lineEnd {
-		d.lines = p.wholeLines(p.tokens[i].start, c.after.start)
+	if p.statement == first && c.after.kind == lineEnd {
+		d.lines = p.wholeLines(p.tokens[first].start, c.after.start)
 	} else {
 		d.Awkward = "shares its line with a condition or with other code"
 		d.Sometimes = true
 	}
-	for _, b := range p.open[:min(len(p.open), maxNesting)] {
+	for _, b := range within[:min(len(within), maxNesting)] {
 		d.enter(b)
 	}
 	for n, a := range c.arguments[1:] {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/version"
+	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
 // A Target is where a gem is to come from: a Path or the address of an Index.
@@ -15,7 +16,11 @@ const indent = "  "
 
 // replace puts text, whose lines end in LF, in place of a span, and reads the file again.
 func (f *File) replace(s span, text string) {
-	f.text = f.text[:s.start] + strings.ReplaceAll(text, "\n", f.eol) + f.text[s.end:]
+	eol := f.eol
+	if s.start < s.end { // a file may mix them
+		eol = splice.EOL(f.text[s.start:])
+	}
+	f.text = f.text[:s.start] + strings.ReplaceAll(text, "\n", eol) + f.text[s.end:]
 	*f = *Parse(f.String())
 }
 
@@ -54,7 +59,7 @@ type Addition struct {
 	Required bool
 }
 
-// Add appends a pinned declaration between our marks, and returns the new text.
+// Add appends a pinned declaration between our marks, and returns the new lines.
 func (f *File) Add(a Addition, t Target) string {
 	line := `gem "` + strings.Join(append([]string{a.Name}, a.Requirements...), `", "`) + `"`
 	if t.Path != "" {
@@ -73,7 +78,7 @@ func (f *File) Add(a Addition, t Target) string {
 	}
 	text := marked(openingMark, mode) + "\n" + line + "\n" + marked(closingMark, mode)
 	f.Append(text)
-	return text
+	return text + "\n"
 }
 
 // Append adds lines after the last line of code.

@@ -138,7 +138,7 @@ func (p *parser) step(i int, last token) {
 	case t.is("end", "}"):
 		p.finish(i)
 	case t.is("gem"):
-		if d := p.declaration(i); d != nil {
+		if d := p.declaration(i, i, p.open); d != nil {
 			p.Gems = append(p.Gems, d)
 		}
 	case t.is("gemspec"):
@@ -158,7 +158,8 @@ func (p *parser) method(i int) {
 	} else if !p.tokens[i].is("add_dependency", "add_runtime_dependency") {
 		return
 	}
-	if d := p.declaration(i); d != nil {
+	// The statement begins with the receiver and a dot, and the outermost block is the specification's.
+	if d := p.declaration(max(0, i-2), i, p.open[min(1, len(p.open)):]); d != nil {
 		*list = append(*list, d)
 	}
 }

@@ -137,12 +137,12 @@ func (p *Project) checkGemfile(pin *ecosystems.Pin) *ecosystems.Problem {
 	case declaredAt(d).isPin():
 		return diag.New(refuse.ownSource, "%s still pins %s to another patch", p.GemfileName, name).
 			Fix("run `socket-patch fix`")
-	case d.OwnSource != "":
-		return diag.New(refuse.ownSource, "%s gives %s the option %s", p.GemfileName, name, d.OwnSource).
-			Fix("if that names a registry, write it as a source block; or " + useAgent)
 	case d.Awkward != "":
 		return diag.New(refuse.declaration, "the declaration of %s in %s %s", name, p.GemfileName, d.Awkward).
 			Fix(plainly, p.GemfileName)
+	case d.OwnSource != "":
+		return diag.New(refuse.ownSource, "%s gives %s the option %s", p.GemfileName, name, d.OwnSource).
+			Fix("if that names a registry, write it as a source block; or " + useAgent)
 	case !version.Accepts(d.Requirements, pin.Package.Version):
 		return diag.New(codes.PinHoldsBack, "%s asks for %s %s, but %s has %s", p.GemfileName, name,
 			strings.Join(d.Requirements, ", "), p.LockName, pin.Package.Version).Fix("run `bundle install` first")
