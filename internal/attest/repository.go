@@ -23,9 +23,10 @@ type Evidence struct {
 	Err error
 
 	drivers driver.Set
-	// uses has each release that is locked or installed, and the patch that is
-	// in effect for it if there is one.
-	uses map[driver.Key]survey.Known
+	// uses has each release that is locked or installed.
+	uses map[driver.Key]bool
+	// inEffect has the patch that is in effect for a release, if there is one.
+	inEffect map[driver.Key]survey.Known
 	// spellings has every way in which the project spells a patched release.
 	spellings map[driver.Key][]ecosystems.Package
 	// unread has, by purl type, a way to install that could not be looked into.
@@ -39,13 +40,14 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 		Verdicts:  verdict.Judge(s, known),
 		Policy:    policy,
 		drivers:   s.Drivers,
-		uses:      map[driver.Key]survey.Known{},
+		uses:      map[driver.Key]bool{},
+		inEffect:  map[driver.Key]survey.Known{},
 		spellings: map[driver.Key][]ecosystems.Package{},
 		unread:    map[string]*diag.Error{},
 	}
 	for _, eco := range s.Ecosystems() {
 		for _, pkg := range eco.Packages() {
-			e.uses[s.Key(pkg)] = survey.Known{}
+			e.uses[s.Key(pkg)] = true
 		}
 		if unread := eco.Unread(); len(unread) > 0 {
 			e.unread[eco.Type()] = unread[0]
@@ -56,7 +58,8 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 		v.Vulnerabilities = s.FixedOnEveryPlatform(v.Patch)
 		e.spellings[s.Key(v.Package)] = spellingsIn(s, v.Package)
 		if policy.Objection(*v) == nil {
-			e.uses[s.Key(v.Package)] = v.Known
+			e.uses[s.Key(v.Package)] = true
+			e.inEffect[s.Key(v.Package)] = v.Known
 		}
 	}
 	return e
@@ -95,7 +98,8 @@ func (e Evidence) Narrow(k survey.Known) (survey.Known, *diag.Error) {
 	if e.Err != nil {
 		return k, withheld("%s cannot be read (%s)", e.Project, diag.Cause(e.Err)).Fix("mend that, " + orExclude)
 	}
-	theirs, used := e.uses[e.drivers.Key(k.Package)]
+	key := e.drivers.Key(k.Package)
+	theirs, used := e.inEffect[key], e.uses[key]
 	if unread := e.unread[k.Package.Type]; unread != nil && theirs.UUID == "" {
 		return k, withheld("%s may have it too (%s)", e.Project, unread.Msg).Fix("mend that, " + orExclude)
 	}

@@ -123,7 +123,8 @@ func (e *Ecosystem) CopiesOf(pkg ecosystems.Package) []ecosystems.Copy {
 
 // Packages returns each release that is installed or locked, in one of the
 // project's spellings and in no order.
-func (e *Ecosystem) Packages() (all []ecosystems.Package) {
+func (e *Ecosystem) Packages() []ecosystems.Package {
+	all := make([]ecosystems.Package, 0, max(len(e.copies), len(e.entries)))
 	for _, copies := range e.copies {
 		all = append(all, copies[0].Package)
 	}

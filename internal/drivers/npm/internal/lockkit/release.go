@@ -16,7 +16,10 @@ func Package(name, version string) ecosystems.Package {
 // Canonical cleans a version as npm does when it publishes one, so that v1.0.0
 // and 1.0.0+build are 1.0.0.
 func Canonical(pkg ecosystems.Package) ecosystems.Package {
-	version := strings.TrimLeft(strings.TrimSpace(pkg.Version), "=v ")
+	version := strings.TrimSpace(pkg.Version)
+	if version != "" && (version[0] == '=' || version[0] == 'v') { // it is asked of every package, and seldom so
+		version = strings.TrimLeft(version, "=v ")
+	}
 	pkg.Version, _, _ = strings.Cut(version, "+")
 	return pkg
 }
