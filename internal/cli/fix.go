@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,7 @@ func (a *app) fix(ctx context.Context, r *report.Envelope) error {
 	fixer := &fix.Fixer{Author: &author.Author{Offline: a.offline}, Offer: a.bestOffer}
 	// What is unknown may only lack the install that follows fix.
 	a.mustFail = func(gap report.Gap) bool { return !gap.Unknown }
-	var merged []string
+	var merged, staged []string
 	out, err := a.reconcile(ctx, change{
 		label:   "fix",
 		options: fix.Options(),
@@ -52,7 +53,13 @@ func (a *app) fix(ctx context.Context, r *report.Envelope) error {
 			return err
 		},
 		choose: func(s *survey.State) ([]reconcile.Goal, error) { return fixer.Goals(ctx, s) },
-		then:   func(tx *txn.Tx, s *survey.State, _ *reconcile.Result) error { return reconcile.KeepLineEnds(s, tx) },
+		then: func(tx *txn.Tx, s *survey.State, _ *reconcile.Result) error {
+			staged = nil
+			for _, c := range tx.Changes() {
+				staged = append(staged, c.Path)
+			}
+			return reconcile.KeepLineEnds(s, tx)
+		},
 	})
 	if err != nil {
 		return err
@@ -60,9 +67,20 @@ func (a *app) fix(ctx context.Context, r *report.Envelope) error {
 	r.AddFixed(merged, fixer, out.Result)
 	r.Warnings = append(r.Warnings, report.Warnings(fixer.Author.Warnings...)...)
 	if len(r.Events) == 0 {
-		r.Closing = "There is nothing that fix can mend."
+		r.Closing = closingOfIdleFix(staged, a.dryRun)
 	}
 	return nil
+}
+
+// closingOfIdleFix names what changed although no patch did, such as a build tool's stored answer.
+func closingOfIdleFix(changed []string, dryRun bool) string {
+	switch {
+	case len(changed) == 0:
+		return "There is nothing that fix can mend."
+	case dryRun:
+		return "Would update " + strings.Join(changed, ", ") + "."
+	}
+	return "Updated " + strings.Join(changed, ", ") + "."
 }
 
 // bestOffer returns the best patch for a release that this user may have.
