@@ -1,13 +1,12 @@
 package cargo
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
 	"github.com/socketpatch/socket-patch/internal/text/conflict"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/internal/text/tomledit"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -15,23 +14,12 @@ import (
 // mergeConflicts settles those that arise when two branches each add a patch,
 // as both append to the same tables. A conflict over anything else is the
 // user's, and leaves the file as it is.
-func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
-	for _, name := range []string{manifestName, path.Join(configDir, "config"), path.Join(configDir, configFile)} {
-		_, err := splice.Read(tx, name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
-		if !ok {
-			continue // reading the lock reports any other error
-		}
-		text, ok := mergeSettings(name, conflicted.Text)
-		if !ok {
-			continue
-		}
-		if err := tx.WriteFile(name, []byte(text), txn.InPhase(configPhase), txn.Secret()); err != nil {
-			return nil, err
-		}
-		merged = append(merged, name)
-	}
-	return merged, nil
+func mergeConflicts(tx *txn.Tx) ([]string, error) {
+	names := []string{manifestName, path.Join(configDir, "config"), path.Join(configDir, configFile)}
+	return merging.Settle(tx, names, func(name, conflicted string) (merging.Result, bool) {
+		text, ok := mergeSettings(name, conflicted)
+		return merging.Result{Text: text, Options: []txn.Option{txn.InPhase(configPhase), txn.Secret()}}, ok
+	})
 }
 
 // mergeSettings adds to one branch's file the pins that only the other has.

@@ -1,10 +1,10 @@
 package golang
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
 	"github.com/socketpatch/socket-patch/internal/text/conflict"
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
@@ -13,30 +13,19 @@ import (
 // mergeConflicts settles those that arise when two branches each add a patch:
 // both append a directive, and their other lines may be neighbours. A conflict
 // over anything else is the user's, and leaves the file as it is.
-func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
-	for _, name := range []string{goMod, goWork, "go.sum", "go.work.sum", "vendor/modules.txt"} {
-		_, err := splice.Read(tx, name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
-		if !ok {
-			continue // reading the lock reports any other error
-		}
+func mergeConflicts(tx *txn.Tx) ([]string, error) {
+	names := []string{goMod, goWork, "go.sum", "go.work.sum", "vendor/modules.txt"}
+	return merging.Settle(tx, names, func(name, conflicted string) (merging.Result, bool) {
 		pick := bothDirectives
 		switch {
 		case strings.HasSuffix(name, ".txt"):
 			pick = replacedModules
-		case strings.HasSuffix(name, ".sum") && strings.Contains(conflicted.Text, hostedPrefix):
+		case strings.HasSuffix(name, ".sum") && strings.Contains(conflicted, hostedPrefix):
 			pick = allSums
 		}
-		text, ok := conflict.Resolve(conflicted.Text, pick)
-		if !ok {
-			continue
-		}
-		if err := tx.WriteFile(name, []byte(text), txn.InPhase(directivePhase)); err != nil {
-			return nil, err
-		}
-		merged = append(merged, name)
-	}
-	return merged, nil
+		text, ok := conflict.Resolve(conflicted, pick)
+		return merging.Result{Text: text, Options: []txn.Option{txn.InPhase(directivePhase)}}, ok
+	})
 }
 
 // replacement returns what precedes the arrow in a line, and whether one of our targets follows.

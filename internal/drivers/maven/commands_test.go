@@ -60,6 +60,7 @@ func TestCommandsFailWithoutAGraph(t *testing.T) {
 	p.Run("scan", "--json", "--ecosystems", "npm")
 
 	p.Run("get", l.fix.UUID, "--save-only")
+	fails(p, "does not say what the build resolves", "status") // which starts no tool
 	fails(p, noTool, "fix")
 	fails(p, noTool, "vendor")
 
@@ -189,10 +190,16 @@ func TestWholeJarSaysNothingOfAnUpgrade(t *testing.T) {
 }
 
 func TestBranchesThatEachAddAPatchMerge(t *testing.T) {
+	for _, mode := range []string{"vendored", "hosted"} {
+		t.Run(mode, func(t *testing.T) { mergeTwoPatches(t, mode) })
+	}
+}
+
+func mergeTwoPatches(t *testing.T, mode string) {
 	l := newLab(t, flawed)
 	twig := testkit.Files{"twig.txt": "twig"}
 	second := testkit.MakePatch(t, "pkg:maven/lib.example/twig@1.0", twig, testkit.Files{"twig.txt": patched})
-	l.feed.Add(second)
+	l.host("twig", second, "")
 	cacheForGradle(l.home, "leaf", "1.0", l.leafFiles(flawed))
 	cacheForGradle(l.home, "twig", "1.0", twig)
 	p := l.project(lockedBuild("leaf:1.0", "twig:1.0"))
@@ -207,10 +214,10 @@ func TestBranchesThatEachAddAPatchMerge(t *testing.T) {
 	git("init", "--template=", "--initial-branch=main")
 	commit()
 	git("branch", "side")
-	p.Run("get", l.fix.UUID, "--mode", "vendored")
+	p.Run("get", l.fix.UUID, "--mode", mode)
 	commit()
 	git("checkout", "side")
-	p.Run("get", second.UUID, "--mode", "vendored")
+	p.Run("get", second.UUID, "--mode", mode)
 	commit()
 	if r := git("merge", "main"); !strings.Contains(r.Output(), "socket-patch.gradle") {
 		t.Fatalf("the script has no conflict:\n%s", r.Output())

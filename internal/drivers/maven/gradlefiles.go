@@ -130,7 +130,7 @@ func (f gradleFiles) fingerprint(fsys fs.FS) (string, error) {
 			return "", err
 		}
 		if path.Base(name) == gradleLock {
-			text = relock(text, func(r release) release { return r })
+			text = unpinnedLock(text)
 		}
 		all.WriteString("\x00" + name + "\x00" + normalized(withoutApply(name, text)))
 	}
@@ -142,6 +142,8 @@ func lockedIn(line string) (release, bool) {
 	coordinates, _, _ := strings.Cut(normalized(line), "=")
 	return parseRelease(coordinates)
 }
+
+func unpinnedLock(text string) string { return relock(text, func(r release) release { return r }) }
 
 // relock puts change's answer in place of each locked release, which it is given without a suffix.
 func relock(text string, change func(release) release) string {

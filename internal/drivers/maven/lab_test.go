@@ -64,16 +64,20 @@ func newLab(t *testing.T, class string) *lab {
 		l.publish("main", "mid", version, testkit.Files{"mid.txt": "mid"}, dependency("leaf", version))
 	}
 	l.fix = testkit.MakePatch(t, leafPURL, l.leafFiles(flawed), l.leafFiles(patched))
-	suffixed := "1.0-socket." + l.fix.UUID[:8]
-	unsigned := testkit.Files{leafClass: l.fix.Patched[leafClass]}
-	jar, pom := l.publish("patches", "leaf", suffixed, unsigned, dependency("twig", "1.0"))
-	testkit.WithArchive("leaf-1.0.jar", jar)(l.fix)
-	l.fix.Archive.Override = &ecosystems.Override{
+	l.host("leaf", l.fix, dependency("twig", "1.0"))
+	return l
+}
+
+// host offers a patch for version 1.0 of a package, with a repository for hosted mode.
+func (l *lab) host(name string, fix *testkit.Patch, needs string) {
+	suffixed := "1.0-socket." + fix.UUID[:8]
+	jar, pom := l.publish("patches", name, suffixed, fix.Patched, needs)
+	testkit.WithArchive(name+"-1.0.jar", jar)(fix)
+	fix.Archive.Override = &ecosystems.Override{
 		Kind: "maven2", IndexURL: l.feed.URL + "/repo/patches",
 		Identifiers: map[string]string{"mavenSuffixedVersion": suffixed, "mavenPomSha256": patch.SHA256(pom)},
 	}
-	l.feed.Add(l.fix)
-	return l
+	l.feed.Add(fix)
 }
 
 func (l *lab) leafFiles(state string) testkit.Files {

@@ -1,46 +1,37 @@
 package maven
 
 import (
-	"errors"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/socketpatch/socket-patch/internal/text/conflict"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // mergeConflicts settles those that arise when two branches each add a patch. If the two sides
 // of a file differ only in pins, it takes ours, and `fix` then pins what that lacks.
-func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
-	files := []struct {
-		name     string
-		unpinned func(text string) string
-	}{
-		{name: rootPom, unpinned: unpinnedPomText},
-		{name: scriptPath, unpinned: func(string) string { return "" }},
-		{name: mavenConfig, unpinned: func(text string) string {
+func mergeConflicts(tx *txn.Tx) ([]string, error) {
+	unpinned := map[string]func(text string) string{
+		rootPom:    unpinnedPomText,
+		scriptPath: func(string) string { return "" },
+		mavenConfig: func(text string) string {
 			text, _ = withoutOurOptions(text)
 			return text
-		}},
-		{name: checksums, unpinned: withoutOurChecksums},
+		},
+		checksums: withoutOurChecksums,
 	}
-	for _, file := range files {
-		_, err := splice.Read(tx, file.name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
-		if !ok {
-			continue // reading the lock reports any other error
+	if settingsOf(tx) != "" {
+		found, _ := findGradleFiles(tx) // loading the build reports the error
+		for _, name := range found.locks {
+			unpinned[name] = unpinnedLock
 		}
-		ours, theirs, ok := conflict.Sides(conflicted.Text)
-		if !ok || file.unpinned(ours) != file.unpinned(theirs) {
-			continue
-		}
-		if err := tx.WriteFile(file.name, []byte(ours)); err != nil {
-			return nil, err
-		}
-		merged = append(merged, file.name)
 	}
-	return merged, nil
+	names := slices.Sorted(maps.Keys(unpinned))
+	return merging.Settle(tx, names, func(name, conflicted string) (merging.Result, bool) {
+		text, ok := merging.Ours(conflicted, unpinned[name])
+		return merging.Result{Text: text}, ok
+	})
 }
 
 // unpinnedPomText leaves a text that does not parse as it is.

@@ -1,12 +1,12 @@
 package npm
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/native"
 	"github.com/socketpatch/socket-patch/internal/patch"
@@ -18,26 +18,15 @@ import (
 
 // mergeConflicts settles the files whose conflicts all come of our pins. Any
 // other conflict is the user's to settle, and whoever reads the file says so.
-func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
-	for _, name := range append([]string{"package.json", "pnpm-workspace.yaml"}, lockNames...) {
-		_, err := splice.Read(tx, name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
+func mergeConflicts(tx *txn.Tx) ([]string, error) {
+	names := append([]string{"package.json", "pnpm-workspace.yaml"}, lockNames...)
+	return merging.Settle(tx, names, func(name, conflicted string) (merging.Result, bool) {
+		text, ok := mergeText(name, conflicted)
 		if !ok {
-			continue
+			text, ok = native.Merge(tx, name, conflicted)
 		}
-		text, ok := mergeText(name, conflicted.Text)
-		if !ok {
-			text, ok = native.Merge(tx, name, conflicted.Text)
-		}
-		if !ok {
-			continue
-		}
-		if err := tx.WriteFile(name, []byte(text)); err != nil {
-			return nil, err
-		}
-		merged = append(merged, name)
-	}
-	return merged, nil
+		return merging.Result{Text: text}, ok
+	})
 }
 
 func mergeText(name, text string) (string, bool) {

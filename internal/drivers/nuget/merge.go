@@ -1,20 +1,18 @@
 package nuget
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/msbuild"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
-	"github.com/socketpatch/socket-patch/internal/text/conflict"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // mergeConflicts settles those that arise when two branches each add a patch. If the two sides of a file differ only
 // in pins, it takes ours, and `fix` then pins what that lacks.
-func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
+func mergeConflicts(tx *txn.Tx) ([]string, error) {
 	tree, err := msbuild.Walk(tx)
 	if tree == nil || err != nil {
 		return nil, nil // reading the lock reports an error
@@ -23,26 +21,14 @@ func mergeConflicts(tx *txn.Tx) (merged []string, _ error) {
 	for _, dir := range tree.Dirs {
 		names = append(names, tree.Locks(dir)...)
 	}
-	for i, name := range names {
-		_, err := splice.Read(tx, name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
-		if !ok {
-			continue
-		}
+	return merging.Settle(tx, names, func(name, conflicted string) (merging.Result, bool) {
 		unpinned := withoutHashes
-		if i == 0 {
+		if name == names[0] {
 			unpinned = withoutPins
 		}
-		ours, theirs, ok := conflict.Sides(conflicted.Text)
-		if !ok || unpinned(ours) != unpinned(theirs) {
-			continue
-		}
-		if err := tx.WriteFile(name, []byte(ours), txn.Secret()); err != nil {
-			return nil, err
-		}
-		merged = append(merged, name)
-	}
-	return merged, nil
+		text, ok := merging.Ours(conflicted, unpinned)
+		return merging.Result{Text: text, Options: []txn.Option{txn.Secret()}}, ok
+	})
 }
 
 // withoutPins leaves a text that does not parse as it is.

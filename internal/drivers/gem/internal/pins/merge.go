@@ -1,7 +1,6 @@
 package pins
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -9,46 +8,33 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/gemfile"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/lockfile"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/version"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/merging"
+	"github.com/socketpatch/socket-patch/internal/drivers/internal/pinning"
 	"github.com/socketpatch/socket-patch/internal/state/ledger"
 	"github.com/socketpatch/socket-patch/internal/text/conflict"
 	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
 // MergeConflicts settles those that arise when two branches each add a pin. Each
 // side is given the other's pins, and if the two are then the same, nothing
 // else was in conflict. Any other conflict is the user's, and stays.
-func MergeConflicts(tx *txn.Tx) (merged []string, _ error) {
+func MergeConflicts(tx *txn.Tx) ([]string, error) {
 	manifest, lock := Names(tx)
 	// The ledgers may have conflicts too, so they are only searched.
 	vendored, _ := tx.ReadFile(ledger.VendoredPath)
 	hosted, _ := tx.ReadFile(ledger.HostedPath)
 	ledgers := wayBack(slices.Concat(vendored, hosted))
-	for _, file := range []struct {
-		name  string
-		merge func(ours, theirs string) (string, bool)
-		phase txn.Phase
-	}{
-		{name: manifest, merge: ledgers.mergeGemfiles, phase: ecosystems.Before},
-		{name: lock, merge: mergeLocks, phase: txn.Switch},
-	} {
-		_, err := splice.Read(tx, file.name)
-		conflicted, ok := errors.AsType[*conflict.Error](err)
-		if !ok {
-			continue // reading the lock reports any other error
+	return merging.Settle(tx, []string{manifest, lock}, func(name, conflicted string) (merging.Result, bool) {
+		merge, phase := mergeLocks, txn.Switch
+		if name == manifest {
+			merge = ledgers.mergeGemfiles
+			phase = ecosystems.Before
 		}
-		ours, theirs, whole := conflict.Sides(conflicted.Text)
-		text, settled := file.merge(ours, theirs)
-		if !whole || !settled {
-			continue
-		}
-		if err := write(tx, file.name, text, file.phase); err != nil {
-			return nil, err
-		}
-		merged = append(merged, file.name)
-	}
-	return merged, nil
+		ours, theirs, whole := conflict.Sides(conflicted)
+		text, settled := merge(ours, theirs)
+		return merging.Result{Text: text, Options: append(pinning.Secrecy(text), txn.InPhase(phase))}, whole && settled
+	})
 }
 
 // A wayBack is the text of the ledgers.
