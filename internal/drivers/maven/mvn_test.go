@@ -155,6 +155,11 @@ func TestMavenUpgradeIsNotHeldBack(t *testing.T) {
 	p := l.project(reactor())
 	p.Run("scan", "--mode", "vendored", "--yes")
 
+	replaceIn(p, "pom.xml", "<properties>", "<properties><other>1</other>")
+	if said := p.Run("fix").Output(); !strings.Contains(said, "Updated .socket/maven-graph.json.") {
+		t.Errorf("fix does not say what it stored:\n%s", said)
+	}
+
 	replaceIn(p, "pom.xml", "<mid>1.0", "<mid>1.1")
 	red(p, "does not say what the build resolves")
 	p.Run("fix")
@@ -167,6 +172,24 @@ func TestMavenUpgradeIsNotHeldBack(t *testing.T) {
 	replaceIn(p, "pom.xml", "<leaf>1.0", "<leaf>1.1")
 	p.Try("fix")
 	red(p, "still has the flawed "+leafClass)
+}
+
+func TestMavenVersionFromAnImportedBOM(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newMavenLab(t)
+	managed := func(entry string) string {
+		return "<dependencyManagement><dependencies>" + entry + "</dependencies></dependencyManagement>"
+	}
+	bom := project("lib.example", "bom", "1", "<packaging>pom</packaging>"+managed(dependency("leaf", "1.0")))
+	l.registry.Write(testkit.Files{"main/lib/example/bom/1/bom-1.pom": bom})
+	const asImport = "</version><type>pom</type><scope>import</scope>"
+	imported := strings.Replace(dependency("bom", "1"), "</version>", asImport, 1)
+	// mid 1.1 asks for leaf 1.1, which the BOM overrules.
+	body := managed(imported) + "<dependencies>" + dependency("mid", "1.1") + "</dependencies>"
+	p := l.project(testkit.Files{"pom.xml": project("app", "app", "1", body)})
+	p.Run("scan", "--mode", "vendored", "--yes")
+	mavenRuns(p, patched, ".", []string{"."})
+	p.Run("status")
 }
 
 func TestMavenWiringOfTheReferenceClient(t *testing.T) {

@@ -1,6 +1,7 @@
 package histories
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +33,9 @@ const (
 	Single
 	// Minimal takes every range as a lower bound, as Go does.
 	Minimal
+	// Nearest takes the project's version, or else that of the first dependent by name, as Maven does. Histories keep
+	// to projects in which that is no lower than any dependent's, so that a lower one shows a pin at fault.
+	Nearest
 )
 
 // accepts compares versions as text, since each number in the catalog has one digit.
@@ -39,7 +43,7 @@ func (s Selection) accepts(r Range, version string) bool {
 	switch {
 	case r == "":
 		return true
-	case s == Minimal:
+	case s == Minimal, s == Nearest:
 		return version >= r.Min()
 	case r.IsExact():
 		return version == r.Min()
@@ -48,7 +52,26 @@ func (s Selection) accepts(r Range, version string) bool {
 }
 
 // canSatisfy reports whether some choice of versions gives a project what it asks for.
-func (s Selection) canSatisfy(asks Asks) bool { return s != Single || canChoose([]Asks{asks}, nil) }
+func (s Selection) canSatisfy(asks Asks) bool {
+	if s == Nearest {
+		return nearestSuits(asks)
+	}
+	return s != Single || canChoose([]Asks{asks}, nil)
+}
+
+// nearestSuits looks one level down, which is as deep as the catalog goes.
+func nearestSuits(asks Asks) bool {
+	chosen := maps.Clone(asks)
+	for _, dependent := range asks.Names() {
+		for name, wanted := range releaseOf(dependent + "@" + asks[dependent].Min()).Needs {
+			chosen[name] = cmp.Or(chosen[name], wanted)
+			if !Nearest.accepts(wanted, chosen[name].Min()) {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 // canChoose tries each release of the first package that is asked for and not yet chosen.
 func canChoose(askers []Asks, chosen []Release) bool {
