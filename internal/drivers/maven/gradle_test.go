@@ -141,6 +141,7 @@ func TestGradleKotlinWithAColdCache(t *testing.T) {
 	p := checkout()
 	made := []string{".socket", ".gradle", ".kotlin", "build", "far/.gradle", "far/.kotlin", "far/build", "near/build"}
 	start := p.Snapshot(made...)
+	gradleRuns(p, flawed, 2, ".")
 	p.Run("scan", "--mode", "hosted", "--yes")
 	gradleRuns(p, patched, 2, ".")
 	gradleRuns(p, patched, 1, "far")

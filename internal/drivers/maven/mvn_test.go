@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -187,9 +188,11 @@ func TestMavenVersionFromAnImportedBOM(t *testing.T) {
 	// mid 1.1 asks for leaf 1.1, which the BOM overrules.
 	body := managed(imported) + "<dependencies>" + dependency("mid", "1.1") + "</dependencies>"
 	p := l.project(testkit.Files{"pom.xml": project("app", "app", "1", body)})
-	p.Run("scan", "--mode", "vendored", "--yes")
+	p.Exec(testkit.Tool(t, "git"), "init", "--quiet", "--template=")
+	reader := p.With("GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com")
+	reader = reader.With(inPath(filepath.Dir(testkit.Binary(t))))
+	reader.Exec("sh", "-ec", manual.Example(t, "docs/jvm.md", "Maven and Gradle"))
 	mavenRuns(p, patched, ".", []string{"."})
-	p.Run("status")
 }
 
 func TestMavenWiringOfTheReferenceClient(t *testing.T) {
