@@ -14,6 +14,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem"
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -50,7 +51,7 @@ func withEachRuby(t *testing.T, leaf release, changes testkit.Files, test func(*
 			a.fix = testkit.MakePatch(t, leaf.purl(), leaf.files, changes)
 			offer(t, a.fix, leaf)
 			a.feed = testkit.NewFeed(t, a.fix)
-			mid := release{name: "mid", version: "1.0.0", needs: map[string]string{leaf.name: ">= " + leaf.version},
+			mid := release{name: "mid", version: "1.0.0", needs: map[string]string{leaf.name: "= " + leaf.version},
 				files: testkit.Files{"lib/mid.rb": "require '" + leaf.name + "'\n"}}
 			for name, answer := range compactIndex(t, leaf, mid) {
 				serve := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) }
@@ -284,7 +285,7 @@ func TestBundlerRunsThePlugin(t *testing.T) {
 		a.Run("setup", "--yes")
 		clean := a.clone().frozen()
 		clean.loads(patched)
-		if strings.Contains(start["Gemfile.lock"], "CHECKSUMS") { // the older Bundler tells no plugin of this
+		if isFromBundler4(start) { // the older Bundler tells no plugin of this
 			clean.bundle("pristine")
 			clean.loads(patched)
 		}
@@ -388,18 +389,38 @@ func TestBundlerCompilesAHostedExtension(t *testing.T) {
 
 func TestBundlerAndAGemThatIsPartOfRuby(t *testing.T) {
 	testkit.MatrixOnly(t)
-	// Ruby 3.1 has this one built in.
-	bundled := release{name: "abbrev", version: "0.1.0", files: testkit.Files{"lib/abbrev.rb": "print 'flawed'\n"}}
-	withEachRuby(t, bundled, testkit.Files{"lib/abbrev.rb": "print 'patched'\n"}, func(a *app) {
+	// Ruby 3.1 has the first version built in, and Ruby 4.0 the second.
+	for _, version := range []string{"0.1.1", "0.2.0"} {
+		find := release{name: "find", version: version, files: testkit.Files{"lib/find.rb": "print 'flawed'\n"}}
+		t.Run(version, func(t *testing.T) {
+			withEachRuby(t, find, testkit.Files{"lib/find.rb": "print 'patched'\n"}, func(a *app) {
+				start := a.begin("gem 'mid'\n")
+				a.Try("scan", "--mode", "hosted", "--yes")
+				a = a.clone().frozen()
+				if version == "0.1.1" && !isFromBundler4(start) {
+					a.loads("")
+					a.fails("status", "--mode vendored")
+					a.get("vendored")
+				}
+				a.loads(patched)
+				a.Run("status")
+			})
+		})
+	}
+}
+
+func isFromBundler4(files testkit.Files) bool {
+	return strings.Contains(files["Gemfile.lock"], "CHECKSUMS")
+}
+
+func TestTheManualsExample(t *testing.T) {
+	testkit.MatrixOnly(t)
+	withLeaf(t, func(a *app) {
 		a.begin("gem 'mid'\n")
-		a.Try("scan", "--mode", "hosted", "--yes")
-		a.frozen()
-		loaded := a.Exec(a.ruby.program("ruby"), "-rbundler/setup", "-e", "require 'mid'").Stdout
-		if status := a.Try("status"); (status.Code == 0) != (loaded == patched) {
-			a.T.Errorf("the project loads %q, and status says:\n%s", loaded, status.Output())
-		}
-		a.Run("get", a.fix.UUID, "--mode", "vendored", "--yes")
-		a.frozen().loads(patched)
+		path := []string{filepath.Dir(testkit.Binary(a.T)), string(a.ruby), os.Getenv("PATH")}
+		example := manual.Example(a.T, "docs/ruby.md", "Ruby and Bundler")
+		a.With("PATH="+strings.Join(path, ":")).Exec("sh", "-ec", example)
+		a.loads(patched)
 	})
 }
 

@@ -138,6 +138,22 @@ func TestStatusSeesWhatTheGemspecAsksFor(t *testing.T) {
 	}
 }
 
+func TestFixMovesAPinToTheUsersDeclaration(t *testing.T) {
+	inBothModes(t, func(a *app, mode string) {
+		lock := a.Read("Gemfile.lock")
+		a.get(mode)
+		a.edit("gem 'mid'", "gem 'mid'\ngem 'leaf', '~> 1.0'")
+		a.fails("status", "socket-patch fix")
+		a.Run("fix", "--yes")
+		a.Run("status")
+		a.Run("remove", a.leaf.purl(), "--yes")
+		a.expectDeclared(testkit.Files{
+			"Gemfile":      a.gemfile("gem 'mid'\ngem 'leaf', '~> 1.0'\n"),
+			"Gemfile.lock": strings.Replace(lock, "\n  mid\n", "\n  leaf (~> 1.0)\n  mid\n", 1),
+		})
+	})
+}
+
 func TestFixDropsAPinThatNothingNeeds(t *testing.T) {
 	inBothModes(t, func(a *app, mode string) {
 		a.get(mode)

@@ -201,8 +201,8 @@ func (x *examiner) partOfRuby(claim driver.Claim) *ecosystems.Problem {
 	if !ok || len(x.loaded(claim.Package)) > 0 || !isPartOfRuby(x.p, e.Key) {
 		return nil
 	}
-	return diag.New(codes.PinIgnored, "%s is part of this Ruby, and Bundler loads that unpatched copy", claim.Package).
-		Fix("run `socket-patch get %s --mode vendored`", claim.UUID)
+	return diag.New(codes.PinIgnored, "%s is not installed, so the copy that is part of Ruby is loaded", claim.Package).
+		Fix("install with Bundler 4, or run `socket-patch get %s --mode vendored`", claim.UUID)
 }
 
 // otherLock finds the release in a lock for another Gemfile, as made for a second version of a framework.
