@@ -13,7 +13,7 @@ func TestAnswersWithoutAManifest(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.ok("apply --check --json").has("status=noManifest")
-	d.exits(1, "rollback --json").has("path=" + manifest)
+	d.exits(1, "rollback --json").has("path=./" + manifest)
 	for _, command := range []string{"apply", "vendor"} {
 		d.Write(testkit.Files{"v.json": `{"@context": "https://openvex.dev/ns/v0.2.0"}`})
 		d.ok(command+" --json --vex "+d.Path("v.json")).has("status=noManifest", "warnings.0.code=no_patches")
@@ -50,6 +50,7 @@ func TestGetBeforeAnInstall(t *testing.T) {
 	d.ok("get left --save-only --dry-run --json").has("patches.0.action=added")
 	d.ok("get left --mode hosted --dry-run --json").has("redirect.redirected=1")
 	d.exits(1, "get --json "+d.fix.UUID).has("status=partial_failure", "error=", "patches.0.action=added")
+	d.ok("get --json "+d.fix.CVE).has("status=success", "notInEffect.0.purl="+leftPURL)
 	d.exits(1, "vendor --offline --json").
 		has("status=partialFailure", "events.0.action=skipped", "events.0.errorCode=package_not_installed")
 	d.exits(1, "vendor --offline --silent").says("error:", "install first")

@@ -108,7 +108,7 @@ func fromEnv(f *pflag.FlagSet, flag string, variables ...string) {
 
 // configure fills in the flags that were not given, and checks their values.
 func (a *app) configure(cmd *cobra.Command) (err error) {
-	tokenGiven := cmd.Flags().Changed("api-token")
+	tokenGiven := isGiven(cmd.Flag("api-token"))
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { err = cmp.Or(err, a.readEnv(flag)) })
 	if err != nil {
 		return err
@@ -159,10 +159,13 @@ func (a *app) configurePrinter() {
 	}
 }
 
+// isGiven reports whether the command line has a flag. An empty one, as from a shell's unset variable, does not count.
+func isGiven(flag *pflag.Flag) bool { return flag.Changed && flag.Value.String() != "" }
+
 func (a *app) readEnv(flag *pflag.Flag) error {
 	for _, name := range Variables(flag) {
 		value := a.Getenv(name)
-		if flag.Changed || value == "" {
+		if isGiven(flag) || value == "" {
 			continue
 		}
 		if strings.HasPrefix(name, "SOCKET_PATCH_") && name != "SOCKET_PATCH_SERVER_URL" {

@@ -114,6 +114,8 @@ func TestVariablesAndTheLogin(t *testing.T) {
 		{"SOCKET_CLI_API_TOKEN=alias", "", "Bearer alias"},
 		{"SOCKET_CLI_API_TOKEN=alias SOCKET_API_TOKEN=main", "", "Bearer main"},
 		{"SOCKET_API_TOKEN=main SOCKET_NO_API_TOKEN=1", "--api-token flag", "Bearer flag"},
+		{"SOCKET_API_TOKEN=main", "--api-token=", "Bearer main"},
+		{"SOCKET_API_TOKEN=main SOCKET_NO_API_TOKEN=1", "--api-token=", ""},
 		{"SOCKET_API_TOKEN=main SOCKET_CLI_NO_API_TOKEN=1", "", ""},
 		{"SOCKET_NO_CONFIG=1", "", ""},
 	} {

@@ -16,6 +16,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/patch"
+	"github.com/socketpatch/socket-patch/internal/reconcile"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -120,7 +121,9 @@ func (a *app) get(ctx context.Context, r *report.Get, id string, f getFlags) err
 				o.Was.Package, o.Was.Mode, o.Was.UUID).Fix("run `socket-patch vendor` to put the new one in effect"))
 		}
 	}
-	if f.mode == driver.Agent && !r.Failed() {
+	// Like scan, get passes over a patch that the project already had and has not installed.
+	isNew := func(o *reconcile.Outcome) bool { return o.Saved }
+	if f.mode == driver.Agent && !r.Failed() && slices.ContainsFunc(out.Outcomes, isNew) {
 		return unappliable(out)
 	}
 	return unanswered(out.Outcomes)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +48,9 @@ func (a *app) rollback(ctx context.Context, r *report.Rollback, id string) error
 	out, err := a.reconcile(ctx, change{label: "rollback", choose: choose})
 	if isNoManifest(err) {
 		r.Manifest = a.manifestPath
+		if !filepath.IsAbs(r.Manifest) {
+			r.Manifest = "./" + r.Manifest
+		}
 	}
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/cli"
 )
 
-const precedence = "A flag wins over its variable, and a variable over the Socket CLI's login. An empty variable is unset. " +
+const precedence = "A flag wins over its variable, and a variable over the Socket CLI's login. An empty flag or variable is unset. " +
 	"A switch takes no value; its variable takes `1`, `true`, `t`, `yes`, `y` or `on`, or `0`, `false`, `f`, `no`, `n` or `off`."
 
 var exitCodes = [][]string{
