@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/socketpatch/socket-patch/fsops"
+	"github.com/socketpatch/socket-patch/internal/testing/cputime"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -130,20 +131,23 @@ func BenchmarkCommit(b *testing.B) {
 func BenchmarkCommitAgainstFloor(b *testing.B) {
 	w := newWorkload(b, 1000)
 	syscall.Sync()
-	timed := func(run func(testing.TB)) float64 {
-		start := time.Now()
+	type times struct{ wall, cpu []float64 }
+	timed := func(t *times, run func(testing.TB)) {
+		start, used := time.Now(), cputime.Used()
 		run(b)
-		return float64(time.Since(start).Microseconds()) / 1000
+		t.wall = append(t.wall, time.Since(start).Seconds()*1000)
+		t.cpu = append(t.cpu, (cputime.Used()-used).Seconds()*1000)
 	}
-	var commits, floors []float64
+	var commits, floors times
 	for b.Loop() {
-		commits = append(commits, timed(w.commit))
-		floors = append(floors, timed(w.floor))
+		timed(&commits, w.commit)
+		timed(&floors, w.floor)
 	}
 	median := func(ms []float64) float64 { return slices.Sorted(slices.Values(ms))[len(ms)/2] }
-	b.ReportMetric(median(commits), "commit-ms")
-	b.ReportMetric(median(floors), "floor-ms")
-	b.ReportMetric(median(commits)/median(floors), "ratio")
+	b.ReportMetric(median(commits.wall), "commit-ms")
+	b.ReportMetric(median(floors.wall), "floor-ms")
+	b.ReportMetric(median(commits.wall)/median(floors.wall), "ratio")
+	b.ReportMetric(median(commits.cpu)/median(floors.cpu), "cpu-ratio")
 }
 
 func BenchmarkHistory(b *testing.B) {

@@ -69,5 +69,7 @@ func reportRatio(b *testing.B, ours, other costs, name string) {
 	b.ReportMetric(median(ours.wall), "ms")
 	b.ReportMetric(median(other.wall), name+"-ms")
 	b.ReportMetric(median(ours.wall)/median(other.wall), "ratio")
+	b.ReportMetric(median(ours.cpu), "cpu-ms")
+	b.ReportMetric(median(other.cpu), name+"-cpu-ms")
 	b.ReportMetric(median(ours.cpu)/median(other.cpu), "cpu-ratio")
 }
