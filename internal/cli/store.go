@@ -13,6 +13,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
+	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
@@ -163,7 +164,7 @@ func (a *app) transact(ctx context.Context, label string, fn func(*txn.Tx) error
 }
 
 // noteCommit outdates what was known of the project. The walk of its installs
-// still holds if only the files of packages changed.
+// still holds if only records and the files of packages changed.
 func (a *app) noteCommit(changes []txn.Change) {
 	a.committed = true
 	a.changed = true
@@ -174,9 +175,25 @@ func (a *app) noteCommit(changes []txn.Change) {
 }
 
 func (a *app) mayMoveCopies(c txn.Change) bool {
+	if a.isOnlyARecord(c) {
+		return false
+	}
 	isManifest := func(d *driver.Driver) bool { return driver.MatchName(d.Files.Manifests, path.Base(c.Path)) }
 	return !c.Old.Mode.IsRegular() || !c.New.Mode.IsRegular() || !a.isInstalled(c.Path) ||
 		slices.ContainsFunc(a.drivers, isManifest)
+}
+
+// isOnlyARecord reports whether a change is one that no driver can see. That a
+// manifest comes or goes is not, since it marks a project.
+func (a *app) isOnlyARecord(c txn.Change) bool {
+	blobs := path.Join(path.Dir(a.project.ManifestPath), manifest.Blobs)
+	switch c.Path {
+	case a.project.ManifestPath:
+		return c.Old.Exists && c.New.Exists
+	case blobs, project.StateDir + "/.gitignore", project.StateDir + "/.gitattributes":
+		return true
+	}
+	return path.Dir(c.Path) == blobs
 }
 
 func (r *run) isInstalled(name string) bool {

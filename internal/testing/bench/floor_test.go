@@ -31,6 +31,7 @@ func (s *site) compareWithFloor(b *testing.B) {
 		inverse string
 	}{
 		{"apply-noop", "apply", ""},
+		{"apply-1", "apply", "rollback"},
 		{"apply", "apply", "rollback"},
 		{"rollback", "rollback", "apply"},
 		{"status", "status", ""},

@@ -92,9 +92,9 @@ func (s *site) patched() (n int) {
 // reactSite is a real application of about 1,300 packages, 50 of them patched.
 func reactSite(b *testing.B) *site {
 	s := newSite(b)
-	s.Write(testkit.Files{"package.json": `{"name": "app", "version": "1.0.0", "dependencies": {
-		"react": "18.3.1", "react-dom": "18.3.1", "react-scripts": "5.0.1", "typescript": "4.9.5"}}`})
-	s.Exec(testkit.Tool(b, "npm"), "install", "--ignore-scripts", "--prefer-offline", "--before=2025-06-01")
+	app := testkit.NPMApp(b, `{"name": "app", "version": "1.0.0", "dependencies": {
+		"react": "18.3.1", "react-dom": "18.3.1", "react-scripts": "5.0.1", "typescript": "4.9.5"}}`, "2025-06-01")
+	s.Exec("cp", "-RP", app+"/.", ".")
 	lock := s.Read("package-lock.json")
 	s.files["package-lock.json"] = lock
 

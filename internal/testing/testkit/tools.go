@@ -95,6 +95,19 @@ func NPMPackage(t testing.TB, name, version string) string {
 	return filepath.Join(home, "node_modules", filepath.FromSlash(name))
 }
 
+// NPMApp installs a package.json as the registry stood on a day, without any
+// scripts, and returns its directory. The caller must leave that as it is.
+func NPMApp(t testing.TB, manifest, day string) string {
+	t.Helper()
+	npm := Tool(t, "npm")
+	return install(t, "app-"+patch.SHA256([]byte(manifest + day))[:12], func(dir string) error {
+		if err := os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o644); err != nil {
+			return err
+		}
+		return run(dir, npm, "install", "--ignore-scripts", "--prefer-offline", "--before="+day)
+	})
+}
+
 // NPMTool returns a program of an npm package, such as ("pnpm", "9.15.9", "pnpm").
 func NPMTool(t testing.TB, name, version, program string) string {
 	t.Helper()

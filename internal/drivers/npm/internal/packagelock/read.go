@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -52,6 +53,7 @@ func (Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 // A file is one lockfile.
 type file struct {
 	name, text  string
+	manifest    string // the root's package.json, for what the lock leaves out
 	version     int64
 	nodes       []node
 	links       []string // the places that link to the user's own source
@@ -76,12 +78,13 @@ type node struct {
 func load(fsys fs.FS) ([]*file, error) {
 	var files []*file
 	for _, name := range []string{shrinkwrapName, lockName} {
-		f := &file{name: name}
-		var err error
-		if f.text, err = splice.Read(fsys, name); errors.Is(err, fs.ErrNotExist) {
+		text, err := splice.Read(fsys, name)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err == nil {
-			err = f.parse(lockkit.ManifestIn(fsys, "."))
+		}
+		var f *file
+		if err == nil {
+			f, err = parsed(name, text, lockkit.ManifestIn(fsys, "."))
 		}
 		if err != nil {
 			return nil, diag.New(codes.RedirectNPMLockUnparseable, "%w", err)
@@ -91,8 +94,24 @@ func load(fsys fs.FS) ([]*file, error) {
 	return files, nil
 }
 
-// parse also takes the root's package.json, for what the lock leaves out.
+// lastParsed is kept because a command reads the same lock several times: to
+// plan, to edit, to confirm and to judge. Nothing changes a parsed file.
+var lastParsed atomic.Pointer[file]
+
+func parsed(name, text, manifest string) (*file, error) {
+	if f := lastParsed.Load(); f != nil && f.name == name && f.text == text && f.manifest == manifest {
+		return f, nil
+	}
+	f := &file{name: name, text: text}
+	if err := f.parse(manifest); err != nil {
+		return nil, err
+	}
+	lastParsed.Store(f)
+	return f, nil
+}
+
 func (f *file) parse(manifest string) error {
+	f.manifest = manifest
 	f.nodes = make([]node, 0, strings.Count(f.text, `version":`))
 	askedFor := map[string]bool{}
 	addURLs(askedFor, jsonedit.Get(manifest, "overrides"))
