@@ -145,8 +145,9 @@ func (f *finder) add(pkg ecosystems.Package, folder, name string) bool {
 }
 
 func (f *finder) warnings() (all []*ecosystems.Problem) {
+	shared := sharedFolder(f.env, f.settingsIn(".", f.outside))
 	for _, pin := range f.pins() {
-		if problem := f.patchedInCache(f.env, release.New(pin.ID, pin.Version)); problem != nil {
+		if problem := patchedInCache(f.fsys, shared, pin.Release()); problem != nil {
 			all = append(all, problem)
 		}
 	}
@@ -162,9 +163,9 @@ func (f *finder) warnings() (all []*ecosystems.Problem) {
 }
 
 // patchedInCache finds what a pin without a package folder, such as the reference client's, leaves in the shared one.
-func (b *build) patchedInCache(p ecosystems.Project, pkg ecosystems.Package) *ecosystems.Problem {
-	dir := path.Join(sharedFolder(p, b.settingsIn(".", outsideOf(p))), release.Dir(pkg))
-	if _, isPatched := originOf(p.Disk, dir); !isPatched {
+func patchedInCache(fsys ecosystems.FS, shared string, pkg ecosystems.Package) *ecosystems.Problem {
+	dir := path.Join(shared, release.Dir(pkg))
+	if _, isPatched := originOf(fsys, dir); !isPatched {
 		return nil
 	}
 	return diag.New(codes.NuGetCachePatched,

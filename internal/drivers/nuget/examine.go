@@ -20,42 +20,40 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 	if b == nil || err != nil {
 		return nil, err
 	}
-	outside, pins := outsideOf(p), b.pins()
+	x, pins := b.inspector(outsideOf(p)), b.pins()
 	for _, claim := range claims {
 		if claim.Mode == driver.Agent {
 			continue
 		}
-		if kind, problem := b.doubt(claim.Package, pinsOf(pins, claim.Package), outside); problem != nil {
+		if kind, problem := x.doubt(claim.Package, pinsOf(pins, claim.Package)); problem != nil {
 			doubts = append(doubts, driver.Doubt{Package: claim.Package, Kind: kind, Problem: problem})
 		}
 	}
 	return doubts, nil
 }
 
-func (b *build) doubt(
-	pkg ecosystems.Package, pins []nugetconfig.Pin, outside []nugetconfig.File,
-) (driver.DoubtKind, *ecosystems.Problem) {
-	if problem := b.conflict(pkg); problem != nil && (len(pins) > 0 || b.uses(pkg)) {
+func (x inspector) doubt(pkg ecosystems.Package, pins []nugetconfig.Pin) (driver.DoubtKind, *ecosystems.Problem) {
+	if problem := x.conflict(pkg); problem != nil && (len(pins) > 0 || x.uses(pkg)) {
 		return driver.HoldsBack, problem
 	}
-	if problem := b.failedRestore(pkg.Name); problem != nil {
+	if problem := x.failedRestore(pkg.Name); problem != nil {
 		return driver.Unreadable, problem
 	}
 	switch {
 	case len(pins) == 0:
 		return 0, nil
-	case b.uses(pkg):
-		return driver.Ignored, b.bypass(pins[0], outside)
-	case len(b.unreadable)+len(b.unrestored()) > 0:
+	case x.uses(pkg):
+		return driver.Ignored, x.bypass(pins[0])
+	case len(x.unreadable)+len(x.unrestored()) > 0:
 		return 0, nil // the survey names what is not known
 	}
-	for _, p := range b.projects {
+	for _, p := range x.projects {
 		hasFeed := func(feed string) bool { return strings.Contains(strings.ToLower(feed), pins[0].UUID) }
 		switch {
 		case p.assets == nil:
 		case p.assets.Has(pkg):
 			return 0, nil // the present install still loads it
-		case p.lock == nil && !slices.ContainsFunc(p.assets.Feeds, hasFeed) && b.tree.IsRestoredAtRoot(p.path):
+		case p.lock == nil && !slices.ContainsFunc(p.assets.Feeds, hasFeed) && x.tree.IsRestoredAtRoot(p.path):
 			// As after a pull, which may have brought a use of the release along with the pin.
 			return driver.Unreadable, diag.New(codes.PackagesUnlisted,
 				"%s has not been restored since %s was pinned", p.path, pkg).Fix(runRestore)

@@ -75,9 +75,15 @@ func isHashOf(edit ecosystems.Edit, pkg ecosystems.Package) bool {
 		release.Same(release.New(edit.Key, version), pkg)
 }
 
-// isSourceOf reports whether a hosted edit mapped a package.
-func isSourceOf(edit ecosystems.Edit, pkg ecosystems.Package) bool {
-	return edit.Kind == kindHostedSource && strings.EqualFold(gjson.GetBytes(edit.New, "pattern").Str, pkg.Name)
+// idOf returns, in lower case, the package that a hosted edit is for. It is "" for another ecosystem's.
+func idOf(edit ecosystems.Edit) string {
+	switch edit.Kind {
+	case kindHostedHash:
+		return strings.ToLower(edit.Key)
+	case kindHostedSource:
+		return strings.ToLower(gjson.GetBytes(edit.New, "pattern").Str)
+	}
+	return ""
 }
 
 // lockChanges gathers the edits to one lockfile.

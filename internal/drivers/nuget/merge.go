@@ -37,10 +37,12 @@ func withoutPins(text string) string {
 	if err != nil {
 		return text
 	}
+	var uuids []string
 	for _, pin := range config.Pins() {
-		if config.Remove(pin.UUID) != nil {
-			return text
-		}
+		uuids = append(uuids, pin.UUID)
+	}
+	if config.Remove(uuids...) != nil {
+		return text
 	}
 	return strings.TrimSpace(config.Text)
 }

@@ -1,6 +1,7 @@
 package nuget
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -70,23 +71,42 @@ func (p *project) failedOn(id string) bool {
 	return p.needs(id) && len(p.graph().Versions(id)) == 0 && !p.graph().HasSource(id)
 }
 
+// An inspector holds pins against the settings of each project, which it gathers once.
+type inspector struct {
+	*build
+	settings   map[*project]nugetconfig.Settings
+	overridden map[*project]*ecosystems.Problem
+}
+
+func (b *build) inspector(outside []nugetconfig.File) inspector {
+	x := inspector{
+		build: b, settings: map[*project]nugetconfig.Settings{}, overridden: map[*project]*ecosystems.Problem{},
+	}
+	atRoot := b.settingsIn(".", outside)
+	for _, p := range b.projects {
+		x.settings[p] = atRoot
+		if len(b.nested) > 0 {
+			x.settings[p] = b.settingsIn(p.dir(), outside)
+		}
+		x.overridden[p] = b.overridingProperty(p)
+	}
+	return x
+}
+
 // bypass returns a setting by which some restore of a pin's release would not follow the pin.
-func (b *build) bypass(pin nugetconfig.Pin, outside []nugetconfig.File) *ecosystems.Problem {
-	pkg := release.New(pin.ID, pin.Version)
-	for _, list := range b.lists {
+func (x inspector) bypass(pin nugetconfig.Pin) *ecosystems.Problem {
+	pkg := pin.Release()
+	for _, list := range x.lists {
 		if list.Has(pkg) {
 			return ignored("%s lists %s, and such a project takes no pin", list.Path, pkg).
 				Fix("use --mode agent, or move the project to PackageReference")
 		}
 	}
-	for _, p := range b.projects {
+	for _, p := range x.projects {
 		if !p.uses(pkg) {
 			continue
 		}
-		if problem := b.overridingProperty(p); problem != nil {
-			return problem
-		}
-		if problem := overridingSetting(p, pin, b.settingsIn(p.dir(), outside)); problem != nil {
+		if problem := cmp.Or(x.overridden[p], overridingSetting(p, pin, x.settings[p])); problem != nil {
 			return problem
 		}
 	}

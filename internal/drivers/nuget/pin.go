@@ -36,54 +36,58 @@ func newEditor(d *ecosystems.Draft) (editor, error) {
 	return editor{build: b, d: d, outside: outsideOf(d.Project)}, err
 }
 
+// A request is a pin as the core gives it, and as it is to be written.
+type request struct {
+	*ecosystems.Pin
+	want nugetconfig.Pin
+}
+
 func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	e, err := newEditor(d)
 	if err != nil {
 		return err
 	}
-	accepted := map[*ecosystems.Pin]nugetconfig.Pin{}
+	var requests []request
+	written := e.pins()
 	for _, pin := range pins {
-		want, problem := e.admit(pin)
-		if problem != nil {
+		want, problem := target(pin)
+		if problem := cmp.Or(problem, e.obstacle(pin.Package, written)); problem != nil {
 			pin.Refuse(problem)
-			continue
-		}
-		accepted[pin] = want
-		if err := e.writeSource(pin, want); err != nil {
-			return err
+		} else {
+			requests = append(requests, request{Pin: pin, want: want})
 		}
 	}
-	if len(accepted) == 0 {
+	requests = e.tryOut(requests)
+	if len(requests) == 0 {
 		return nil
+	}
+	if err := e.writeSources(requests); err != nil {
+		return err
 	}
 	if err := e.writeSharedSettings(); err != nil {
 		return err
 	}
-	return e.writeHashes(pins, accepted)
+	return e.writeHashes(requests)
 }
 
-// admit returns the pin to write, or why it would not do.
-func (e editor) admit(pin *ecosystems.Pin) (nugetconfig.Pin, *ecosystems.Problem) {
-	want, problem := target(pin)
-	switch {
-	case problem != nil:
-		return want, problem
-	case len(e.unreadable) > 0:
-		return want, e.unreadable[0]
+// obstacle returns why the projects cannot take a pin of a release, whatever their settings.
+func (e editor) obstacle(pkg ecosystems.Package, written []nugetconfig.Pin) *ecosystems.Problem {
+	if len(e.unreadable) > 0 {
+		return e.unreadable[0]
 	}
-	if problem := e.conflict(pin.Package); problem != nil {
-		return want, problem.Fix("have all projects use one version, and restore")
+	if problem := e.conflict(pkg); problem != nil {
+		return problem.Fix("have all projects use one version, and restore")
 	}
-	if !e.uses(pin.Package) {
-		return want, diag.New(codes.VendorLockEntryNotFound, "no project resolves %s", pin.Package).Fix(runRestore)
+	if !e.uses(pkg) {
+		return diag.New(codes.VendorLockEntryNotFound, "no project resolves %s", pkg).Fix(runRestore)
 	}
-	for _, other := range e.pins() {
-		if strings.EqualFold(other.ID, want.ID) && !release.Same(release.New(other.ID, other.Version), pin.Package) {
-			return want, diag.New(codes.NuGetVersionConflict, "%s is still pinned at %s", other.ID, other.Version).
+	for _, other := range written {
+		if strings.EqualFold(other.ID, pkg.Name) && !release.Same(other.Release(), pkg) {
+			return diag.New(codes.NuGetVersionConflict, "%s is still pinned at %s", other.ID, other.Version).
 				Fix("run `socket-patch fix`")
 		}
 	}
-	return want, e.trial(want)
+	return nil
 }
 
 // target checks what the patch service has given, all of which goes into XML.
@@ -114,51 +118,59 @@ func target(pin *ecosystems.Pin) (nugetconfig.Pin, *ecosystems.Problem) {
 	return want, nil
 }
 
-// trial writes a pin into a copy of the configuration, and returns what would keep NuGet from following it.
-func (e editor) trial(want nugetconfig.Pin) *ecosystems.Problem {
-	b := *e.build
-	b.config = nugetconfig.File{File: new(*e.config.File)}
-	if err := b.replace(want); err != nil {
-		return diag.New(codes.LockUnread, "%w", err)
+// tryOut writes the pins into a copy of the configuration, and refuses those that NuGet would not follow there.
+func (e editor) tryOut(requests []request) (accepted []request) {
+	trial := *e.build
+	trial.config = nugetconfig.File{File: new(*e.config.File)}
+	var wanted []nugetconfig.Pin
+	for _, r := range requests {
+		wanted = append(wanted, r.want)
 	}
-	if problem := b.bypass(want, e.outside); problem != nil {
-		return problem
+	err := trial.config.Add(wanted...)
+	x := trial.inspector(e.outside)
+	for _, r := range requests {
+		problem := cmp.Or(x.bypass(r.want), x.unmappable(r.Package))
+		if err != nil {
+			problem = diag.New(codes.LockUnread, "%w", err)
+		}
+		if problem != nil {
+			r.Refuse(problem)
+		} else {
+			accepted = append(accepted, r)
+		}
 	}
-	for _, p := range b.projects {
-		// Until its first run, dotnet has not written the user's file, and so its default source cannot be mapped.
-		if !b.settingsIn(p.dir(), e.outside).HasOwnSource() && p.uses(release.New(want.ID, want.Version)) {
+	return accepted
+}
+
+// unmappable catches a machine on which dotnet has never run. Its default source is in no file until then.
+func (x inspector) unmappable(pkg ecosystems.Package) *ecosystems.Problem {
+	for _, p := range x.projects {
+		if p.uses(pkg) && !x.settings[p].HasOwnSource {
 			return diag.New(codes.NuGetSourceUnmapped, "no source is configured for %s, so none can be mapped", p.path).
-				Fix("run `dotnet restore` once, or name the sources in %s", b.config.Path)
+				Fix("run `dotnet restore` once, or name the sources in %s", x.config.Path)
 		}
 	}
 	return nil
 }
 
-// replace makes a pin the configuration's only one for its package.
-func (b *build) replace(want nugetconfig.Pin) error {
-	for _, old := range append(b.config.Pins(), want) {
-		if strings.EqualFold(old.ID, want.ID) {
-			if err := b.config.Remove(old.UUID); err != nil {
-				return err
-			}
+func (e editor) writeSources(requests []request) error {
+	var added []nugetconfig.Pin
+	written, settings := e.config.Pins(), nugetconfig.Merge(e.config)
+	for _, r := range requests {
+		if !slices.Contains(written, r.want) || e.damageOf(r.want, settings) != "" {
+			e.recordSource(r.Pin, r.want)
+			added = append(added, r.want)
 		}
 	}
-	return b.config.Add(want)
-}
-
-func (e editor) writeSource(pin *ecosystems.Pin, want nugetconfig.Pin) error {
-	if slices.Contains(e.config.Pins(), want) && e.damageOf(want) == "" {
-		return nil
-	}
-	e.recordSource(pin, want)
 	for _, p := range e.projects {
-		if p.lock == nil && p.uses(pin.Package) && len(e.d.Warnings) == 0 {
+		if p.lock == nil && slices.ContainsFunc(added, func(pin nugetconfig.Pin) bool { return p.uses(pin.Release()) }) {
 			e.d.Warn(diag.New(codes.VendorNuGetNoLockfile,
 				"%s has no %s, so a restore does not check the hashes of patched packages", p.path, msbuild.LockName).
 				Fix("set RestorePackagesWithLockFile to true, restore, and commit the lockfiles"))
+			break
 		}
 	}
-	return e.replace(want)
+	return e.config.Add(added...)
 }
 
 // writeSharedSettings stages the configuration, and before it the package folder without which no pin is safe.
@@ -183,15 +195,14 @@ func (e editor) writeSharedSettings() error {
 	return e.config.Save(e.d.Tx, txn.Secret())
 }
 
-func (e editor) writeHashes(pins []*ecosystems.Pin, accepted map[*ecosystems.Pin]nugetconfig.Pin) error {
+func (e editor) writeHashes(requests []request) error {
 	for _, lock := range e.locks() {
 		changes := lockChanges{Graph: lock}
-		for _, pin := range pins {
-			want, isAccepted := accepted[pin]
-			for _, use := range lock.Uses {
-				if isAccepted && release.Same(use.Package, pin.Package) && use.Hash.Str != want.Hash {
-					changes.set(use, locked{Resolved: use.Resolved.Str, Hash: want.Hash})
-					e.recordHash(pin, lock.Path, use, want.Hash)
+		for _, r := range requests {
+			for _, use := range lock.UsesOf(r.Package) {
+				if use.Hash.Str != r.want.Hash {
+					changes.set(use, locked{Resolved: use.Resolved.Str, Hash: r.want.Hash})
+					e.recordHash(r.Pin, lock.Path, use, r.want.Hash)
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/graph"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/release"
@@ -27,10 +28,8 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 	if b == nil || err != nil {
 		return nil, err
 	}
-	r := reader{build: b, pins: b.pins()}
-	if len(r.pins) > 0 {
-		r.damage = b.sharedDamage()
-	}
+	r, pins := reader{build: b}, b.pins()
+	r.readPins(pins)
 	if len(b.unreadable) > 0 {
 		r.lock.Opaque = b.unreadable[0]
 	}
@@ -45,9 +44,8 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 			r.add(p.path, p.assets)
 		}
 	}
-	for _, pin := range r.pins {
-		pkg := release.New(pin.ID, pin.Version)
-		if !slices.ContainsFunc(r.lock.Entries, func(e ecosystems.Entry) bool { return release.Same(e.Package, pkg) }) {
+	for _, pin := range pins {
+		if pkg := pin.Release(); !b.uses(pkg) {
 			r.lock.Entries = append(r.lock.Entries, r.entry(b.config.Path, graph.Use{Package: pkg}))
 		}
 	}
@@ -56,10 +54,26 @@ func (format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 
 type reader struct {
 	*build
-	pins []nugetconfig.Pin
-	// damage is what is wrong with all of them.
+	// pins has the first for each release, by its canonical spelling.
+	pins map[ecosystems.Package]checkedPin
+	lock ecosystems.Lock
+}
+
+type checkedPin struct {
+	nugetconfig.Pin
+	// damage says why it must be written again, if it must.
 	damage string
-	lock   ecosystems.Lock
+}
+
+func (r *reader) readPins(pins []nugetconfig.Pin) {
+	if len(pins) == 0 {
+		return
+	}
+	r.pins = map[ecosystems.Package]checkedPin{}
+	shared, settings := r.sharedDamage(), nugetconfig.Merge(r.config)
+	for _, pin := range slices.Backward(pins) {
+		r.pins[release.Canonical(pin.Release())] = checkedPin{Pin: pin, damage: cmp.Or(shared, r.damageOf(pin, settings))}
+	}
 }
 
 func (r *reader) add(file string, g *graph.Graph) {
@@ -75,8 +89,7 @@ func (r *reader) entry(file string, use graph.Use) ecosystems.Entry {
 		e.Key = use.Framework + "/" + e.Key
 	}
 	hash := use.Hash.Str
-	if pins := pinsOf(r.pins, use.Package); len(pins) > 0 {
-		pin := pins[0]
+	if pin, pinned := r.pins[release.Canonical(use.Package)]; pinned {
 		e.UUID = pin.UUID
 		e.Origin = ecosystems.Hosted
 		e.Location = pin.Source
@@ -84,7 +97,7 @@ func (r *reader) entry(file string, use graph.Use) ecosystems.Entry {
 			e.Origin = ecosystems.Vendored
 			e.Location = patch.VendorDir(release.Type, pin.UUID) + "/" + release.FileName(use.Package)
 		}
-		e.Stale = cmp.Or(r.damage, r.damageOf(pin))
+		e.Stale = pin.damage
 		if use.Resolved.Exists() && hash != pin.Hash {
 			e.Stale = cmp.Or(e.Stale, file+" does not have the hash of the patched package")
 		}
@@ -97,9 +110,7 @@ func (r *reader) entry(file string, use graph.Use) ecosystems.Entry {
 }
 
 func pinsOf(pins []nugetconfig.Pin, pkg ecosystems.Package) []nugetconfig.Pin {
-	return slices.DeleteFunc(slices.Clone(pins), func(pin nugetconfig.Pin) bool {
-		return !release.Same(release.New(pin.ID, pin.Version), pkg)
-	})
+	return index.Filter(pins, func(pin nugetconfig.Pin) bool { return release.Same(pin.Release(), pkg) })
 }
 
 // pins returns the configuration's pins, each with a version. For one of the reference client's, that is told from its
@@ -137,8 +148,7 @@ func (b *build) resolvedVersion(id string) string {
 }
 
 // damageOf says why a pin must be written again, if it must.
-func (b *build) damageOf(pin nugetconfig.Pin) string {
-	settings := nugetconfig.Merge(b.config)
+func (b *build) damageOf(pin nugetconfig.Pin, settings nugetconfig.Settings) string {
 	rival, hasRival := settings.Rival(pin)
 	_, mapped := settings.Mappings[pin.Key()]
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/graph"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/msbuild"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
-	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/release"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -32,19 +32,23 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err := e.restoreWholeConfig(pins); err != nil {
 		return err
 	}
+	var uuids []string
+	shared := sharedFolder(d.Project, e.settingsIn(".", e.outside))
 	for _, pin := range pins {
-		for _, old := range append(pinsOf(written, pin.Package), nugetconfig.Pin{UUID: pin.UUID}) {
-			if err := e.config.Remove(old.UUID); err != nil {
-				return err
-			}
+		uuids = append(uuids, pin.UUID)
+		for _, old := range pinsOf(written, pin.Package) {
+			uuids = append(uuids, old.UUID)
 		}
-		e.forget(pin)
-		if problem := e.patchedInCache(d.Project, pin.Package); problem != nil {
+		if problem := patchedInCache(d.Project.Disk, shared, pin.Package); problem != nil {
 			pin.Warn(problem)
 		}
 		if problem := e.failedRestore(pin.Package.Name); problem != nil {
 			pin.Warn(problem)
 		}
+	}
+	e.forget(pins)
+	if err := e.config.Remove(uuids...); err != nil {
+		return err
 	}
 	if err := e.config.Save(d.Tx, txn.Secret()); err != nil || len(e.config.Pins()) > 0 {
 		return err
@@ -52,11 +56,17 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	return e.removeFolder()
 }
 
-func (e editor) forget(pin *ecosystems.Pin) {
-	edits := e.d.Ledger.Edits(pin)
-	*edits = slices.DeleteFunc(*edits, func(edit ecosystems.Edit) bool {
-		return pin.Mode == ecosystems.Vendored || isHashOf(edit, pin.Package) || isSourceOf(edit, pin.Package)
-	})
+// forget goes by id alone, as a package has at most one pin.
+func (e editor) forget(pins []*ecosystems.Pin) {
+	hosted := map[string]bool{}
+	for _, pin := range pins {
+		if pin.Mode == ecosystems.Vendored {
+			*e.d.Ledger.Edits(pin) = nil
+		} else {
+			hosted[strings.ToLower(pin.Package.Name)] = true
+		}
+	}
+	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool { return hosted[idOf(edit)] })
 }
 
 func (e editor) removeFolder() error {
@@ -80,7 +90,9 @@ func (e editor) removeFolder() error {
 func (e editor) restoreWholeConfig(pins []*ecosystems.Pin) error {
 	var edits []ecosystems.Edit
 	for _, pin := range pins {
-		edits = append(edits, *e.d.Ledger.Edits(pin)...)
+		if pin.Mode == ecosystems.Vendored {
+			edits = append(edits, *e.d.Ledger.Edits(pin)...)
+		}
 	}
 	for range pins {
 		i := slices.IndexFunc(edits, func(edit ecosystems.Edit) bool {
@@ -103,15 +115,18 @@ type wayBack struct {
 	// patched has those of the patches. With anyPatched, there is a pin whose hash nothing records.
 	patched    []string
 	anyPatched bool
-	// cached is the published hash, if a package folder has it.
-	cached string
+	// cached returns the published hash, if a package folder has it.
+	cached func() string
 }
 
-func (e editor) wayBack(pin *ecosystems.Pin, written []nugetconfig.Pin) wayBack {
+func (e editor) wayBack(pin *ecosystems.Pin, written []nugetconfig.Pin, hosted []ecosystems.Edit) wayBack {
 	w := wayBack{pin: pin}
-	_, w.cached = e.publishedCopy(e.d.Project, pin.Package)
+	w.cached = sync.OnceValue(func() string {
+		_, hash := e.publishedCopy(e.d.Project, pin.Package)
+		return hash
+	})
 	// A merge may have left the edits in the other mode's ledger, and the reference client vendors over a hosted pin.
-	recorded := slices.Clone(e.d.Ledger.Hosted)
+	recorded := slices.Clone(hosted)
 	if wiring := e.d.Ledger.Vendored[pin.Package]; wiring != nil {
 		recorded = append(recorded, wiring.Edits...)
 	}
@@ -148,13 +163,14 @@ func (w wayBack) original(file string, n int, use graph.Use) locked {
 	case len(others) > 0:
 		return others[0]
 	}
-	return locked{Hash: w.cached}
+	return locked{Hash: w.cached()}
 }
 
 func (e editor) restoreHashes(pins []*ecosystems.Pin, written []nugetconfig.Pin) error {
+	hosted := index.By(e.d.Ledger.Hosted, idOf)
 	ways := make([]wayBack, len(pins))
 	for i, pin := range pins {
-		ways[i] = e.wayBack(pin, written)
+		ways[i] = e.wayBack(pin, written, hosted[strings.ToLower(pin.Package.Name)])
 	}
 	for _, lock := range e.locks() {
 		changes := lockChanges{Graph: lock}
@@ -170,8 +186,7 @@ func (e editor) restoreHashes(pins []*ecosystems.Pin, written []nugetconfig.Pin)
 
 func (w wayBack) restore(lock *lockChanges) {
 	complete := true
-	uses := index.Filter(lock.Uses, func(use graph.Use) bool { return release.Same(use.Package, w.pin.Package) })
-	for n, use := range uses {
+	for n, use := range lock.UsesOf(w.pin.Package) {
 		if w.anyPatched || slices.Contains(w.patched, use.Hash.Str) {
 			was := w.original(lock.Path, n, use)
 			lock.set(use, was)

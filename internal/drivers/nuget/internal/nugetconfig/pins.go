@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/release"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/xmlfile"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/text/xmledit"
@@ -57,6 +59,9 @@ type Pin struct {
 	Source string
 }
 
+// Release returns the one that is pinned.
+func (p Pin) Release() ecosystems.Package { return release.New(p.ID, p.Version) }
+
 // Key names the pin's source.
 func (p Pin) Key() string { return keyPrefix + p.UUID }
 
@@ -93,26 +98,44 @@ func (f File) Pins() (pins []Pin) {
 	return pins
 }
 
-// Add writes a pin last in each section, where no <clear /> follows it.
-func (f File) Add(pin Pin) error {
-	source := `<add key="` + pin.Key() + `" value="` + html.EscapeString(pin.Source) + `"`
-	if strings.HasPrefix(pin.Source, "http://") {
-		source += ` allowInsecureConnections="true"`
+// Add writes pins last in each section, where no <clear /> follows them. They replace any for the same packages.
+func (f File) Add(pins ...Pin) error {
+	var sourceLines, mappingLines, replaced []string
+	ids := map[string]bool{}
+	for _, pin := range pins {
+		source := `<add key="` + pin.Key() + `" value="` + html.EscapeString(pin.Source) + `"`
+		if strings.HasPrefix(pin.Source, "http://") {
+			source += ` allowInsecureConnections="true"`
+		}
+		sourceLines = append(sourceLines, source+" />")
+		mappingLines = append(mappingLines, mapping(pin.Key(), noteStart+pin.Version+" "+pin.Hash+noteEnd, pin.ID)...)
+		ids[strings.ToLower(pin.ID)] = true
 	}
-	if err := f.Append([]string{sources}, source+" />"); err != nil {
+	for _, old := range append(f.Pins(), pins...) {
+		if ids[strings.ToLower(old.ID)] {
+			replaced = append(replaced, old.UUID)
+		}
+	}
+	if err := f.removePins(replaced); err != nil {
 		return err
 	}
-	return f.addMapping(pin.Key(), noteStart+pin.Version+" "+pin.Hash+noteEnd, pin.ID)
+	if err := f.Append([]string{sources}, sourceLines...); err != nil {
+		return err
+	}
+	return f.Append([]string{mappings}, mappingLines...)
 }
 
 // AddCatchAll lets a source serve any package, as it did before the first pin turned mapping on.
-func (f File) AddCatchAll(key string) error { return f.addMapping(key, xmledit.AddedMark, "*") }
+func (f File) AddCatchAll(key string) error {
+	return f.Append([]string{mappings}, mapping(key, xmledit.AddedMark, "*")...)
+}
 
-func (f File) addMapping(key, comment, pattern string) error {
-	return f.Append([]string{mappings},
-		`<packageSource key="`+html.EscapeString(key)+`">`+comment,
-		"\t"+`<package pattern="`+pattern+`" />`,
-		"</packageSource>")
+func mapping(key, comment, pattern string) []string {
+	return []string{
+		`<packageSource key="` + html.EscapeString(key) + `">` + comment,
+		"\t" + `<package pattern="` + pattern + `" />`,
+		"</packageSource>",
+	}
 }
 
 // isCatchAll reports whether a mapping is still as AddCatchAll wrote it.
@@ -124,12 +147,19 @@ func (f File) isCatchAll(e *xmledit.Element) bool {
 // HasCatchAlls reports whether it was a pin that turned mapping on.
 func (f File) HasCatchAlls() bool { return len(xmlfile.Find(f.Root, f.isCatchAll)) > 0 }
 
-// Remove takes a patch's pin out. The catch-alls go with the last mapping that needs them.
-func (f File) Remove(uuid string) error {
-	err := f.RemoveEach(func(e *xmledit.Element) bool {
-		inSection := e.Parent.Name == sources || e.Parent.Name == mappings
-		return inSection && strings.EqualFold(e.Attr("key"), keyPrefix+uuid)
+func (f File) removePins(uuids []string) error {
+	keys := map[string]bool{}
+	for _, uuid := range uuids {
+		keys[keyPrefix+strings.ToLower(uuid)] = true
+	}
+	return f.RemoveEach(func(e *xmledit.Element) bool {
+		return (e.Parent.Name == sources || e.Parent.Name == mappings) && keys[strings.ToLower(e.Attr("key"))]
 	})
+}
+
+// Remove takes the pins of some patches out. The catch-alls go with the last mapping that needs them.
+func (f File) Remove(uuids ...string) error {
+	err := f.removePins(uuids)
 	needsThem := func(e *xmledit.Element) bool { return !f.isCatchAll(e) }
 	if err != nil || slices.ContainsFunc(f.Root.Get(mappings).All("packageSource"), needsThem) {
 		return err

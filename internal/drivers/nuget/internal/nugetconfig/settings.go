@@ -19,23 +19,37 @@ type Setting struct {
 	Key, Value string
 	// File is where it stands.
 	File string
-	// Patterns are a mapping's.
-	Patterns []string
 
-	isOurs bool
+	patterns []string
+	isOurs   bool
 }
 
 // Settings are the sections that hold in one directory, by key in lower case.
-type Settings struct{ Sources, Disabled, Mappings, Config map[string]Setting }
+type Settings struct {
+	Sources, Disabled, Mappings, Config map[string]Setting
+	// HasOwnSource is set if there is a source that is no pin's.
+	HasOwnSource bool
+
+	// byPattern has the mappings that hold each pattern, in lower case.
+	byPattern map[string][]Setting
+}
 
 // Merge gathers files, the farthest first.
 func Merge(files ...File) Settings {
-	return Settings{
-		Sources:  mergeSection(files, sources),
-		Disabled: mergeSection(files, "disabledPackageSources"),
-		Mappings: mergeSection(files, mappings),
-		Config:   mergeSection(files, "config"),
+	s := Settings{
+		Sources:   mergeSection(files, sources),
+		Disabled:  mergeSection(files, "disabledPackageSources"),
+		Mappings:  mergeSection(files, mappings),
+		Config:    mergeSection(files, "config"),
+		byPattern: map[string][]Setting{},
 	}
+	s.HasOwnSource = hasTheirs(s.Sources)
+	for _, mapping := range sorted(s.Mappings) {
+		for _, pattern := range mapping.patterns {
+			s.byPattern[pattern] = append(s.byPattern[pattern], mapping)
+		}
+	}
+	return s
 }
 
 func mergeSection(files []File, name string) map[string]Setting {
@@ -49,7 +63,7 @@ func mergeSection(files []File, name string) map[string]Setting {
 			setting := Setting{Key: e.Attr("key"), Value: e.Attr("value"), File: f.Path}
 			setting.isOurs = uuidIn(setting.Key) != "" || f.isCatchAll(e)
 			for _, pattern := range e.All("package") {
-				setting.Patterns = append(setting.Patterns, strings.TrimSpace(pattern.Attr("pattern")))
+				setting.patterns = append(setting.patterns, strings.ToLower(strings.TrimSpace(pattern.Attr("pattern"))))
 			}
 			merged[strings.ToLower(setting.Key)] = setting
 		}
@@ -57,11 +71,8 @@ func mergeSection(files []File, name string) map[string]Setting {
 	return merged
 }
 
-// HasOwnSource reports whether there is a source that is no pin's.
-func (s Settings) HasOwnSource() bool { return hasTheirs(s.Sources) }
-
 func hasTheirs(section map[string]Setting) bool {
-	return slices.ContainsFunc(sorted(section), func(item Setting) bool { return !item.isOurs })
+	return slices.ContainsFunc(slices.Collect(maps.Values(section)), func(item Setting) bool { return !item.isOurs })
 }
 
 func sorted(section map[string]Setting) []Setting {
@@ -83,9 +94,8 @@ func (s Settings) CutOff() (cut []Setting) {
 
 // Rival returns a mapping that names a pin's very id for another source. NuGet takes whichever answers first.
 func (s Settings) Rival(pin Pin) (Setting, bool) {
-	for _, mapping := range sorted(s.Mappings) {
-		names := func(pattern string) bool { return strings.EqualFold(pattern, pin.ID) }
-		if !strings.EqualFold(mapping.Key, pin.Key()) && slices.ContainsFunc(mapping.Patterns, names) {
+	for _, mapping := range s.byPattern[strings.ToLower(pin.ID)] {
+		if !strings.EqualFold(mapping.Key, pin.Key()) {
 			return mapping, true
 		}
 	}

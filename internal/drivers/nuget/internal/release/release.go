@@ -26,7 +26,7 @@ func Canonical(pkg ecosystems.Package) ecosystems.Package {
 
 // Same reports whether two spellings are one release.
 func Same(a, b ecosystems.Package) bool {
-	return strings.EqualFold(a.Name, b.Name) && Normalize(a.Version) == Normalize(b.Version)
+	return strings.EqualFold(a.Name, b.Name) && (a.Version == b.Version || Normalize(a.Version) == Normalize(b.Version))
 }
 
 // Normalize gives a version lower case and three numbers, or four if the last is not zero. Build metadata goes.

@@ -93,6 +93,9 @@ func (f *File) Set(text string) error {
 
 // Append puts lines last in a section, or in the root. A tab stands for one level.
 func (f *File) Append(section []string, lines ...string) error {
+	if len(lines) == 0 {
+		return nil
+	}
 	text, err := xmledit.Add(f.Text, section, xmledit.Last, lines...)
 	if err != nil {
 		return fmt.Errorf("edit %s: %w", f.Path, err)
@@ -107,7 +110,17 @@ func (f *File) RemoveEach(chosen func(*xmledit.Element) bool) error {
 		if len(found) == 0 {
 			return nil
 		}
-		text, err := splice.Apply(f.Text, found[0].Remove(f.Text, false))
+		// Only the last in a section can leave that empty, so the others go in one pass.
+		var edits []splice.Edit
+		for i, e := range found[1:] {
+			if found[i].Parent == e.Parent {
+				edits = append(edits, found[i].Cut(f.Text))
+			}
+		}
+		if len(edits) == 0 {
+			edits = append(edits, found[0].Remove(f.Text, false))
+		}
+		text, err := splice.Apply(f.Text, edits...)
 		if err == nil {
 			err = f.Set(text)
 		}
