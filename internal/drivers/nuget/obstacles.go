@@ -9,6 +9,7 @@ import (
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/disk"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/msbuild"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/release"
@@ -106,8 +107,25 @@ func (x inspector) bypass(pin nugetconfig.Pin) *ecosystems.Problem {
 		if !p.uses(pkg) {
 			continue
 		}
-		if problem := cmp.Or(x.overridden[p], overridingSetting(p, pin, x.settings[p])); problem != nil {
+		problem := cmp.Or(x.overridden[p], overridingSetting(p, pin, x.settings[p]), x.shadowed(p, pkg))
+		if problem != nil {
 			return problem
+		}
+	}
+	return nil
+}
+
+// shadowed returns a problem if a fallback folder has the release. The last restore knows of those that MSBuild adds.
+func (x inspector) shadowed(p *project, pkg ecosystems.Package) *ecosystems.Problem {
+	folders := x.settings[p].FallbackDirs()
+	if p.assets != nil && len(p.assets.Folders) > 1 {
+		folders = append(folders, p.assets.Folders[1:]...)
+	}
+	for _, folder := range folders {
+		dir := path.Join(disk.Name(folder), release.Dir(pkg))
+		if _, err := x.fsys.Stat(dir); err == nil {
+			return ignored("%s is in a fallback folder, which comes before the pin's source", dir).
+				Fix("delete that directory, or stop using the fallback folder and restore")
 		}
 	}
 	return nil

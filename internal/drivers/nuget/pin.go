@@ -146,8 +146,8 @@ func (e editor) tryOut(requests []request) (accepted []request) {
 func (x inspector) unmappable(pkg ecosystems.Package) *ecosystems.Problem {
 	for _, p := range x.projects {
 		if p.uses(pkg) && !x.settings[p].HasOwnSource {
-			return diag.New(codes.NuGetSourceUnmapped, "no source is configured for %s, so none can be mapped", p.path).
-				Fix("run `dotnet restore` once, or name the sources in %s", x.config.Path)
+			return diag.New(codes.NuGetSourceUnmapped, "no source is configured for %s, so none can be mapped",
+				p.path).Fix("run `dotnet restore` once, or name the sources in %s", x.config.Path)
 		}
 	}
 	return nil

@@ -72,7 +72,8 @@ func (r *reader) readPins(pins []nugetconfig.Pin) {
 	r.pins = map[ecosystems.Package]checkedPin{}
 	shared, settings := r.sharedDamage(), nugetconfig.Merge(r.config)
 	for _, pin := range slices.Backward(pins) {
-		r.pins[release.Canonical(pin.Release())] = checkedPin{Pin: pin, damage: cmp.Or(shared, r.damageOf(pin, settings))}
+		damage := cmp.Or(shared, r.damageOf(pin, settings))
+		r.pins[release.Canonical(pin.Release())] = checkedPin{Pin: pin, damage: damage}
 	}
 }
 

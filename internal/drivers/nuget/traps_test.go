@@ -88,6 +88,11 @@ func TestObstaclesRefuseAPinAndFailStatus(t *testing.T) {
 		"requires signed packages": {
 			"../nuget.config": config(`<config><add key="signatureValidationMode" value="require" /></config>`),
 		},
+		"in a fallback folder": {
+			"../nuget.config": config(`<fallbackPackageFolders><add key="a" value="offline" />` +
+				`</fallbackPackageFolders>`),
+			"../offline/leaf/1.0.0/leaf.nuspec": "",
+		},
 		"takes no pin":         {"old/packages.config": `<packages><package id="Leaf" version="1.0.0" /></packages>`},
 		"read on some systems": {"src/Nuget.config": config("")},
 		"does not know":        {"lib/lib.csproj": csproj(""), "lib/packages.lock.json": `{"version": 9}`},

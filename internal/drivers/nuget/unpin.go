@@ -66,7 +66,8 @@ func (e editor) forget(pins []*ecosystems.Pin) {
 			hosted[strings.ToLower(pin.Package.Name)] = true
 		}
 	}
-	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, func(edit ecosystems.Edit) bool { return hosted[idOf(edit)] })
+	isSpent := func(edit ecosystems.Edit) bool { return hosted[idOf(edit)] }
+	e.d.Ledger.Hosted = slices.DeleteFunc(e.d.Ledger.Hosted, isSpent)
 }
 
 func (e editor) removeFolder() error {

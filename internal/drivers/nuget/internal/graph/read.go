@@ -38,7 +38,8 @@ func readJSON(
 		return nil, err
 	}
 	if !slices.Contains(versions, version.Int()) {
-		return nil, diag.New(codes.LockUnread, "%s has version %q, which this program does not know", name, version.Raw).
+		return nil, diag.New(codes.LockUnread, "%s has version %q, which this program does not know",
+			name, version.Raw).
 			Fix("update socket-patch")
 	}
 	return g, nil
@@ -85,7 +86,7 @@ func (g *Graph) addLocked(framework, id string, w *jsonedit.Walker) {
 
 // ReadAssets reads a project.assets.json.
 func ReadAssets(fsys fs.FS, name string) (*Graph, error) {
-	return readJSON(fsys, name, []int64{3}, func(g *Graph, key string, w *jsonedit.Walker) {
+	return readJSON(fsys, name, []int64{3, 4}, func(g *Graph, key string, w *jsonedit.Walker) {
 		switch key {
 		case "targets":
 			w.Object(func(string) {

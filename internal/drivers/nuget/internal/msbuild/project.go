@@ -23,7 +23,7 @@ type Project struct {
 	References []Reference
 
 	properties map[string][]Property // by name in lower case
-	// versions has what <PackageVersion> and Update give each id, in lower case.
+	// central and updates have what <PackageVersion> and Update give each id, in lower case.
 	central, updates map[string][]string
 }
 
@@ -143,7 +143,7 @@ func (e evaluation) addItem(file string, item *xmledit.Element) {
 		case id == "":
 		case item.Name == "PackageVersion":
 			e.central[key] = append(e.central[key], version)
-		case item.Name != "PackageReference":
+		case item.Name != "PackageReference" && item.Name != "GlobalPackageReference":
 		case item.Attr("Include") != "":
 			certain := file == e.main && isCertain(item) && !strings.ContainsAny(id, "$@%")
 			e.References = append(e.References, Reference{ID: id, File: file, Certain: certain, version: version})

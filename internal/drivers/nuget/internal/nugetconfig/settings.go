@@ -26,7 +26,7 @@ type Setting struct {
 
 // Settings are the sections that hold in one directory, by key in lower case.
 type Settings struct {
-	Sources, Disabled, Mappings, Config map[string]Setting
+	Sources, Disabled, Mappings, Fallbacks, Config map[string]Setting
 	// HasOwnSource is set if there is a source that is no pin's.
 	HasOwnSource bool
 
@@ -40,6 +40,7 @@ func Merge(files ...File) Settings {
 		Sources:   mergeSection(files, sources),
 		Disabled:  mergeSection(files, "disabledPackageSources"),
 		Mappings:  mergeSection(files, mappings),
+		Fallbacks: mergeSection(files, "fallbackPackageFolders"),
 		Config:    mergeSection(files, "config"),
 		byPattern: map[string][]Setting{},
 	}
@@ -103,17 +104,23 @@ func (s Settings) Rival(pin Pin) (Setting, bool) {
 }
 
 // Dir returns the directory that a setting of <config> names, or "".
-func (s Settings) Dir(key string) string {
-	setting := s.Config[strings.ToLower(key)]
+func (s Settings) Dir(key string) string { return s.Config[strings.ToLower(key)].dir() }
+
+// FallbackDirs returns the package folders that NuGet reads after its own, and before any source.
+func (s Settings) FallbackDirs() (dirs []string) {
+	for _, setting := range sorted(s.Fallbacks) {
+		dirs = append(dirs, setting.dir())
+	}
+	return dirs
+}
+
+func (setting Setting) dir() string {
 	dir := strings.ReplaceAll(setting.Value, `\`, "/")
-	if dir == "" || IsAbs(dir) {
+	if dir == "" || path.IsAbs(dir) || strings.Index(dir, ":/") == 1 {
 		return dir
 	}
 	return path.Join(path.Dir(setting.File), dir)
 }
-
-// IsAbs reports whether a slash-separated path is absolute on some system.
-func IsAbs(name string) bool { return path.IsAbs(name) || strings.Index(name, ":/") == 1 }
 
 // Above returns the files of the directories above a project, the farthest first.
 func Above(fsys fs.FS, root string) (files []File) {
