@@ -56,8 +56,9 @@ func locate(r driver.Registry, e ecosystems.Entry) (ecosystems.Entry, error) {
 	}
 	dir, hash := b.publishedCopy(r.Project, e.Package)
 	for _, c := range r.Copies {
-		if _, isPatched := originOf(r.Disk, c.Dir); dir == "" && !isPatched && release.Same(c.Package, e.Package) {
-			dir = c.Dir // of a packages.config, for which no hash is noted
+		isListed := !strings.HasSuffix(c.Dir, "/"+release.Dir(c.Package)) && c.Owner != ecosystems.Source
+		if dir == "" && isListed && release.Same(c.Package, e.Package) {
+			dir = c.Dir // of a packages.config, which takes no pin
 		}
 	}
 	if dir == "" {

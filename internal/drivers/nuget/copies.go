@@ -19,7 +19,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/release"
 	"github.com/socketpatch/socket-patch/internal/patch"
-	"github.com/socketpatch/socket-patch/txn"
 )
 
 // metadataName is the file in which NuGet notes where a copy came from.
@@ -247,14 +246,3 @@ func globalInstalls(p ecosystems.Project) (installs driver.Installs, _ error) {
 }
 
 func isFile(entry fs.DirEntry) bool { return !entry.IsDir() }
-
-// Touched changes nothing: a restore checks a copy's recorded hash, never its files.
-func (eco) Touched(d *ecosystems.Draft, c ecosystems.Copy, _ []string, _ ...txn.Option) (ecosystems.Sidecar, error) {
-	if _, err := d.Stat(path.Join(c.Dir, signatureName)); err != nil {
-		return ecosystems.Sidecar{}, nil
-	}
-	advice := diag.New(codes.NuGetSignedPackageTampered,
-		"%s is signed, and the signature covers only its published files", c.Package).
-		Fix("nothing is needed, unless you check installed files against signatures")
-	return ecosystems.Sidecar{Advice: advice}, nil
-}

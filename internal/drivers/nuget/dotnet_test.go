@@ -1,9 +1,12 @@
 package nuget_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -83,6 +86,50 @@ func TestUpgradesWithDotnet(t *testing.T) {
 		p.Try("fix", "--yes")
 		l.builds(p, "patched")
 		p.Run("status")
+	}
+}
+
+// A folder is used again when its pins are back, whatever has happened to it meanwhile.
+func TestRemoveAndCheckoutWithDotnet(t *testing.T) {
+	testkit.Slow(t)
+	testkit.MatrixOnly(t)
+	l := newLab(t, "8")
+	p := l.project(testkit.Files{"app.csproj": csproj("", "Mid", "1.0.0"), ".gitignore": usualIgnores})
+	git(p, "init")
+	git(p, "config", "user.name", "test")
+	git(p, "config", "user.email", "test@example.com")
+	programs := []string{filepath.Dir(l.dotnet), filepath.Dir(testkit.Binary(t)), os.Getenv("PATH")}
+	shell := p.With("PATH="+strings.Join(programs, string(os.PathListSeparator)), "GIT_EDITOR=echo patch >")
+	shell.Exec("sh", "-ec", manual.Example(t, "docs/dotnet.md", ".NET and NuGet"))
+	p.Run("remove", l.fix.UUID, "--yes")
+	git(p, "reset", "--hard")
+	l.builds(p, "patched")
+
+	p.Write(testkit.Files{"app.csproj": csproj("", "Mid", "1.0.0", "Leaf", "1.0.1")})
+	shell.Exec("sh", "-ec", manual.Example(t, "docs/dotnet.md", "Upgrading a pinned package"))
+	l.builds(p, "patched")
+	p.Run("status")
+}
+
+// Two frameworks that differ only in name make .NET 10 write version 3 of the lockfile.
+func TestAliasesWithDotnet(t *testing.T) {
+	testkit.Slow(t)
+	testkit.MatrixOnly(t)
+	l := newLab(t, "10")
+	const aliases = `<TargetFramework /><TargetFrameworks>a;b</TargetFrameworks>
+<TargetFrameworkIdentifier>.NETCoreApp</TargetFrameworkIdentifier>
+<TargetFrameworkVersion>v10.0</TargetFrameworkVersion>
+<TargetFrameworkMoniker>.NETCoreApp,Version=v10.0</TargetFrameworkMoniker>
+<_TargetFrameworkVersionWithoutV>10.0</_TargetFrameworkVersionWithoutV>`
+	p := l.project(testkit.Files{"app.csproj": csproj(withLock+aliases, "Mid", "1.0.0")})
+	p.Exec(l.dotnet, "restore")
+	if lock := p.Read("packages.lock.json"); !strings.Contains(lock, `"version": 3`) {
+		t.Fatalf("the lockfile is of another version:\n%s", lock)
+	}
+	p.Run("scan", "--mode", "hosted", "--yes")
+	p.Exec(l.dotnet, "restore", "--locked-mode")
+	if said := p.Run("status").Stdout; !strings.Contains(said, "1/1") {
+		t.Errorf("no patched copy is restored:\n%s", said)
 	}
 }
 

@@ -25,6 +25,9 @@ func TestHistoriesWithDotnet(t *testing.T) {
 	known := []string{
 		"start indirect; branch; socket-patch get leaf --mode hosted; checkout; " +
 			"socket-patch get mid --mode vendored; merge ours; socket-patch rollback",
+		// One branch upgrades what the other pins.
+		"start direct; branch; socket-patch get leaf --mode vendored; checkout; bump leaf 1.1.0; merge ours",
+		"start indirect; socket-patch scan --mode hosted; bump mid 1.1.0; remove mid; add leaf 1.0.0",
 	}
 	for name, properties := range map[string]string{"locked": withLock, "unlocked": ""} {
 		t.Run(name, func(t *testing.T) {

@@ -163,7 +163,8 @@ func (e editor) writeSources(requests []request) error {
 		}
 	}
 	for _, p := range e.projects {
-		if p.lock == nil && slices.ContainsFunc(added, func(pin nugetconfig.Pin) bool { return p.uses(pin.Release()) }) {
+		isUsed := func(pin nugetconfig.Pin) bool { return p.uses(pin.Release()) }
+		if p.lock == nil && slices.ContainsFunc(added, isUsed) {
 			e.d.Warn(diag.New(codes.VendorNuGetNoLockfile,
 				"%s has no %s, so a restore does not check the hashes of patched packages", p.path, msbuild.LockName).
 				Fix("set RestorePackagesWithLockFile to true, restore, and commit the lockfiles"))

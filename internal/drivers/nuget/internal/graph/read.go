@@ -47,12 +47,15 @@ func readJSON(
 
 // ReadLock reads a packages.lock.json.
 func ReadLock(fsys fs.FS, name string) (*Graph, error) {
-	return readJSON(fsys, name, []int64{1, 2}, func(g *Graph, key string, w *jsonedit.Walker) {
-		if key == "dependencies" {
-			w.Object(func(framework string) {
-				w.Object(func(id string) { g.addLocked(framework, id, w) })
-			})
-		}
+	return readJSON(fsys, name, []int64{1, 2, 3}, func(g *Graph, key string, w *jsonedit.Walker) {
+		// Version 3 has FRAMEWORK.dependencies, where the others have dependencies.FRAMEWORK.
+		w.Object(func(inner string) {
+			framework := key
+			if key == "dependencies" {
+				framework = inner
+			}
+			w.Object(func(id string) { g.addLocked(framework, id, w) })
+		})
 	})
 }
 
