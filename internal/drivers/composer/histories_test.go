@@ -19,7 +19,9 @@ func TestHistoriesWithComposer(t *testing.T) {
 	testkit.Tool(t, "composer")
 	histories.Run(t, histories.Manager{
 		Steps: &steps{}, Selection: histories.Single, OwnPatches: true, Histories: 2,
-		Hook: []string{"apply", "--offline", "--silent", "--ecosystems", "composer"},
+		Hook: []string{"apply", "--silent", "--ecosystems", "composer", "--require-manifest"},
+		// The hook must fetch the contents that vendored mode did not store.
+		Known: []string{"start exact; socket-patch scan --mode vendored; socket-patch vendor --revert"},
 	})
 }
 

@@ -22,8 +22,9 @@ const (
 	apply = "socket-patch apply"
 	// referenceHook is the reference client's.
 	referenceHook = apply + " --offline --silent --ecosystems composer"
-	// ourHook also fails an install that has left the patches behind.
-	ourHook = referenceHook + " --require-manifest"
+	// ourHook also fails an install that has left the patches behind. It may
+	// download, since a patch that was vendored before has no contents in .socket.
+	ourHook = apply + " --silent --ecosystems composer --require-manifest"
 
 	afterInstall = "post-install-cmd"
 	afterUpdate  = "post-update-cmd"
