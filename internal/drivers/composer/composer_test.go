@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -234,4 +235,10 @@ func TestTakeoverFromTheReferenceClient(t *testing.T) {
 		l.Run("remove", l.mid.UUID, "--yes")
 		l.unchanged()
 	})
+}
+
+func TestExampleInTheManual(t *testing.T) {
+	l := newLab(t)
+	l.With("SOCKET_YES=1").Exec("sh", "-ec", manual.Example(t, "docs/php.md", "PHP and Composer"))
+	loads(l.Project, "patched")
 }
