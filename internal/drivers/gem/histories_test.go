@@ -12,11 +12,21 @@ import (
 
 func TestHistoriesWithBundler(t *testing.T) {
 	testkit.Slow(t)
+	known := testkit.Versions(
+		// The patch follows an upgrade that its pin held back, and is then obsolete.
+		"start direct; socket-patch get leaf --mode hosted; bump leaf 1.0.1; bump leaf ^1.1.0",
+		"start indirect; socket-patch scan --mode vendored; bump mid ^1.1.0",
+		"start indirect; socket-patch scan --mode hosted; add leaf ^1.0.1; remove mid",
+		// The user asks for just the pinned version, and that outlasts the pin.
+		"start shared; socket-patch get mid --mode vendored; add mid 1.0.0; socket-patch vendor --revert",
+		"start direct; branch; socket-patch get leaf --mode vendored; checkout; add mid ^1.0.0; merge theirs",
+	)
 	for _, version := range rubies() {
 		t.Run(version, func(t *testing.T) {
 			histories.Run(t, histories.Manager{
 				Steps: bundlerSteps{installRuby(t, version)}, Selection: histories.Single,
-				Hook: strings.Fields("apply --ecosystems gem --offline --silent"), OwnPatches: true, Histories: 1,
+				Hook: strings.Fields("apply --ecosystems gem --silent"), OwnPatches: true,
+				Histories: 1, Known: known,
 			})
 		})
 	}
@@ -123,13 +133,17 @@ func (s bundlerSteps) bundle(p *histories.Project, args ...string) error {
 	return p.Do(s.ruby.program("bundle"), args...)
 }
 
-// Add edits a declaration that is there, since `bundle add` refuses to.
+// Add edits the Gemfile where `bundle add` would refuse a second declaration.
 func (s bundlerSteps) Add(p *histories.Project, name string, r histories.Range) error {
-	if _, asked := s.Asks(p)[name]; !asked {
+	gemfile := p.Read("Gemfile")
+	switch _, asked := s.Asks(p)[name]; {
+	case asked:
+		_ = s.Bump(p, name, r) // which cannot fail
+	case strings.Contains(gemfile, `gem "`+name+`"`):
+		p.Write(testkit.Files{"Gemfile": gemfile + declare(name, r) + "\n"})
+		makeWay(p)
+	default:
 		return s.bundle(p, "add", name, "--version", strings.Join(requirement(r), ", "))
-	}
-	if err := s.Bump(p, name, r); err != nil {
-		return err
 	}
 	return s.Install(p)
 }
@@ -137,7 +151,16 @@ func (s bundlerSteps) Add(p *histories.Project, name string, r histories.Range) 
 func (bundlerSteps) Bump(p *histories.Project, name string, r histories.Range) error {
 	old := regexp.MustCompile(`gem "` + name + `"(, "[^"]*")*`)
 	p.Write(testkit.Files{"Gemfile": old.ReplaceAllLiteralString(p.Read("Gemfile"), declare(name, r))})
+	makeWay(p)
 	return nil
+}
+
+// makeWay upgrades as the manual says. Without it Bundler would refuse most upgrades, and they would show nothing.
+func makeWay(p *histories.Project) {
+	program := testkit.Binary(p.T)
+	if said, err := p.Output(program, "status"); err != nil && strings.Contains(said, "`socket-patch fix`") {
+		_ = p.Do(program, "fix", "--yes") // if it fails, so does the install
+	}
 }
 
 func (s bundlerSteps) Update(p *histories.Project, name string) error {

@@ -138,7 +138,8 @@ func (f *File) Unpin(d *Declaration, pinnedVersion, original, pinned string) (re
 	requirements := f.cut(d.requirements.start, d.requirements.end)
 	before := Parse(original)
 	was := Named(before.Gems, d.Name)
-	untouched := version.Canonical(version.Exact(d.Requirements)) == version.Canonical(pinnedVersion)
+	// Pin writes the bare version. With an operator, even "=", it is the user's.
+	untouched := version.Canonical(strings.Join(d.Requirements, ",")) == version.Canonical(pinnedVersion)
 	if len(was) > 0 && untouched {
 		requirements = before.cut(was[0].requirements.start, was[0].requirements.end)
 		restored = true

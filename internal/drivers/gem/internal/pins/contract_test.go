@@ -30,6 +30,10 @@ func TestContract(t *testing.T) {
 	})
 }
 
+func BenchmarkPins(b *testing.B) {
+	contract.Growth(b, contract.Fixture{Format: Format{}, Generate: generate, Install: install, Publish: publish})
+}
+
 func publish(p *contract.Patch) {
 	p.URL = "https://patches.example/patch-registry/gem/grant/" + p.UUID + "/"
 	p.Override = &ecosystems.Override{Kind: "rubygems-compact-index", IndexURL: p.URL}

@@ -23,14 +23,18 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		edits := d.Ledger.Edits(pin)
 		p.unpin(pin, *edits)
 		// Hosted edits go by the gem's name, and may by now be those of another version.
-		inUse := slices.ContainsFunc(p.Entries(), func(e ecosystems.Entry) bool {
-			return e.Package.Name == pin.Package.Name && e.Origin == ecosystems.Hosted
-		})
-		if pin.Mode == ecosystems.Vendored || !inUse {
+		if pin.Mode == ecosystems.Vendored || !p.isHosted(pin.Package.Name) {
 			forget(edits, pin.Package.Name)
 		}
 	}
 	return p.save(d.Tx)
+}
+
+// isHosted reports whether either file takes any version of a gem from a patch server.
+func (p *Project) isHosted(name string) bool {
+	declared := func(d *gemfile.Declaration) bool { return declaredAt(d).origin == ecosystems.Hosted }
+	locked := func(s *lockfile.Spec) bool { return lockedAt(s.Source).origin == ecosystems.Hosted }
+	return slices.ContainsFunc(p.Declarations(name), declared) || slices.ContainsFunc(p.Lock.Named(name), locked)
 }
 
 // pinnedDeclaration returns the one that pins a release in a mode, or nil.

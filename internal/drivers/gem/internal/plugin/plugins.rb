@@ -26,7 +26,7 @@ module SocketPatchHook
     program = ENV.fetch("SOCKET_PATCH_BIN", "")
     program = "socket-patch" if program.empty?
     env = Bundler.original_env.merge("SOCKET_PATCH_IN_HOOK" => "1")
-    arguments = %w[apply --ecosystems gem --offline --silent --cwd] << @root
+    arguments = %w[apply --ecosystems gem --silent --cwd] << @root
     applied = system(env, program, *arguments, unsetenv_others: true)
     return if applied
 
