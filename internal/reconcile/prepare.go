@@ -115,7 +115,7 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	if j.Files == Patched && j.Pin == Unpinned && j.eco != nil {
+	if (j.Files == Patched || p.leavesToHook(j)) && j.Pin == Unpinned && j.eco != nil {
 		p.takeBlobsFromArtifact(j)
 		if j.Was.Mode == driver.Native { // which stores no whole file
 			p.takeBlobsFromCopies(j)
@@ -132,6 +132,13 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 	}
 	j.ifWithdrawn = recordOnly
 	return nil
+}
+
+// leavesToHook reports whether a job takes away an artifact and leaves its record in the manifest. An install hook
+// then applies that patch, perhaps offline, so it needs the contents that the artifact held.
+func (p *planner) leavesToHook(j *job) bool {
+	return j.Pin == Unpinned && j.Record == 0 && j.Was.Mode == driver.Vendored && j.eco != nil && j.eco.Hooks != nil &&
+		p.Manifest.Patches[j.Patch.PURL].UUID == j.Patch.UUID
 }
 
 // surveyAsUnpinned finds the copies again as they will be without the pins

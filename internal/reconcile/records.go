@@ -43,6 +43,10 @@ func (p *planner) stageManifest() (map[string]patch.Record, error) {
 			if err := p.save(j, records); err != nil {
 				return nil, err
 			}
+		case j.active() && p.leavesToHook(j):
+			if err := p.stageBlobs(j); err != nil {
+				return nil, err
+			}
 		}
 	}
 	gains := slices.ContainsFunc(p.jobs, func(j *job) bool { return j.Saved })
@@ -74,6 +78,10 @@ func (p *planner) save(j *job, records map[string]patch.Record) error {
 	if j.mode() != driver.Agent && j.Pin != 0 && !j.own() { // the archive has the contents
 		return nil
 	}
+	return p.stageBlobs(j)
+}
+
+func (p *planner) stageBlobs(j *job) error {
 	for _, hash := range slices.Sorted(maps.Keys(j.Patch.Blobs)) {
 		name := p.Manifest.Beside(manifest.Blobs, hash)
 		if err := p.tx.WriteFrom(name, disk.Seal(j.Patch.Blobs[hash]), phase(true)); err != nil {

@@ -20,11 +20,14 @@ func TestHistoriesWithUV(t *testing.T) {
 	histories.Run(t, histories.Manager{
 		Steps:     uvSteps{uv: testkit.PyPITool(t, "uv", "0.13.15", "uv"), python: strings.TrimSpace(python.Stdout)},
 		Selection: histories.Single, OwnPatches: true, Histories: 4,
-		Known: []string{ // the install is from another branch's lock
+		Known: []string{
+			// The hook is offline, and the artifact had the only copy of the patched file.
+			"start direct hooked; socket-patch scan --mode vendored; socket-patch vendor --revert",
+			// The install is from another branch's lock.
 			"start direct; socket-patch scan --mode hosted; add leaf 1.0.1 unheeded; checkout; " +
 				"socket-patch scan --mode vendored unheeded",
 		},
-		Hook: []string{"apply", "--silent", "--ecosystems", "pypi"},
+		Hook: []string{"apply", "--offline", "--silent", "--ecosystems", "pypi"},
 	})
 }
 
