@@ -214,6 +214,9 @@ func (b *build) unrestored() (problems []*ecosystems.Problem) {
 		case g == nil && b.tree.IsRestoredAtRoot(p.path) && (p.IsSDK || len(p.References) > 0):
 			problems = append(problems, diag.New(codes.PackagesUnlisted,
 				"%s has no %s and has not been restored", p.path, msbuild.LockName).Fix("%s", remedy))
+		case g != nil && g.Failed:
+			problems = append(problems, diag.New(codes.PackagesUnlisted,
+				"the last restore of %s failed, so not all its packages are known", p.path).Fix("%s", remedy))
 		case g != nil && p.changedReference() != "":
 			problems = append(problems, diag.New(codes.PackagesUnlisted,
 				"%s does not have %s as %s now asks for it", g.Path, p.changedReference(), p.path).Fix("%s", remedy))

@@ -1,6 +1,8 @@
 package nuget
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/graph"
 	"github.com/socketpatch/socket-patch/internal/drivers/nuget/internal/nugetconfig"
 )
 
@@ -48,6 +51,12 @@ func (x inspector) doubt(pkg ecosystems.Package, pins []nugetconfig.Pin) (driver
 		return 0, nil // the survey names what is not known
 	}
 	for _, p := range x.projects {
+		// A package that could not be had may be the one that needs the release.
+		for _, id := range slices.Sorted(maps.Keys(cmp.Or(p.graph(), &graph.Graph{}).Needs)) {
+			if p.failedOn(id) {
+				return driver.Unreadable, x.failedRestore(id)
+			}
+		}
 		hasFeed := func(feed string) bool { return strings.Contains(strings.ToLower(feed), pins[0].UUID) }
 		switch {
 		case p.assets == nil:

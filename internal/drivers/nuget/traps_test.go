@@ -166,6 +166,23 @@ func TestWhatIsNotRestoredIsUnknown(t *testing.T) {
 	}
 }
 
+func TestAFailedRestoreDropsNoPatch(t *testing.T) {
+	const lock = `{"version": 1, "dependencies": {"net8.0": {"Mid": {"type": "Direct", "requested": "[1.0.0, )",
+"resolved": "1.0.0", "dependencies": {"Missing": "1.0.0"}}}}}`
+	const assets = `{"version": 4, "logs": [{"code": "NU1101", "level": "Error"}]}`
+	for said, files := range map[string]testkit.Files{
+		"--force-evaluate":   {"src/app/packages.lock.json": lock},
+		"failed, so not all": {"src/app/obj/project.assets.json": assets},
+	} {
+		d := newDesk(t, nil)
+		d.mustPin("vendored")
+		d.Remove("src/app/packages.lock.json")
+		d.Write(files)
+		d.Try("fix", "--yes")
+		says(t, d.Try("status"), said)
+	}
+}
+
 func TestSharedCacheIsWrittenOnlyUnderGlobal(t *testing.T) {
 	d := newDesk(t, nil)
 	const dir = ".nuget/packages/leaf/1.0.0/"

@@ -30,6 +30,8 @@ type Graph struct {
 	Folders, Feeds []string
 	// Project is the absolute path that the project file had.
 	Project string
+	// Failed is set if the restore could not get some package.
+	Failed bool
 
 	// byID has the indexes of Uses, by id in lower case.
 	byID map[string][]int

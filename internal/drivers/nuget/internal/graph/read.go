@@ -99,6 +99,8 @@ func ReadAssets(fsys fs.FS, name string) (*Graph, error) {
 			w.Object(func(library string) { g.addLibrary(library, w.Value()) })
 		case "packageFolders":
 			g.Folders = keysOf(w.Value())
+		case "logs":
+			g.Failed = w.Value().Get(`#(level=="Error")#|#(code%"NU11*")`).Exists()
 		case "project":
 			g.addProject(w.Value())
 		}

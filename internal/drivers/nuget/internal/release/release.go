@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"sync"
 
 	"deps.dev/util/semver"
 
@@ -49,13 +50,13 @@ func Normalize(version string) string {
 	return strings.Join(numbers, ".") + version[len(head):]
 }
 
+var plain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.+-]*$`) })
+
 // Check refuses a release that is not safe in a path, a pattern or an XML comment.
 func Check(pkg ecosystems.Package) *ecosystems.Problem {
-	for _, word := range []string{pkg.Name, pkg.Version} {
-		if plain, _ := regexp.MatchString(`^\w[\w.+-]*$`, word); !plain || strings.Contains(pkg.Version, "--") {
-			return diag.New(codes.UnsafeCoordinates, "%q is not a NuGet id and a version that can be pinned", pkg).
-				Fix("remove the patch")
-		}
+	if !plain().MatchString(pkg.Name) || !plain().MatchString(pkg.Version) || strings.Contains(pkg.Version, "--") {
+		return diag.New(codes.UnsafeCoordinates, "%q is not a NuGet id and a version that can be pinned", pkg).
+			Fix("remove the patch")
 	}
 	return nil
 }
