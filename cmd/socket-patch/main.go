@@ -32,8 +32,14 @@ func main() {
 // collection, which a short command then never pays for. A longer one mostly
 // waits for the network, so it can afford to collect often and stay small.
 func paceCollection() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(500)
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 50)
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
 	}
+	debug.SetGCPercent(500)
+	// On a busy machine the cleanup runs late, and the heap would double meanwhile.
+	noLimit := debug.SetMemoryLimit(32 << 20)
+	runtime.AddCleanup(new([64]byte), func(percent int) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(noLimit)
+	}, 50)
 }
