@@ -143,8 +143,12 @@ func store(d *ecosystems.Draft, name string, data []byte, phase txn.Phase) error
 }
 
 // discard removes a file, if there is one, and the directories that this empties.
+// A patch's own directory is the core's to remove.
 func discard(d *ecosystems.Draft, name string, phase txn.Phase) error {
 	for exists(d, name) && name != "." && name != path.Dir(patch.VendorRoot) {
+		if path.Dir(name) == path.Join(patch.VendorRoot, purlType) {
+			return nil
+		}
 		if entries, _ := d.ReadDir(name); len(entries) > 0 { // a file has none
 			return nil
 		}
