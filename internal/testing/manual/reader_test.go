@@ -71,7 +71,7 @@ func (r *reader) installApp() {
 	installed.Lock()
 	defer installed.Unlock()
 	if installed.modules == nil {
-		r.sh("npm install")
+		r.sh("npm install --before=2025-06-01") // the README counts these packages
 		installed.lock = r.Read("package-lock.json")
 		installed.modules = r.ReadTree("node_modules")
 	}
