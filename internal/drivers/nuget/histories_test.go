@@ -26,7 +26,7 @@ func TestHistoriesWithDotnet(t *testing.T) {
 		"start indirect; branch; socket-patch get leaf --mode hosted; checkout; " +
 			"socket-patch get mid --mode vendored; merge ours; socket-patch rollback",
 		// One branch upgrades what the other pins.
-		"start direct; branch; socket-patch get leaf --mode vendored; checkout; bump leaf 1.1.0; merge ours",
+		"start direct; branch; socket-patch get leaf --mode vendored; checkout; bump leaf 1.0.1; merge ours",
 		"start indirect; socket-patch scan --mode hosted; bump mid 1.1.0; remove mid; add leaf 1.0.0",
 	}
 	for name, properties := range map[string]string{"locked": withLock, "unlocked": ""} {
@@ -34,7 +34,7 @@ func TestHistoriesWithDotnet(t *testing.T) {
 			steps := dotnetSteps{t: t, dotnet: sdk(t, "8"), properties: properties, latest: map[string]string{}}
 			histories.Run(t, histories.Manager{
 				Steps: steps, Selection: histories.Minimal, Hook: []string{"apply"}, OwnPatches: true,
-				Histories: 2, Known: known,
+				FailsIfHeldBack: true, Histories: 2, Known: known,
 			})
 		})
 	}

@@ -76,6 +76,9 @@ type Manager struct {
 	NamePrefix string
 	// Native is set if the tool has patches of its own, which `--mode native` writes.
 	Native bool
+	// FailsIfHeldBack is set if the tool refuses to install while a pin holds an upgrade back, so that the judge
+	// never sees the old version loaded.
+	FailsIfHeldBack bool
 	// Histories is how many random ones an ordinary run has. A tool that starts slowly gets fewer.
 	Histories int
 	// Known are histories that always run, because they once failed.

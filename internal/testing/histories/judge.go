@@ -76,7 +76,7 @@ func (w *world) mend() error {
 	if err := w.followAdvice(); err != nil || w.reported.green {
 		return err
 	}
-	if w.unaccepted(w.cleanInstall(before)) != nil {
+	if clean := w.cleanInstall(before); w.unaccepted(clean) != nil || w.FailsIfHeldBack && clean.err != nil {
 		w.counts.heldBack++
 		if err := w.followAdvice(); err != nil || w.reported.green {
 			return err
