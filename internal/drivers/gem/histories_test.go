@@ -13,9 +13,9 @@ import (
 func TestHistoriesWithBundler(t *testing.T) {
 	testkit.Slow(t)
 	known := testkit.Versions(
+		"start indirect; socket-patch scan --mode vendored; bump mid ^1.1.0",
 		// The patch follows an upgrade that its pin held back, and is then obsolete.
 		"start direct; socket-patch get leaf --mode hosted; bump leaf 1.0.1; bump leaf ^1.1.0",
-		"start indirect; socket-patch scan --mode vendored; bump mid ^1.1.0",
 		"start indirect; socket-patch scan --mode hosted; add leaf ^1.0.1; remove mid",
 		// The user asks for just the pinned version, and that outlasts the pin.
 		"start shared; socket-patch get mid --mode vendored; add mid 1.0.0; socket-patch vendor --revert",
