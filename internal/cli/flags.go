@@ -86,9 +86,6 @@ func ecosystemTypes() map[string]string {
 	for _, d := range drivers.All() {
 		types[cmp.Or(d.Flag, d.Type())] = d.Type()
 	}
-	for _, u := range drivers.Unbuilt() {
-		types[u.Flag] = u.Type
-	}
 	return types
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
-	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
@@ -131,16 +130,10 @@ func (r *run) in(ctx context.Context, f project.Found) *app {
 
 // search describes the projects around a located one.
 func (a *app) search(wholeRepository bool) project.Search {
-	s := project.Search{
+	return project.Search{
 		Base:            filepath.FromSlash(a.project.Env.Root),
 		WholeRepository: wholeRepository,
 		Drivers:         index.Filter(a.drivers, func(d *driver.Driver) bool { return a.project.Selected(d.Type()) }),
 		Exclude:         a.exclude,
 	}
-	for _, u := range drivers.Unbuilt() {
-		if a.project.Selected(u.Type) {
-			s.Signs = append(s.Signs, u.Sign)
-		}
-	}
-	return s
 }

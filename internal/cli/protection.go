@@ -10,7 +10,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
-	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/patch"
 	"github.com/socketpatch/socket-patch/internal/service/api"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -136,16 +135,4 @@ func unlisted(s *survey.State) error {
 		return nil
 	}
 	return diag.New(first.Code, "no package could be listed: %w", first)
-}
-
-// unscanned names the ecosystems that the project uses and that are not built.
-func (a *app) unscanned() (warnings []*diag.Error) {
-	for _, u := range drivers.Unbuilt() {
-		if a.project.Selected(u.Type) && !a.isGlobal() && !a.project.Lacks(u.Sign) {
-			warnings = append(warnings, diag.New(codes.UnsupportedEcosystem,
-				"the %s packages of %s were not scanned: that ecosystem is unsupported", u.Type, u.Sign).
-				Fix("use the reference client for them"))
-		}
-	}
-	return warnings
 }

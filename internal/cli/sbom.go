@@ -75,7 +75,6 @@ func (a *app) inventory(ctx context.Context, r *report.Envelope) (*sbom.Inventor
 			return err
 		}
 		inventory.Add(seen, verdicts)
-		leftOut(a.unscanned()...)
 		for _, eco := range seen.Ecosystems() {
 			leftOut(eco.Unread()...)
 		}

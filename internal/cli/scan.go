@@ -135,7 +135,7 @@ func (a *app) scanListed(
 	ctx context.Context, s *survey.State, r *report.Scan, f scanFlags, tally *scanTally, blind error,
 ) error {
 	failsScan := func(problem *diag.Error) bool { return errors.Is(s.Unresolved(), problem) }
-	r.Warn(slices.Concat(slices.DeleteFunc(s.BlindSpots(), failsScan), a.unscanned())...)
+	r.Warn(slices.DeleteFunc(s.BlindSpots(), failsScan)...)
 	offered, chosen, err := a.discover(ctx, s, r)
 	tally.packages += r.Scanned
 	tally.unlisted = cmp.Or(tally.unlisted, blind)

@@ -13,10 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/socketpatch/socket-patch/internal/diag"
-	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
-	"github.com/socketpatch/socket-patch/internal/drivers"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/state/manifest"
 	"github.com/socketpatch/socket-patch/internal/survey"
@@ -90,32 +87,16 @@ func (a *app) planHooks(
 
 func (a *app) planEachHook(fsys fs.FS, request driver.HookRequest) *driver.HookPlan {
 	all := &driver.HookPlan{Managers: map[string]string{}}
-	supported := false
 	for _, d := range a.drivers {
 		if d.Hooks == nil || !a.project.Selected(d.Type()) {
 			continue
 		}
-		supported = true
 		plan := d.Hooks.Plan(fsys, request)
 		all.Files = append(all.Files, plan.Files...)
 		all.Support = append(all.Support, plan.Support...)
 		all.Warnings = append(all.Warnings, plan.Warnings...)
 		all.NeedsManifest = all.NeedsManifest || plan.NeedsManifest
 		maps.Copy(all.Managers, plan.Managers)
-	}
-	for _, u := range drivers.Unbuilt() {
-		if u.HookFile == "" || !a.project.Selected(u.Type) || a.project.Lacks(u.HookFile) {
-			continue
-		}
-		problem := diag.New(codes.UnsupportedEcosystem,
-			"%s is left as it is: the %s ecosystem is unsupported", u.HookFile, u.Type).
-			Fix("use the reference client for its hook")
-		// It is a failure only if nothing else was asked for.
-		if supported {
-			all.Warnings = append(all.Warnings, problem)
-		} else {
-			all.Files = append(all.Files, driver.HookFile{Kind: u.HookKind, Path: u.HookFile, Err: problem})
-		}
 	}
 	return all
 }

@@ -22,14 +22,3 @@ func (s Set) Key(pkg ecosystems.Package) Key {
 	}
 	return Key{pkg}
 }
-
-// An Unbuilt ecosystem is one that the patch service knows and that has no driver.
-type Unbuilt struct {
-	// Type is the purl type, and Flag the name in --ecosystems.
-	Type, Flag string
-	// Sign is a file that shows a project to use the ecosystem.
-	Sign string
-	// HookFile is where the reference client puts an install hook, if it has
-	// one, and HookKind is what its JSON calls that file.
-	HookFile, HookKind string
-}

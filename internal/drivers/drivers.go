@@ -2,8 +2,6 @@
 package drivers
 
 import (
-	"slices"
-
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/cargo"
 	"github.com/socketpatch/socket-patch/internal/drivers/composer"
@@ -29,14 +27,4 @@ func All() driver.Set {
 		jsr.Driver(),
 		gem.Driver(),
 	}
-}
-
-// Unbuilt returns the patch service's ecosystems that have no driver.
-func Unbuilt() []driver.Unbuilt {
-	others := []driver.Unbuilt{
-		{Type: "maven", Flag: "maven", Sign: "pom.xml"},
-		{Type: "jsr", Flag: "deno", Sign: "deno.lock"},
-	}
-	built := All()
-	return slices.DeleteFunc(others, func(u driver.Unbuilt) bool { return built.Of(u.Type) != nil })
 }

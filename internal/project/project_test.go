@@ -91,7 +91,7 @@ func TestAManifestThatOnlySaysHowToLoadMakesNoProject(t *testing.T) {
 }
 
 func TestWalk(t *testing.T) {
-	p := repository(t, `api/requirements.txt api-v2/go.mod api/tools/go.mod other/mix.lock
+	p := repository(t, `api/requirements.txt api-v2/go.mod api/tools/go.mod
 		web/p/a/package.json web/p/own/package.json web/p/own/yarn.lock web/p/both/package.json web/p/both/uv.lock
 		web/node_modules/x/package.json web/.socket/go-patches/m/go.mod old/.socket/manifest.json
 		build/out/package.json web/dist/package.json target/CACHEDIR.TAG target/x/Cargo.toml
@@ -102,9 +102,9 @@ func TestWalk(t *testing.T) {
 			"web/.gitignore":   "dist/\n",
 		})
 	p.Symlink("link", "api")
-	s := project.Search{Base: p.Dir, Signs: []string{"mix.lock"}}
-	found := wantProjects(t, s, "api api/tools api-v2 old other test/fixtures/a web web/p/both web/p/own")
-	if !found[3].HasPatches || found[0].HasPatches || !slices.Equal(found[7].MemberOf, []string{"npm"}) {
+	s := project.Search{Base: p.Dir}
+	found := wantProjects(t, s, "api api/tools api-v2 old test/fixtures/a web web/p/both web/p/own")
+	if !found[3].HasPatches || found[0].HasPatches || !slices.Equal(found[6].MemberOf, []string{"npm"}) {
 		t.Errorf("found %+v", found)
 	}
 

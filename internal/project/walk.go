@@ -37,8 +37,6 @@ type Search struct {
 	// WholeRepository looks from the top of the work tree, not only below Base.
 	WholeRepository bool
 	Drivers         driver.Set
-	// Signs are the files of ecosystems that have no driver.
-	Signs []string
 	// Exclude has globs of directories, from Base or from the top of the work tree.
 	Exclude []string
 }
@@ -134,11 +132,10 @@ func (w *walker) holdsInstall(dir string, entries []fs.DirEntry) bool {
 // examine notes the project that dir is, or is a member of.
 func (w *walker) examine(dir string, entries []fs.DirEntry, ignored func(dir string) bool) {
 	role := w.spaces.roleOf(dir, entries, w.Drivers)
-	own := role.own || hasFile(entries, w.Signs)
 	patched := named(entries, StateDir) && HasPatches(dir)
-	if (own || patched) && !ignored(dir) {
+	if (role.own || patched) && !ignored(dir) {
 		f := Found{Root: dir, Name: relative(w.Base, dir), HasPatches: patched}
-		if own {
+		if role.own {
 			f.MemberOf = role.memberOf
 		}
 		w.found[dir] = f

@@ -151,7 +151,7 @@ func (p *Project) Supports(typ string) bool { return p.Drivers.Of(typ) != nil }
 // Unsupported is the problem with a package that has no driver.
 func Unsupported(pkg ecosystems.Package) *diag.Error {
 	return diag.New(codes.UnsupportedEcosystem, "%s is left as it is: the %s ecosystem is unsupported", pkg, pkg.Type).
-		Fix("use the reference client for it, and leave it out here with --ecosystems")
+		Fix("leave it out with --ecosystems")
 }
 
 // Key returns a release's key.

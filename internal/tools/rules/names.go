@@ -46,10 +46,6 @@ func ecosystemNames() names {
 			}
 		}
 	}
-	for _, other := range drivers.Unbuilt() {
-		n.words = append(n.words, other.Type, other.Flag)
-		n.files = append(n.files, other.Sign)
-	}
 	return n
 }
 
