@@ -5,7 +5,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"unicode"
 
 	"github.com/go-git/gcfg"
 	"github.com/package-url/packageurl-go"
@@ -97,22 +96,4 @@ func repository(address string) string {
 	}
 	u.User = nil
 	return u.String()
-}
-
-// IsProduct reports whether a name is an IRI, or an image's with a tag or a digest.
-func IsProduct(name string) bool {
-	u, err := url.Parse(name)
-	return !strings.ContainsFunc(name, unicode.IsSpace) &&
-		(err == nil && u.Scheme != "" || strings.Contains(path.Base(name), ":"))
-}
-
-// productComponent gives an image's digest the purl that scanners know it by.
-// They do not agree on its qualifiers, and a purl with none matches them all.
-func productComponent(name string) Component {
-	c := Component{ID: name}
-	if image, digest, ok := strings.Cut(name, "@sha256:"); ok && !strings.HasPrefix(name, "pkg:") {
-		image, _, _ = strings.Cut(path.Base(image), ":")
-		c.Identifiers = map[string]string{"purl": "pkg:oci/" + url.PathEscape(image) + "@sha256%3A" + digest}
-	}
-	return c
 }

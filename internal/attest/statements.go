@@ -238,7 +238,10 @@ func statement(claims []claim, h Heading) Statement {
 	for _, name := range h.Products {
 		product := productComponent(name)
 		product.Subcomponents = packages
-		s.Products = append(s.Products, product)
+		// Two names may stand for one image, and the schema allows no product twice.
+		if !slices.ContainsFunc(s.Products, func(other Component) bool { return other.ID == product.ID }) {
+			s.Products = append(s.Products, product)
+		}
 	}
 	if h.ForScanner {
 		s.Products = append(s.Products, packages...)

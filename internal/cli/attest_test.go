@@ -27,9 +27,9 @@ func TestVEXProducts(t *testing.T) {
 	digest := "registry.example/team/app@sha256:" + strings.Repeat("a", 64)
 	d.ok("vex").has(products+`["pkg:npm/app@1.0.0"]`, "author=Socket")
 	d.ok("vex --for-scanner --author Acme").has(products+`["pkg:npm/app@1.0.0","`+leftPURL+`"]`, "author=Acme")
-	d.ok("vex --product registry.example/app:1.0 --product "+digest).never("not an IRI").
-		has(products+`["registry.example/app:1.0","`+digest+`"]`,
-			"statements.0.products.1.identifiers.purl=pkg:oci/app@sha256%3A"+strings.Repeat("a", 64))
+	d.ok("vex --product registry.example/app:1.0 --product " + digest).never("not an IRI").
+		says(`"@id": "pkg:oci/app?repository_url=registry.example%2Fapp&tag=1.0"`).
+		says(`"@id": "pkg:oci/app@sha256:` + strings.Repeat("a", 64) + `"`)
 
 	for origin, want := range map[string]string{
 		"git@github.com:team/app.git":                "pkg:github/team/app",
