@@ -3,6 +3,7 @@ package jsr
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,9 +103,14 @@ func (d *document) names(path ...string) (all []string) {
 	return all
 }
 
-func (d *document) replace(start, end int, text string) {
-	if d.err == nil {
-		d.setText(d.text[:start] + text + d.text[end:])
+func (d *document) edit(edits ...splice.Edit) {
+	if d.err != nil || len(edits) == 0 {
+		return
+	}
+	text, err := splice.Apply(d.text, edits...)
+	d.err = err
+	if err == nil {
+		d.setText(text)
 	}
 }
 
@@ -131,18 +137,39 @@ func (d *document) oneLevel() string {
 	return cmp.Or(step, "  ")
 }
 
-// insert makes text the item at an index of the object or list at path.
-func (d *document) insert(index int, text string, path ...string) {
-	switch all := d.items(path...); {
-	case len(all) == 0:
-		open := d.get(path...).Index
-		d.replace(open+1, open+1, d.margin(open)+d.oneLevel()+text+d.margin(open))
-	case index == 0:
-		d.replace(all[0].start, all[0].start, text+","+d.gap(all[0]))
-	default:
-		before := all[index-1]
-		d.replace(before.end, before.end, ","+d.gap(before)+text)
+// An addition is the text of an item, and the index of the one that it goes before.
+type addition struct {
+	index int
+	text  string
+}
+
+// insert adds items to the object or list at path, in one pass.
+func (d *document) insert(path []string, additions ...addition) {
+	if d.err != nil {
+		return
 	}
+	all := d.items(path...)
+	open := d.get(path...).Index
+	outer := d.margin(open)
+	inner := outer + d.oneLevel()
+	var edits []splice.Edit
+	put := func(offset int, text string) {
+		edits = append(edits, splice.Edit{Start: offset, End: offset, Text: text})
+	}
+	for i, a := range additions {
+		text := strings.ReplaceAll(a.text, "\n", inner)
+		switch {
+		case len(all) == 0 && i == len(additions)-1:
+			put(open+1, inner+text+outer)
+		case len(all) == 0:
+			put(open+1, inner+text+",")
+		case a.index == 0:
+			put(all[0].start, text+","+d.gap(all[0]))
+		default:
+			put(all[a.index-1].end, ","+d.gap(all[a.index-1])+text)
+		}
+	}
+	d.edit(edits...)
 }
 
 // ensure adds an empty object or list, "{}" or "[]", at a path that has none.
@@ -157,68 +184,98 @@ func (d *document) ensure(empty string, path ...string) {
 	default:
 		parent := path[:len(path)-1]
 		d.ensure("{}", parent...)
-		d.insert(len(d.items(parent...)), jsonedit.Quote(path[len(path)-1])+": "+empty, parent...)
+		d.insert(parent, addition{len(d.items(parent...)), jsonedit.Quote(path[len(path)-1]) + ": " + empty})
 	}
 }
 
-// add puts a string last in the list at path, unless it is there.
-func (d *document) add(name string, path ...string) {
+// add puts strings last in the list at path.
+func (d *document) add(names []string, path ...string) {
+	if len(names) == 0 {
+		return
+	}
 	d.ensure("[]", path...)
-	if all := d.names(path...); !slices.Contains(all, name) {
-		d.insert(len(all), jsonedit.Quote(name), path...)
+	end := len(d.items(path...))
+	var additions []addition
+	for _, name := range names {
+		additions = append(additions, addition{end, jsonedit.Quote(name)})
 	}
+	d.insert(path, additions...)
 }
 
-// addMember gives a key its place in the sorted object at path, unless it is there.
-func (d *document) addMember(key, value string, path ...string) {
+// addMembers gives each key that the sorted object at path lacks its place there.
+func (d *document) addMembers(members map[string]any, path ...string) {
+	if len(members) == 0 {
+		return
+	}
 	d.ensure("{}", path...)
-	if all := d.names(path...); !slices.Contains(all, key) {
-		index, _ := slices.BinarySearch(all, key)
-		d.insert(index, jsonedit.Quote(key)+": "+value, path...)
+	keys := d.names(path...)
+	present := setOf(keys...)
+	var additions []addition
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if !present[key] {
+			index, _ := slices.BinarySearch(keys, key)
+			value, _ := jsonedit.Encode(members[key]) // plain data always encodes
+			additions = append(additions, addition{index, jsonedit.Quote(key) + ": " + strings.TrimSpace(value)})
+		}
 	}
+	d.insert(path, additions...)
 }
 
-// remove takes the items of a name out of the object or list at path. Comments stay.
-func (d *document) remove(name string, path ...string) {
-	for d.err == nil {
-		all := d.items(path...)
-		switch i := slices.IndexFunc(all, func(it item) bool { return it.name == name }); {
-		case i < 0:
-			return
-		case i > 0:
-			d.cut(all[i], all[i-1].end, all[i].start)
-		case len(all) > 1:
-			d.cut(all[0], all[0].end, all[1].start)
-		default:
-			d.cutOnly(all[0], d.get(path...).Index)
+func setOf(names ...string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// remove takes the items of these names out of the object or list at path. Comments stay.
+func (d *document) remove(names map[string]bool, path ...string) {
+	all := d.items(path...)
+	var edits []splice.Edit
+	for i, it := range all {
+		if i > 0 && names[it.name] {
+			edits = append(edits, d.cut(it, all[i-1].end, it.start))
 		}
+	}
+	if len(edits) > 0 {
+		d.edit(edits...)
+		all = d.items(path...)
+	}
+	// The first has no comma before it.
+	switch {
+	case len(all) == 0 || !names[all[0].name]:
+	case len(all) > 1:
+		d.edit(d.cut(all[0], all[0].end, all[1].start))
+	default:
+		d.edit(d.cutOnly(all[0], d.get(path...).Index))
 	}
 }
 
 // cut removes an item, and the comma that lies between two offsets beside it.
-func (d *document) cut(it item, from, to int) {
+func (d *document) cut(it item, from, to int) splice.Edit {
 	kept := ""
 	if between := d.text[from:to]; between != d.plain[from:to] { // it has a comment
 		comma := strings.IndexByte(d.plain[from:to], ',')
 		kept = between[:comma] + between[comma+1:]
 	}
-	d.replace(min(from, it.start), max(to, it.end), kept)
+	return splice.Edit{Start: min(from, it.start), End: max(to, it.end), Text: kept}
 }
 
 // cutOnly empties the object or list that opens at an offset.
-func (d *document) cutOnly(it item, open int) {
+func (d *document) cutOnly(it item, open int) splice.Edit {
 	rest := strings.TrimPrefix(d.text[it.end:], ",")
 	if strings.TrimSpace(d.text[open+1:it.start]) == "" {
 		it.start = open + 1
 		rest = strings.TrimPrefix(rest, d.margin(open))
 	}
-	d.replace(it.start, len(d.text), rest)
+	return splice.Edit{Start: it.start, End: len(d.text) - len(rest)}
 }
 
 // prune removes the object or list at path if it holds nothing, not even a comment.
 func (d *document) prune(path ...string) {
 	found := d.get(path...)
 	if found.Type == gjson.JSON && strings.TrimSpace(d.text[found.Index+1:found.Index+len(found.Raw)-1]) == "" {
-		d.remove(path[len(path)-1], path[:len(path)-1]...)
+		d.remove(setOf(path[len(path)-1]), path[:len(path)-1]...)
 	}
 }

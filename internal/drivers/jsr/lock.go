@@ -92,13 +92,9 @@ func (l lock) lists(pkg ecosystems.Package) bool { return l.releases[pkg] }
 
 func (l lock) listsLink(pkg ecosystems.Package) bool { return l.links[scheme+idOf(pkg)] }
 
-// addLink lists a link with what its config declares.
-func (l lock) addLink(pkg ecosystems.Package, needs []string) {
-	key := scheme + idOf(pkg)
-	l.addMember(key, "{}", lockedLinks...)
-	for _, need := range needs {
-		l.add(need, "workspace", "links", key, "dependencies")
-	}
+// A lockedLink is the lock's entry for a link: what its config declares.
+type lockedLink struct {
+	Dependencies []string `json:"dependencies,omitempty"`
 }
 
 // needsOf returns the specifiers that the lock has for a release's dependencies.

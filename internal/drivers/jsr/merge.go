@@ -57,7 +57,7 @@ func joinConfigs(ourText, theirText *document) bool {
 	theirLinks, _ := theirs.links()
 	for _, theirs := range theirLinks {
 		if !slices.ContainsFunc(ourLinks, func(l link) bool { return l.pkg == theirs.pkg }) {
-			ours.add(theirs.text, ours.linksKey())
+			ours.add([]string{theirs.text}, ours.linksKey())
 			ours.excludeState()
 		}
 	}
@@ -68,9 +68,9 @@ func withoutLinks(doc document) string {
 	c := config{&doc}
 	links, _ := c.links()
 	for _, l := range links {
-		c.remove(l.text, c.linksKey())
+		c.remove(setOf(l.text), c.linksKey())
 	}
-	c.remove(exclusion, "exclude")
+	c.remove(setOf(exclusion), "exclude")
 	c.prune(c.linksKey())
 	c.prune("exclude")
 	return c.text
@@ -78,15 +78,14 @@ func withoutLinks(doc document) string {
 
 func joinLocks(ours, theirs *document) bool {
 	rest := func(doc document) string {
-		doc.remove(lockedLinks[1], lockedLinks[0])
+		doc.remove(setOf(lockedLinks[1]), lockedLinks[0])
 		doc.prune(lockedLinks[0])
 		return doc.text
 	}
 	if rest(*ours) != rest(*theirs) {
 		return false
 	}
-	for _, key := range theirs.names(lockedLinks...) {
-		ours.addMember(key, theirs.get(lockedLinks[0], lockedLinks[1], key).Raw, lockedLinks...)
-	}
+	entries, _ := theirs.get(lockedLinks...).Value().(map[string]any) // they may have none
+	ours.addMembers(entries, lockedLinks...)
 	return true
 }

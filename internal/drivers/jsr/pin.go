@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -30,23 +31,22 @@ func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		return err
 	}
 	had := p.settingsBefore(d.Ledger)
+	// A plan takes a link out to put another in, and the lock may have had nothing else of the release.
+	before := sync.OnceValues(func() (*project, error) { return load(d.Project.Disk) })
+	var accepted []*ecosystems.Pin
+	var items []string
+	entries := map[string]any{}
 	for _, pin := range pins {
-		if problem := p.refusal(d, pin); problem != nil {
+		if problem := p.refusal(pin, before); problem != nil {
 			pin.Refuse(problem)
 			continue
 		}
+		accepted = append(accepted, pin)
 		item := "./" + pin.Location
 		if !p.isLinked(canonical(pin.Package)) {
-			p.config.add(item, p.config.linksKey())
+			items = append(items, item)
 		}
-		p.config.excludeState()
-		if p.lock.document != nil {
-			p.lock.addLink(pin.Package, declaredNeeds(pin.Artifact))
-		}
-		if err := p.editError(); err != nil {
-			pin.Err = err
-			continue
-		}
+		entries[scheme+idOf(pin.Package)] = lockedLink{Dependencies: declaredNeeds(pin.Artifact)}
 		if edits := d.Ledger.Edits(pin); len(*edits) == 0 {
 			*edits = append(*edits, ecosystems.Edit{
 				File: p.config.name, Kind: linkEdit, Action: "added", Key: idOf(pin.Package),
@@ -54,8 +54,19 @@ func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			})
 		}
 	}
-	if p.editError() != nil {
-		return nil // its pin is refused, so the plan is made again
+	if accepted == nil {
+		return nil
+	}
+	p.config.add(items, p.config.linksKey())
+	p.config.excludeState()
+	if p.lock.document != nil {
+		p.lock.addMembers(entries, lockedLinks...)
+	}
+	if err := p.editError(); err != nil {
+		for _, pin := range accepted {
+			pin.Err = err
+		}
+		return nil
 	}
 	return p.save(d)
 }
@@ -69,8 +80,12 @@ func (p *project) editError() error {
 	return nil
 }
 
-func (p *project) refusal(d *ecosystems.Draft, pin *ecosystems.Pin) *ecosystems.Problem {
+func (p *project) refusal(pin *ecosystems.Pin, before func() (*project, error)) *ecosystems.Problem {
 	pkg := canonical(pin.Package)
+	wasLinked := func() bool {
+		old, err := before()
+		return err == nil && old.isLinked(pkg)
+	}
 	rewritten := slices.IndexFunc(pin.Changed, isRewritten)
 	switch {
 	case pin.Mode == ecosystems.Hosted:
@@ -79,7 +94,7 @@ func (p *project) refusal(d *ecosystems.Draft, pin *ecosystems.Pin) *ecosystems.
 		return p.lock.tooNew()
 	case p.isOwn(pkg):
 		return diag.New(codes.VendorWorkspaceMember, "%s is your own source", pkg).Fix("fix it there")
-	case !p.lock.lists(pkg) && !p.isLinked(pkg) && !wasLinked(d, pkg):
+	case !p.lock.lists(pkg) && !p.isLinked(pkg) && !wasLinked():
 		return diag.New(codes.VendorLockEntryNotFound, "%s does not list %s", defaultLock, pkg).
 			Fix("run `deno install`, and then this again")
 	case p.config.document == nil:
@@ -95,15 +110,9 @@ func (p *project) refusal(d *ecosystems.Draft, pin *ecosystems.Pin) *ecosystems.
 	return nil
 }
 
-// wasLinked reports whether this very plan has taken a release's link out. The lock may have had nothing else of it.
-func wasLinked(d *ecosystems.Draft, pkg ecosystems.Package) bool {
-	before, err := load(d.Project.Disk)
-	return err == nil && before.isLinked(pkg)
-}
-
 func (c config) excludeState() {
 	if !slices.ContainsFunc(c.names("exclude"), func(name string) bool { return path.Clean(name) == stateDir }) {
-		c.add(exclusion, "exclude")
+		c.add([]string{exclusion}, "exclude")
 	}
 }
 
@@ -164,7 +173,7 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		return err
 	}
 	var had []string
-	wasPinned := len(p.links) > 0
+	leaving, keys := map[ecosystems.Package]bool{}, map[string]bool{}
 	for _, pin := range pins {
 		if pin.Mode != ecosystems.Vendored {
 			continue
@@ -173,34 +182,35 @@ func (format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 			had = append(had, recordedSettings(wiring)...)
 			wiring.Edits = nil
 		}
-		p.unlink(pin)
-	}
-	if wasPinned && len(p.links) == 0 && !slices.Contains(had, exclusion) {
-		p.config.remove(exclusion, "exclude")
-	}
-	for _, s := range p.settings() {
-		if wasPinned && !slices.Contains(had, s.String()) {
-			s.doc.prune(s.path...)
+		pkg := canonical(pin.Package)
+		leaving[pkg] = true
+		keys[scheme+idOf(pkg)] = !p.isOwn(pkg)
+		if p.lock.listsLink(pkg) && !p.isOwn(pkg) && !p.lock.lists(pkg) {
+			pin.Warn(diag.New(ecosystems.OriginalUnknown, "Deno dropped %s from %s while it was linked",
+				pkg, p.lock.name).Fix("%s; that locks a version anew if one is needed", installAll))
 		}
+	}
+	p.lock.remove(keys, lockedLinks...)
+	if len(p.links) > 0 {
+		p.unlink(leaving, setOf(had...))
 	}
 	return p.save(d)
 }
 
-func (p *project) unlink(pin *ecosystems.Pin) {
-	pkg := canonical(pin.Package)
+// unlink takes links out of the config, and with the last one the settings that came with the first.
+func (p *project) unlink(leaving map[ecosystems.Package]bool, had map[string]bool) {
+	items := map[string]bool{}
 	for _, l := range p.links {
-		if l.pkg == pkg {
-			p.config.remove(l.text, p.config.linksKey())
+		items[l.text] = leaving[l.pkg]
+	}
+	p.config.remove(items, p.config.linksKey())
+	if left, _ := p.config.links(); len(left) == 0 && !had[exclusion] {
+		p.config.remove(setOf(exclusion), "exclude")
+	}
+	for _, s := range p.settings() {
+		if !had[s.String()] {
+			s.doc.prune(s.path...)
 		}
-	}
-	p.links = slices.DeleteFunc(p.links, func(l link) bool { return l.pkg == pkg })
-	if !p.lock.listsLink(pkg) || p.isOwn(pkg) {
-		return
-	}
-	p.lock.remove(scheme+idOf(pkg), lockedLinks...)
-	if !p.lock.lists(pkg) {
-		pin.Warn(diag.New(ecosystems.OriginalUnknown, "Deno dropped %s from %s while it was linked", pkg, p.lock.name).
-			Fix("run `deno install`, which locks a version anew if one is needed"))
 	}
 }
 

@@ -19,6 +19,7 @@ type project struct {
 	config config
 	lock   lock
 	links  []link
+	linked map[ecosystems.Package]bool
 	// own are the user's packages, which Deno prefers to the registry's.
 	own []ownPackage
 }
@@ -38,9 +39,12 @@ func load(fsys fs.FS) (*project, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, linked := c.links()
-	p := &project{config: c, lock: l, links: ours}
-	for _, dir := range append([]string{"."}, linked...) {
+	ours, theirs := c.links()
+	p := &project{config: c, lock: l, links: ours, linked: map[ecosystems.Package]bool{}}
+	for _, l := range ours {
+		p.linked[l.pkg] = true
+	}
+	for _, dir := range append([]string{"."}, theirs...) {
 		p.findOwn(fsys, dir)
 	}
 	return p, nil
@@ -71,9 +75,7 @@ func expand(fsys fs.FS, pattern string) []string {
 	return slices.DeleteFunc(dirs, func(dir string) bool { return strings.Contains(dir, "node_modules/") })
 }
 
-func (p *project) isLinked(pkg ecosystems.Package) bool {
-	return slices.ContainsFunc(p.links, func(l link) bool { return l.pkg == pkg })
-}
+func (p *project) isLinked(pkg ecosystems.Package) bool { return p.linked[pkg] }
 
 func (p *project) isOwn(pkg ecosystems.Package) bool {
 	return slices.ContainsFunc(p.own, func(o ownPackage) bool { return o.pkg == pkg })
