@@ -69,6 +69,13 @@ func spellingsIn(s *survey.State, pkg ecosystems.Package) (spellings []ecosystem
 	for _, entry := range s.Entries(pkg) {
 		spellings = append(spellings, entry.Package)
 	}
+	for _, pin := range s.Pins(pkg) {
+		if pinnedAs := s.Drivers.Of(pkg.Type).PinnedAs; pinnedAs != nil {
+			if renamed, ok := pinnedAs(pin); ok {
+				spellings = append(spellings, renamed)
+			}
+		}
+	}
 	for _, c := range s.Copies(pkg) {
 		spellings = append(spellings, c.Package)
 	}

@@ -77,6 +77,8 @@ type Driver struct {
 	// HidesFromScanners reports whether, in a mode, a lockfile no longer shows a
 	// scanner the name and version of a patched release.
 	HidesFromScanners func(mode Mode, lockfile string) bool
+	// PinnedAs returns what a pin calls its release, if it gives that a version of its own.
+	PinnedAs func(ecosystems.Entry) (ecosystems.Package, bool)
 	// AgentPatchesLast is set if no install undoes them, so that they need no hook.
 	AgentPatchesLast bool
 	// StopOnBadDigest fails a package whose download from the patch service

@@ -37,6 +37,7 @@ func Driver() *driver.Driver {
 			{Path: gradleGraph, Resolve: resolveGradle},
 		},
 		StopOnBadDigest: true,
+		PinnedAs:        pinnedAs,
 		Packed:          eco{},
 		Bookkeeper:      eco{},
 		Authoring:       driver.Authoring{Locate: locate, Versions: semver.Maven},
@@ -106,4 +107,10 @@ func deploying(p ecosystems.Project, mode driver.Mode) []*ecosystems.Problem {
 		return len(words) > 0 && slices.Contains([]string{"mvn", "mvnw", "gradle", "gradlew"}, words[0])
 	}
 	return dockerfile.LeavesBehind(p.Disk, dockerfile.Need{Installs: builds, Manifests: manifests(), Dir: ".socket"})
+}
+
+// pinnedAs has the suffixed version, which is the one that scanners report.
+func pinnedAs(e ecosystems.Entry) (ecosystems.Package, bool) {
+	r, ok := parseRelease(e.Key)
+	return r.pkg(), ok
 }
