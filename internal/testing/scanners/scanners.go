@@ -5,11 +5,9 @@ package scanners
 import (
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
+	"strings"
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
@@ -25,16 +23,21 @@ type Advisory struct {
 	Type, Name string
 }
 
-// words are what each database calls an ecosystem.
+// words are what each database calls an ecosystem. None has a word for JSR.
 var words = map[string]struct{ grype, trivy, osv string }{
-	"npm":    {grype: "npm", trivy: "npm", osv: "npm"},
-	"pypi":   {grype: "python", trivy: "pip", osv: "PyPI"},
-	"golang": {grype: "go-module", trivy: "go", osv: "Go"},
+	"npm":      {grype: "npm", trivy: "npm", osv: "npm"},
+	"pypi":     {grype: "python", trivy: "pip", osv: "PyPI"},
+	"golang":   {grype: "go-module", trivy: "go", osv: "Go"},
+	"cargo":    {grype: "rust-crate", trivy: "cargo", osv: "crates.io"},
+	"maven":    {grype: "java-archive", trivy: "maven", osv: "Maven"},
+	"gem":      {grype: "gem", trivy: "rubygems", osv: "RubyGems"},
+	"composer": {grype: "php-composer", trivy: "composer", osv: "Packagist"},
+	"nuget":    {grype: "dotnet", trivy: "nuget", osv: "NuGet"},
 }
 
 // Install returns the environment in which the scanners, and jq, are on the
 // PATH and know those advisories. osv-scanner still needs its flag --offline.
-func Install(t *testing.T, advisories ...Advisory) []string {
+func Install(t testing.TB, advisories ...Advisory) []string {
 	t.Helper()
 	programs := testkit.Conda(t, "grype=0.110.0", "trivy=0.70.0", "osv-scanner=2.2.2", "jq")
 	home := testkit.NewProject(t, nil)
@@ -87,7 +90,7 @@ insert into vulnerability_handles values (%[1]d, '%[2]s', 'active', 'github', %[
 insert into affected_package_handles values (%[1]d, %[1]d, %[1]d, %[1]d, null);
 `
 
-func writeGrype(t *testing.T, home *testkit.Project, advisories []Advisory) {
+func writeGrype(t testing.TB, home *testkit.Project, advisories []Advisory) {
 	script := grypeSchema
 	for i, a := range advisories {
 		script += fmt.Sprintf(grypeRows, i+1, a.GHSA, a.CVE, words[a.Type].grype, a.Name)
@@ -99,7 +102,7 @@ func writeGrype(t *testing.T, home *testkit.Project, advisories []Advisory) {
 
 const trivyRanges = `{"VendorIDs": [%q], "VulnerableVersions": ["<99.0.0"], "PatchedVersions": ["99.0.0"]}`
 
-func writeTrivy(t *testing.T, home *testkit.Project, advisories []Advisory) {
+func writeTrivy(t testing.TB, home *testkit.Project, advisories []Advisory) {
 	home.Write(testkit.Files{"trivy/db/metadata.json": `{"Version": 2}`})
 	db, err := bolt.Open(home.Path("trivy/db/trivy.db"), 0o644, nil)
 	must(t, err)
@@ -110,7 +113,11 @@ func writeTrivy(t *testing.T, home *testkit.Project, advisories []Advisory) {
 			must(t, details.Put([]byte(a.CVE), []byte(`{"Severity": "HIGH"}`)))
 			source, err := tx.CreateBucketIfNotExists([]byte(words[a.Type].trivy + "::tests"))
 			must(t, err)
-			pkg, err := source.CreateBucketIfNotExists([]byte(a.Name))
+			name := a.Name
+			if a.Type == "nuget" { // as in the real database
+				name = strings.ToLower(name)
+			}
+			pkg, err := source.CreateBucketIfNotExists([]byte(name))
 			must(t, err)
 			ranges := fmt.Appendf(nil, trivyRanges, a.GHSA)
 			must(t, pkg.Put([]byte(a.CVE), ranges))
@@ -124,7 +131,7 @@ const osvRecord = `{"id": %q, "aliases": [%q], "modified": "2026-01-01T00:00:00Z
 	"package": {"ecosystem": %q, "name": %q},
 	"ranges": [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": "99.0.0"}]}]}]}`
 
-func writeOSV(t *testing.T, home *testkit.Project, advisories []Advisory) {
+func writeOSV(t testing.TB, home *testkit.Project, advisories []Advisory) {
 	for typ, word := range words {
 		var archive bytes.Buffer
 		w := zip.NewWriter(&archive)
@@ -139,27 +146,7 @@ func writeOSV(t *testing.T, home *testkit.Project, advisories []Advisory) {
 	}
 }
 
-// Image returns an archive, as `docker save` writes one, of one layer with these files.
-func Image(t *testing.T, tag string, files testkit.Files) string {
-	layer := plainTar(t, files)
-	config := fmt.Sprintf(`{"os": "linux", "architecture": "amd64", "history": [{"created_by": "COPY"}],
-		"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, sha256.Sum256([]byte(layer)))
-	return plainTar(t, testkit.Files{
-		"manifest.json": fmt.Sprintf(`[{"RepoTags": [%q], "Config": "config.json", "Layers": ["layer.tar"]}]`, tag),
-		"config.json":   config,
-		"layer.tar":     layer,
-	})
-}
-
-func plainTar(t *testing.T, files testkit.Files) string {
-	r, err := gzip.NewReader(bytes.NewReader(testkit.Tarball(t, "", files)))
-	must(t, err)
-	data, err := io.ReadAll(r)
-	must(t, err)
-	return string(data)
-}
-
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
