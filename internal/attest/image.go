@@ -46,17 +46,19 @@ func productComponent(name string) Component {
 		return Component{ID: name}
 	}
 	purl := func(name string, qualifiers map[string]string) string {
-		return packageurl.NewPackageURL("oci", "", name, i.digest, packageurl.QualifiersFromMap(qualifiers), "").String()
+		list := packageurl.QualifiersFromMap(qualifiers)
+		return packageurl.NewPackageURL("oci", "", name, i.digest, list, "").String()
 	}
 	if i.digest != "" { // Scanners do not agree on the qualifiers, and a purl with none matches them all.
 		return Component{ID: purl(path.Base(i.repository), nil)}
 	}
 	// grype keeps the whole repository in the name.
-	c := Component{ID: name, Identifiers: map[string]string{"purl": purl(i.repository, map[string]string{"tag": i.tag})}}
+	tagged := purl(i.repository, map[string]string{"tag": i.tag})
+	c := Component{ID: name, Identifiers: map[string]string{"purl": tagged}}
 	if strings.Contains(name, "/") {
 		c.ID = purl(path.Base(i.repository), map[string]string{"repository_url": i.repository, "tag": i.tag})
 	} else if !isIRI(name) {
-		c.ID = c.Identifiers["purl"]
+		c.ID = tagged
 	}
 	return c
 }

@@ -37,7 +37,8 @@ func TestVEXIsValidOpenVEX(t *testing.T) {
 		return schema.Validate(gjson.Parse(d.ok(command).stdout).Value())
 	}
 	digest := "@sha256:" + strings.Repeat("a", 64)
-	const images = "app:1.0 my_app:1.0 team/app:1.0 127.0.0.1:5000/app:1.0 app%[1]s app:1.0%[1]s registry.example/app%[1]s"
+	const images = "app:1.0 my_app:1.0 team/app:1.0 127.0.0.1:5000/app:1.0 " +
+		"app%[1]s app:1.0%[1]s registry.example/app%[1]s"
 	for _, command := range []string{
 		"vex", "vex --for-scanner --compact --author Acme", "vex --for-scanner --product " + leftPURL,
 		"vex --product " + strings.ReplaceAll(fmt.Sprintf(images, digest), " ", " --product "),

@@ -65,7 +65,8 @@ func TestScannersWithGo(t *testing.T) {
 			g := newGoProject(t)
 			said := g.Run("scan", "--mode", mode).Output()
 			g.Exec("go", "mod", "download")
-			scanners.Follow(g.Project, scanners.Case{File: "go.mod", Mode: mode, Type: "golang", Name: goLeaf, Said: said})
+			c := scanners.Case{File: "go.mod", Mode: mode, Type: "golang", Name: goLeaf, Said: said}
+			scanners.Follow(g.Project, c)
 		})
 	}
 }
