@@ -10,7 +10,7 @@ export GOFLAGS := -trimpath -buildvcs=false -ldflags=-w
 # The linter caches findings with their paths, which are wrong for another clone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: build demo quick test matrix rules lint typecheck unit race wine soak mutants cover bench dist docs clean
+.PHONY: build demo quick test matrix support rules lint typecheck unit race wine soak mutants cover bench dist docs clean
 
 build:
 	go build -o bin/ ./cmd/socket-patch
@@ -27,6 +27,10 @@ test: lint typecheck unit race
 # The tests that run package managers, with every version of each.
 matrix:
 	TEST_MATRIX=1 go test -vet=off -timeout 0 -parallel 4 ./internal/testing/... ./internal/tools/dist ./internal/drivers/...
+
+# Writes the table of docs/support.md from the tests that prove it, or from those named in TESTS.
+support:
+	go run ./internal/tools/support $(TESTS)
 
 rules:
 	go run ./internal/tools/rules

@@ -40,6 +40,7 @@ func TestPinReachesEveryInstall(t *testing.T) {
 		clean := l.clone().With("COMPOSER_CACHE_DIR=" + l.T.TempDir())
 		install(clean, "--prefer-source")
 		loads(clean, "patched")
+		testkit.Proves(l.T, "Composer", l.VersionOf("composer", "--version"), mode)
 		clean.Run("status")
 
 		install(neighbour)
@@ -135,6 +136,7 @@ func TestHookPatchesEveryInstall(t *testing.T) {
 	l.Run("setup", "--yes")
 	l.Exec("composer", "reinstall", "acme/leaf")
 	loads(l.Project, "patched")
+	testkit.Proves(t, "Composer", l.VersionOf("composer", "--version"), "agent")
 	l.Run("setup", "--check")
 
 	// A container build often leaves the scripts for a later step.

@@ -160,6 +160,7 @@ func TestBundlerInstallsEachPin(t *testing.T) {
 			a.frozen().loads(patched)
 			clean := a.clone().frozen()
 			clean.loads(patched)
+			testkit.Proves(a.T, "Bundler", a.VersionOf("bundle", "--version"), mode)
 			clean.Run("status")
 			if r := a.Run("vex", "--product", "pkg:generic/app@1"); !strings.Contains(r.Stdout, a.leaf.purl()) {
 				a.T.Errorf("the patch is not attested:\n%s", r.Output())
@@ -285,6 +286,7 @@ func TestBundlerRunsThePlugin(t *testing.T) {
 		a.Run("setup", "--yes")
 		clean := a.clone().frozen()
 		clean.loads(patched)
+		testkit.Proves(a.T, "Bundler", a.VersionOf("bundle", "--version"), "agent")
 		if isFromBundler4(start) { // the older Bundler tells no plugin of this
 			clean.bundle("pristine")
 			clean.loads(patched)

@@ -6,11 +6,13 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/socketpatch/socket-patch/internal/testing/manual"
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
@@ -115,6 +117,9 @@ func (l *lab) attests() {
 	if got := r.JSON("statements.0.products.0.subcomponents.0.@id").Str; got != leafPURL {
 		l.T.Errorf("vex attests %q", got)
 	}
+	if r := l.Run("sbom"); r.JSON("components.0.purl").Str != leafPURL || !r.JSON("components.0.pedigree").Exists() {
+		l.T.Errorf("the SBOM lacks the patch:\n%s", r.Stdout)
+	}
 }
 
 func TestVendoredWithDeno(t *testing.T) {
@@ -139,6 +144,7 @@ func TestVendoredWithDeno(t *testing.T) {
 			clone := l.clone()
 			clone.Run("status")
 			l.loads(clone, "patched")
+			testkit.Proves(t, "Deno, JSR packages", version, "vendored")
 			l.attests()
 			l.Exec(l.program, "install")
 			l.Exec(l.program, "fmt", "--check")
@@ -171,6 +177,7 @@ func TestAgentWithDeno(t *testing.T) {
 			l.Exec(l.program, "install")
 			l.loads(l.Project, "patched")
 			l.loads(l.clone(), "patched")
+			testkit.Proves(t, "Deno, JSR packages", version, "agent")
 			l.loads(neighbour, "flawed")
 			l.attests()
 
@@ -315,6 +322,17 @@ func TestOwnPatchWithDeno(t *testing.T) {
 	if after := changed(); after != before || !strings.Contains(after, longName) {
 		t.Errorf("the patch was %s, and is %s", before, after)
 	}
+}
+
+func TestTheManualsExample(t *testing.T) {
+	testkit.Slow(t)
+	l := newLab(t, denoVersions()[0], "")
+	l.Write(testkit.Files{"deno.json": l.Read("deno.jsonc")})
+	l.Remove("deno.jsonc")
+	l.Exec(testkit.Tool(t, "git"), "init", "--quiet")
+	example := manual.Example(t, "docs/deno.md", "Deno and JSR")
+	l.Exec("sh", "-ec", `PATH=$0:$PATH; `+example, filepath.Dir(testkit.Binary(t)))
+	l.loads(l.Project, "patched")
 }
 
 func TestTamperedRegistryIsRefused(t *testing.T) {

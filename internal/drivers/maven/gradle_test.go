@@ -121,6 +121,7 @@ func TestGradleHostedWithLocks(t *testing.T) {
 	testkit.MatrixOnly(t)
 	_, checkout := gradleLab(t, groovyBuild)
 	p := checkout()
+	testkit.Proves(t, "Gradle", p.VersionOf("gradle", "--version"), "vendored", "hosted")
 	lockAll(p)
 	gradleRuns(p, flawed, 2, ".")
 	p.Run("scan", "--mode", "hosted", "--yes")

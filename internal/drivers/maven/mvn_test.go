@@ -132,6 +132,7 @@ func TestMavenWithAColdCache(t *testing.T) {
 				bin = append(bin, testkit.Conda(t, version))
 			}
 			p := l.project(reactor(), bin...)
+			testkit.Proves(t, "Maven", p.VersionOf("mvn", "--version"), "vendored", "hosted")
 			p.Run("scan", "--mode", "hosted", "--yes")
 			mavenRuns(p, patched, ".", both())
 			p.Run("vendor")
@@ -260,6 +261,7 @@ func TestMavenGlobalPatchRuns(t *testing.T) {
 	everywhere := l.project(testkit.Files{"empty": ""}).With("SOCKET_GLOBAL=true", "SOCKET_ECOSYSTEMS=maven")
 	everywhere.Run("get", l.fix.UUID, "--yes")
 	mavenRuns(p, patched, ".", both(), "--strict-checksums")
+	testkit.Proves(t, "Maven", p.VersionOf("mvn", "--version"), "agent")
 	everywhere.Run("rollback", "--yes")
 	mavenRuns(p, flawed, ".", both())
 }

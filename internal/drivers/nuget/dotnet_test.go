@@ -15,7 +15,11 @@ const usualIgnores = "obj/\n*.nupkg\nvendor/\n"
 func TestPinsWithDotnet(t *testing.T) {
 	testkit.Slow(t)
 	for _, version := range testkit.Versions("8", "10") {
-		t.Run(version, func(t *testing.T) { checkPins(t, newLab(t, version)) })
+		t.Run(version, func(t *testing.T) {
+			l := newLab(t, version)
+			testkit.Proves(t, ".NET SDK", l.project(nil).VersionOf(l.dotnet, "--version"), "vendored", "hosted")
+			checkPins(t, l)
+		})
 	}
 }
 
@@ -179,6 +183,7 @@ func TestAgentModeWithDotnet(t *testing.T) {
 	published := own.Snapshot()
 	p.Run("scan", "--mode", "agent", "--yes")
 	l.builds(p, "patched", locked, "-p:RestoreForce=true")
+	testkit.Proves(t, ".NET SDK", p.VersionOf(l.dotnet, "--version"), "agent")
 	p.Run("status")
 	p.Run("rollback", "--yes")
 	own.Unchanged(published)

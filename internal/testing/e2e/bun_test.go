@@ -32,6 +32,7 @@ func bunWorkspace(linker, dependencies string) testkit.Files {
 
 func TestBunEveryTransition(t *testing.T) {
 	withBun(t, func(t *testing.T, tool []string, version string) {
+		testkit.Proves(t, "Bun", version, "agent", "vendored", "hosted")
 		dependencies := map[string]string{jsBunNew: `"plug": "1.0.0", "host": "2.0.0", `}[version]
 		for _, linker := range []string{"hoisted", "isolated"} {
 			newLockLab(t, tool, bunWorkspace(linker, dependencies)).everyTransition(func(*lockLab) {})

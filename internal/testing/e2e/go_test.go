@@ -22,6 +22,7 @@ func TestGoEveryTransition(t *testing.T) {
 		g.scan(mode, args...)
 		g.vouch()
 		g.prints("fixed fixed")
+		testkit.Proves(t, "Go", g.VersionOf("go", "version"), mode)
 		g.attests(2)
 		if g.Exists(".socket/go-patches") != (mode == "agent") || g.Exists(".socket/vendor/golang") != (mode == "vendored") {
 			t.Fatalf("another mode's copies were left: %v", g.Snapshot())

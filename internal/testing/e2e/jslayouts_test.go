@@ -66,6 +66,11 @@ func TestAgentModeInEveryLayout(t *testing.T) {
 			l.says("scan --mode agent", 0)
 			l.loads(modules, "left-pad", "is-number", "ms")
 			l.loads("ms")
+			if tool := map[string]string{"vlt": "vlt", "deno": "Deno, npm packages"}[name]; tool != "" {
+				command := m.command(t)
+				command[len(command)-1] = "--version"
+				testkit.Proves(t, tool, l.VersionOf(command...), "agent")
+			}
 			l.says("apply", 0, "already_patched", "first_party_source")
 			l.attests("left-pad", "is-number") // not ms, while the user's source goes by that name
 			l.store.Unchanged(store)

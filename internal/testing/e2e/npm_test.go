@@ -82,6 +82,7 @@ func TestNPMPinsInstallPatched(t *testing.T) {
 			if r := s.Run("scan", "--mode", "hosted"); c.version != "6.14.18" {
 				s.cleanInstall()
 				s.expect(true, "hosted")
+				testkit.Proves(t, "npm", c.version, "hosted")
 				s.Run("status")
 			} else if !strings.Contains(r.Stderr, "npm 6 ignores") || s.TryExec(s.npm, "ci").Code == 0 {
 				t.Errorf("npm 6 cannot install a hosted pin, which should be said and then fail aloud: %s", r.Output())
@@ -90,6 +91,7 @@ func TestNPMPinsInstallPatched(t *testing.T) {
 			s.Run("vendor")
 			s.cleanInstall()
 			s.expect(true, "ejected")
+			testkit.Proves(t, "npm", c.version, "vendored")
 			s.Run("status")
 
 			s.Run("vendor", "--revert")
@@ -119,6 +121,7 @@ func TestNPMAgentModeAndLocalBuild(t *testing.T) {
 	installed := s.Snapshot(".socket")
 	s.Run("scan", "--mode", "agent")
 	s.expect(true, "scan")
+	testkit.Proves(t, "npm", "11.19.1", "agent")
 	s.Run("rollback", "--offline")
 	s.Unchanged(installed, ".socket")
 

@@ -54,6 +54,7 @@ func singleLockedProject() testkit.Files {
 
 func TestPNPMEveryTransition(t *testing.T) {
 	withPNPM(t, []int{10, 7, 8, 9, 11, 12}, func(t *testing.T, tool []string, major int) {
+		testkit.Proves(t, "pnpm", pnpmReleases[major], "agent", "vendored", "hosted")
 		newLockLab(t, tool, pnpmWorkspace(major)).everyTransition(func(clone *lockLab) {
 			if own := clone.Read("node_modules/pad/own.js"); own != "// mine\n" {
 				t.Errorf("the user's patch is lost: %q", own)

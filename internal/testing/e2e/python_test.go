@@ -124,6 +124,9 @@ func TestPythonEveryModeInstallsPatched(t *testing.T) {
 			install := setup(t, p)
 			reinstall, original := p.reinstaller(install), p.locks()
 			p.expectAgentMode(install)
+			tool := map[string]string{"poetry": "Poetry", "pdm": "PDM", "pipenv": "Pipenv", "pip": "pip", "uv": "uv"}
+			version := p.VersionOf(install[0], "--version")
+			testkit.Proves(t, tool[filepath.Base(install[0])], version, "agent", "vendored", "hosted")
 
 			p.Run("scan", "--mode", "hosted")
 			hosted := p.locks()

@@ -63,6 +63,7 @@ func eachYarn(t *testing.T, test func(t *testing.T, version string), versions ..
 
 func TestYarnModes(t *testing.T) {
 	eachYarn(t, func(t *testing.T, version string) {
+		testkit.Proves(t, "Yarn", version, "agent", "vendored", "hosted")
 		l := newYarnLab(t, version, yarnMonorepo)
 		start := l.wiring()
 		l.scan("agent")
