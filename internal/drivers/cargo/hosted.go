@@ -175,11 +175,11 @@ func (e *editor) retireRegistries() {
 // describe marks the edits of the lock, and those that name a registry, with their patch.
 func (e *editor) describe(edit ecosystems.Edit) trail.Step {
 	const uuidLength = 36
-	switch {
-	case edit.Kind == kindLocked:
+	switch edit.Kind {
+	case kindLocked:
 		patchOf := func(entry []byte) string { return strings.ToLower(e.hostedUUID(recordedOrigin(entry).Source)) }
 		return trail.Step{From: patchOf(edit.Original), To: patchOf(edit.New)}
-	case edit.Kind == kindRegistry || edit.Kind == kindDeclaration || edit.Kind == kindHostedOverride:
+	case kindRegistry, kindDeclaration, kindHostedOverride:
 		_, named, _ := strings.Cut(string(edit.New), registryPrefix)
 		uuid := strings.ToLower(named[:min(len(named), uuidLength)])
 		return trail.Step{From: uuid, To: uuid} // it leads no further back
