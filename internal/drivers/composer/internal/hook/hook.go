@@ -23,7 +23,7 @@ const (
 	// referenceHook is the reference client's.
 	referenceHook = apply + " --offline --silent --ecosystems composer"
 	// ourHook also fails an install that has left the patches behind. It may
-	// download, since a patch that was vendored before has no contents in .socket.
+	// download, since the reference client can leave a record with no contents in .socket.
 	ourHook = apply + " --silent --ecosystems composer --require-manifest"
 
 	afterInstall = "post-install-cmd"
