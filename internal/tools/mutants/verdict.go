@@ -52,7 +52,7 @@ func verdictMutants() (list []mutant) {
 	add(upgrades, "gone beside an unread lock", "cmp.Or(first, j.unreadLocks(v))", "first")
 	never(upgrades, "an upgrade with the flaw", "hash == f.Before")
 	never(upgrades, "an upgrade not installed", "len(copies) == 0 {")
-	never(upgrades, "an own patch left behind", "v.Tier == patch.Local && (its")
+	never(upgrades, "an own patch left behind", "v.IsUsersWork() && (!its")
 	return list
 }
 
