@@ -178,9 +178,15 @@ func (a *app) mayMoveCopies(c txn.Change) bool {
 	if a.isOnlyARecord(c) {
 		return false
 	}
-	isManifest := func(d *driver.Driver) bool { return driver.MatchName(d.Files.Manifests, path.Base(c.Path)) }
 	return !c.Old.Mode.IsRegular() || !c.New.Mode.IsRegular() || !a.isInstalled(c.Path) ||
-		slices.ContainsFunc(a.drivers, isManifest)
+		a.isManifest(path.Base(c.Path))
+}
+
+// isManifest reports whether a file of this base name declares dependencies.
+func (r *run) isManifest(name string) bool {
+	return slices.ContainsFunc(r.drivers, func(d *driver.Driver) bool {
+		return driver.MatchName(d.Files.Manifests, name)
+	})
 }
 
 // isOnlyARecord reports whether a change is one that no driver can see. That a

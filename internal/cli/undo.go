@@ -71,7 +71,12 @@ func (a *app) undo(ctx context.Context, r *report.History, ids []string) error {
 	})
 	r.Closing = "Undid " + name + "."
 	// What a package manager has written since, such as checksums, may not fit the old lock.
-	if slices.ContainsFunc(changed, func(file string) bool { return a.drivers.IsLock(path.Base(file)) }) {
+	locks := func(file string) bool {
+		name := path.Base(file)
+		// A manifest in which pins came or went serves as a lock.
+		return a.drivers.IsLock(name) || a.isManifest(name) && len(entry.Annotations["packages"]) > 0
+	}
+	if slices.ContainsFunc(changed, locks) {
 		r.Closing += " That changed a lockfile, so install again."
 	}
 	if a.dryRun {
