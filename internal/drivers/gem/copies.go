@@ -44,7 +44,7 @@ func survey(p ecosystems.Project) (found driver.Installs, err error) {
 	}
 	found.Copies, err = allCopies(p.Disk, slices.DeleteFunc(homes, func(h home) bool { return !h.own }))
 	project, loadErr := pins.Load(p.Disk)
-	if loadErr == nil && len(found.Copies) == 0 && (len(project.Gemfile.Gems) > 0 || project.Gemfile.UsesGemspec) {
+	if loadErr == nil && len(found.Copies) == 0 && (len(project.Gemfile.Gems()) > 0 || project.Gemfile.UsesGemspec) {
 		found.Unread = append(found.Unread, diag.New(codes.PackagesUnlisted,
 			"there is no %s to say which gems %s gets", lock, manifest).Fix("run `bundle lock`"))
 	}

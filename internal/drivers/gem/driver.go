@@ -130,7 +130,7 @@ func credentials(p ecosystems.Project, address string) string {
 	}
 	// Bundler keeps a password in the Gemfile's address out of the lock.
 	remotes := []string{project.Gemfile.Source}
-	for _, d := range project.Gemfile.Gems {
+	for _, d := range project.Gemfile.Gems() {
 		remotes = append(remotes, d.Source)
 	}
 	return config.Read(p).Authorization(append(remotes, project.Registries()...), address)

@@ -124,11 +124,11 @@ func (x *examiner) heldBack(claim driver.Claim) *ecosystems.Problem {
 		return nil
 	}
 	dependents := x.Lock.Dependents(claim.Package.Name, false)
-	for _, spec := range x.Lock.Specs {
+	for _, spec := range x.Lock.Specs() {
 		if !dependents[spec.Name] {
 			continue
 		}
-		problem := unmet(x.GemfileName, x.Gemfile.Gems, spec, claim)
+		problem := unmet(x.GemfileName, x.Gemfile.Gems(), spec, claim)
 		for name, own := range x.Gemspecs {
 			if problem == nil {
 				problem = unmet(name, own.Needs, spec, claim)

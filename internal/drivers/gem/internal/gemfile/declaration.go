@@ -7,7 +7,7 @@ import (
 
 // declaration reads a call, given the indexes of its first token and of the
 // method's name. It returns nil if the gem's name is computed.
-func (p *parser) declaration(first, method int, within []*block) *Declaration {
+func (p *parser) declaration(first, method int, around, open []*block) *Declaration {
 	c := readCall(p.tokens[method:])
 	if c.firstText() == "" {
 		return nil
@@ -23,14 +23,19 @@ func (p *parser) declaration(first, method int, within []*block) *Declaration {
 		d.Awkward = "shares its line with a condition or with other code"
 		d.Sometimes = true
 	}
-	for _, b := range within[:min(len(within), maxNesting)] {
+	d.within = slices.Concat(around, open[:min(len(open), maxNesting)])
+	for _, b := range d.within {
 		d.enter(b)
 	}
 	for n, a := range c.arguments[1:] {
 		d.take(a, c.arguments[n].end)
 	}
-	if d.Awkward == "" {
-		d.Added = isMark(p.lineBefore(d.outer().start), openingMark)
+	switch {
+	case d.Awkward != "":
+	case d.beginsAtBlock():
+		d.Added = d.source.added
+	default:
+		d.Added = isMark(p.lineBefore(d.lines.start), openingMark)
 	}
 	return d
 }
@@ -89,9 +94,14 @@ func (d *Declaration) addGroups(a argument) {
 	d.Sometimes = d.Sometimes || !literal
 }
 
-// outer returns where a pinned declaration begins: at its source block, unless it has a path.
+// beginsAtBlock reports whether a pinned declaration begins at its source block, as it does unless it has a path.
+func (d *Declaration) beginsAtBlock() bool {
+	return d.Path == "" && d.source != nil && d.source.header != (span{})
+}
+
+// outer returns the lines of a pinned declaration, with its source block.
 func (d *Declaration) outer() span {
-	if d.Path != "" || d.source == nil || d.source.header == (span{}) {
+	if !d.beginsAtBlock() {
 		return d.lines
 	}
 	return span{start: d.source.header.start, end: d.source.footer.end}
@@ -112,5 +122,6 @@ const (
 func marked(mark, mode string) string { return strings.Replace(mark, "MODE", mode, 1) }
 
 func isMark(line, mark string) bool {
-	return slices.Contains([]string{marked(mark, "vendor"), marked(mark, "hosted")}, strings.TrimSpace(line))
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "#") && (line == marked(mark, "vendor") || line == marked(mark, "hosted"))
 }

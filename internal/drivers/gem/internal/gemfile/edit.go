@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/version"
-	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
 // A Target is where a gem is to come from: a Path or the address of an Index.
@@ -14,16 +13,6 @@ type Target struct{ Version, Path, Index string }
 
 const indent = "  "
 
-// replace puts text, whose lines end in LF, in place of a span, and reads the file again.
-func (f *File) replace(s span, text string) {
-	eol := f.eol
-	if s.start < s.end { // a file may mix them
-		eol = splice.EOL(f.text[s.start:])
-	}
-	f.text = f.text[:s.start] + strings.ReplaceAll(text, "\n", eol) + f.text[s.end:]
-	*f = *Parse(f.String())
-}
-
 // cut returns a span's text with LF for its line ends.
 func (f *File) cut(start, end int) string { return unix(f.text[start:end]) }
 
@@ -31,6 +20,7 @@ func unix(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // Pin points a declaration at a target, and returns its text before and after.
 func (f *File) Pin(d *Declaration, t Target) (original, pinned string) {
+	d = f.locate(d, func(d *Declaration) span { return d.lines })
 	quoted := func(text string) string { return d.quote + text + d.quote }
 	arguments := ", " + quoted(t.Version)
 	if t.Path != "" {
@@ -41,7 +31,7 @@ func (f *File) Pin(d *Declaration, t Target) (original, pinned string) {
 	if t.Index != "" {
 		pinned = inSourceBlock(pinned, t.Index)
 	}
-	f.replace(d.lines, pinned)
+	f.replace(d, d.lines, pinned)
 	return original, pinned
 }
 
@@ -81,9 +71,6 @@ func (f *File) Add(a Addition, t Target) string {
 	return text + "\n"
 }
 
-// Append adds lines after the last line of code.
-func (f *File) Append(lines string) { f.replace(span{start: f.codeEnd, end: f.codeEnd}, lines+"\n") }
-
 // CanUnpin reports whether a pinned declaration, and the source block that pins it, have lines of their own.
 func (d *Declaration) CanUnpin() bool {
 	if d.lines == (span{}) {
@@ -110,34 +97,37 @@ func (f *File) nextLine(from int) int { return from + strings.IndexByte(f.text[f
 
 // Pinned returns the text of a declaration that CanUnpin, with its source block and our marks.
 func (f *File) Pinned(d *Declaration) string {
+	d = f.locate(d, f.whole)
 	s := f.whole(d)
 	return f.cut(s.start, s.end)
 }
 
 // Remove takes out a pinned declaration. Whatever else stands in its source block stays.
 func (f *File) Remove(d *Declaration) {
+	d = f.locate(d, f.whole)
 	s := f.whole(d)
 	rest := ""
 	if d.Path == "" {
 		before := f.cut(f.nextLine(d.source.header.end), d.lines.start)
 		rest = dedent(before + f.cut(f.nextLine(d.lines.end), d.source.footer.start))
 	}
-	f.replace(span{start: s.start, end: f.nextLine(s.end)}, rest)
+	f.replace(d, span{start: s.start, end: f.nextLine(s.end)}, rest)
 }
 
 // Unpin takes a declaration's pin out and keeps what the user has changed since.
 // original and pinned are the ledger's texts, if it has them. It reports whether
 // the requirements are now the original ones.
 func (f *File) Unpin(d *Declaration, pinnedVersion, original, pinned string) (restored bool) {
+	d = f.locate(d, f.whole)
 	s := f.whole(d)
 	original = strings.TrimSuffix(unix(original), "\r")
 	if original != "" && f.cut(s.start, s.end) == strings.TrimSuffix(unix(pinned), "\r") {
-		f.replace(s, original)
+		f.replace(d, s, original)
 		return true
 	}
 	requirements := f.cut(d.requirements.start, d.requirements.end)
 	before := Parse(original)
-	was := Named(before.Gems, d.Name)
+	was := before.Named(d.Name)
 	// Pin writes the bare version. With an operator, even "=", it is the user's.
 	untouched := version.Canonical(strings.Join(d.Requirements, ",")) == version.Canonical(pinnedVersion)
 	if len(was) > 0 && untouched {
@@ -146,12 +136,12 @@ func (f *File) Unpin(d *Declaration, pinnedVersion, original, pinned string) (re
 	}
 	if d.Path != "" {
 		options := f.cut(d.requirements.end, max(d.requirements.end, d.path.start)) + f.cut(d.path.end, d.lines.end)
-		f.replace(s, f.cut(d.lines.start, d.requirements.start)+requirements+options)
+		f.replace(d, s, f.cut(d.lines.start, d.requirements.start)+requirements+options)
 		return restored
 	}
 	inside := f.cut(f.nextLine(d.source.header.end), d.requirements.start) + requirements +
 		f.cut(d.requirements.end, d.source.footer.start)
-	f.replace(s, strings.TrimSuffix(dedent(inside), "\n"))
+	f.replace(d, s, strings.TrimSuffix(dedent(inside), "\n"))
 	return restored
 }
 

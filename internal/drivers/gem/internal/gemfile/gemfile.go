@@ -13,10 +13,8 @@ import (
 	"github.com/socketpatch/socket-patch/internal/text/splice"
 )
 
-// A File is a Gemfile or a gemspec. Each edit replaces its declarations.
+// A File is a Gemfile or a gemspec. After an edit, ask for its declarations again.
 type File struct {
-	// Gems are the calls of gem.
-	Gems []*Declaration
 	// Needs and DevelopmentNeeds are a gemspec's dependencies.
 	Needs, DevelopmentNeeds []*Declaration
 	// Source is the registry of the gems that name none.
@@ -30,6 +28,10 @@ type File struct {
 	text, bom, eol string
 	unended        bool
 	codeEnd        int
+	// gems are the calls of gem in text. byName has them as they are with the pending edits.
+	gems    []*Declaration
+	byName  map[string][]*Declaration
+	pending []pendingEdit
 }
 
 // A Declaration asks for a gem.
@@ -56,6 +58,11 @@ type Declaration struct {
 	requirements, path span
 	quote              string
 	source             *block
+	within             []*block
+	// index is its place in File.gems.
+	index int
+	// pending is set if it stands in a pending edit, so that its offsets are not the file's.
+	pending bool
 }
 
 type span struct{ start, end int }
@@ -65,10 +72,24 @@ type block struct {
 	call
 	// header and footer are its first and last lines. They are empty unless they hold nothing else.
 	header, footer span
+	// start is the offset of the word or brace that opens it.
+	start int
+	// added is set if its header follows our mark.
+	added bool
 }
 
 // Parse never fails: what it cannot follow is Unclear.
 func Parse(text string) *File {
+	f := parse(text, nil)
+	f.byName = map[string][]*Declaration{}
+	for _, d := range f.gems {
+		f.byName[d.Name] = append(f.byName[d.Name], d)
+	}
+	return f
+}
+
+// parse reads a text that stands within some blocks.
+func parse(text string, around []*block) *File {
 	f := &File{eol: splice.EOL(text)}
 	if strings.HasPrefix(text, splice.BOM) {
 		f.bom = splice.BOM
@@ -81,7 +102,7 @@ func Parse(text string) *File {
 	s := scan(text)
 	f.text = text
 	f.codeEnd = s.at
-	p := parser{File: f, tokens: s.tokens}
+	p := parser{File: f, tokens: s.tokens, around: around}
 	p.run()
 	f.Unclear = f.Unclear || s.unclosed || len(p.open) > 0
 	return f
@@ -90,10 +111,19 @@ func Parse(text string) *File {
 // String returns the file in the form in which it was saved.
 func (f *File) String() string {
 	if f.unended {
-		return f.bom + strings.TrimSuffix(f.text, f.eol)
+		return f.bom + strings.TrimSuffix(f.edited(), f.eol)
 	}
-	return f.bom + f.text
+	return f.bom + f.edited()
 }
+
+// Gems returns the calls of gem. Like an edit, it outdates the declarations of an edited file.
+func (f *File) Gems() []*Declaration {
+	f.applyPending()
+	return f.gems
+}
+
+// Named returns the calls of gem for one name.
+func (f *File) Named(name string) []*Declaration { return slices.Clone(f.byName[name]) }
 
 // Named returns the declarations of one gem.
 func Named(all []*Declaration, name string) []*Declaration {
@@ -103,7 +133,8 @@ func Named(all []*Declaration, name string) []*Declaration {
 type parser struct {
 	*File
 	tokens []token
-	open   []*block
+	// around are the blocks in which the whole text stands, and open those that it has begun.
+	around, open []*block
 	// statement is the index of the token with which the present statement began.
 	statement int
 }
@@ -138,8 +169,9 @@ func (p *parser) step(i int, last token) {
 	case t.is("end", "}"):
 		p.finish(i)
 	case t.is("gem"):
-		if d := p.declaration(i, i, p.open); d != nil {
-			p.Gems = append(p.Gems, d)
+		if d := p.declaration(i, i, p.around, p.open); d != nil {
+			d.index = len(p.gems)
+			p.gems = append(p.gems, d)
 		}
 	case t.is("gemspec"):
 		p.UsesGemspec = true
@@ -159,15 +191,16 @@ func (p *parser) method(i int) {
 		return
 	}
 	// The statement begins with the receiver and a dot, and the outermost block is the specification's.
-	if d := p.declaration(max(0, i-2), i, p.open[min(1, len(p.open)):]); d != nil {
+	if d := p.declaration(max(0, i-2), i, nil, p.open[min(1, len(p.open)):]); d != nil {
 		*list = append(*list, d)
 	}
 }
 
 func (p *parser) begin(i int, c call) {
-	b := &block{call: c}
+	b := &block{call: c, start: p.tokens[i].start}
 	if i+1 < len(p.tokens) && p.tokens[i+1].kind == lineEnd {
 		b.header = p.wholeLines(p.tokens[p.statement].start, p.tokens[i].end)
+		b.added = isMark(p.lineBefore(b.header.start), openingMark)
 	}
 	p.open = append(p.open, b)
 }

@@ -41,7 +41,7 @@ func TestDeclarations(t *testing.T) {
 		{text: `gem "pad", *options`, awkward: true},
 	} {
 		f := Parse(decoys + c.text + "\n__END__\ngem 'pad' do\n")
-		found := Named(f.Gems, "pad")
+		found := f.Named("pad")
 		if f.Unclear || len(found) != 1 {
 			t.Errorf("%s: unclear is %v, with %d declarations", c.text, f.Unclear, len(found))
 			continue
@@ -71,9 +71,9 @@ func TestUnpinKeepsTheUsersEdits(t *testing.T) {
 			{"'1.2'", "'>= 2'", "group :a do\n  gem 'pad', '>= 2', require: false # why\nend\n"},
 		} {
 			f := Parse(start)
-			original, pinned := f.Pin(f.Gems[0], to)
+			original, pinned := f.Pin(f.Gems()[0], to)
 			f = Parse(strings.Replace(f.String(), c.old, c.edit, 1))
-			f.Unpin(f.Gems[0], "1.2", original, pinned)
+			f.Unpin(f.Gems()[0], "1.2", original, pinned)
 			if f.String() != c.want {
 				t.Errorf("with %s for %s, %+v leaves:\n%s", c.edit, c.old, to, f)
 			}
@@ -91,15 +91,15 @@ func FuzzPin(f *testing.F) {
 			if file.String() != text {
 				t.Fatalf("%q is saved as %q", text, file)
 			}
-			i := slices.IndexFunc(file.Gems, func(d *Declaration) bool { return d.Awkward+d.OwnSource == "" })
-			if i < 0 || file.Unclear || file.Gems[i].Added {
+			i := slices.IndexFunc(file.Gems(), func(d *Declaration) bool { return d.Awkward+d.OwnSource == "" })
+			if i < 0 || file.Unclear || file.Gems()[i].Added {
 				return
 			}
-			original, pinned := file.Pin(file.Gems[i], to)
-			if d := file.Gems[i]; !d.CanUnpin() || d.Path != to.Path || to.Index != "" && d.Source != to.Index {
+			original, pinned := file.Pin(file.Gems()[i], to)
+			if d := file.Gems()[i]; !d.CanUnpin() || d.Path != to.Path || to.Index != "" && d.Source != to.Index {
 				t.Fatalf("%q is pinned as %q", text, file)
 			}
-			file.Unpin(file.Gems[i], "1", original, pinned)
+			file.Unpin(file.Gems()[i], "1", original, pinned)
 			if unix(file.String()) != unix(text) {
 				t.Fatalf("%q comes back as %q", text, file)
 			}

@@ -1,107 +1,91 @@
 package lockfile
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 )
 
-// splice puts lines in place of those from start up to end.
-func (l *Lock) splice(start, end int, lines ...string) {
-	ended := make([]string, len(lines))
-	for i, line := range lines {
-		ended[i] = line + l.eol
-	}
-	l.lines = slices.Replace(l.lines, start, end, ended...)
-	l.index()
-}
-
 // RemoveSpec takes a spec out of its source, which stays even if it is left empty.
-func (l *Lock) RemoveSpec(s *Spec) { l.splice(s.start, s.start+len(s.Lines)) }
+func (l *Lock) RemoveSpec(s *Spec) {
+	source := s.Source
+	if source.last == s.last {
+		source.last = s.first.above()
+	}
+	unlink(s.first, s.last)
+	source.Specs = source.order.remove(source.Specs, s)
+	l.forgetSpec(s)
+}
 
 // RemoveSource takes out a section, and the blank line after it.
 func (l *Lock) RemoveSource(s *Source) {
-	end := s.end
-	if end < len(l.lines) && strings.TrimSpace(l.lines[end]) == "" {
-		end++
+	last := s.last
+	if last.next.isBlank() {
+		last = last.next
 	}
-	l.splice(s.start, end)
-}
-
-// Find returns the source of a kind that has a remote, or nil. For "" it is one with no remote.
-func (l *Lock) Find(kind, remote string) *Source {
-	for _, s := range l.Sources {
-		if s.Kind == kind && (s.Remote() == remote || slices.Contains(s.Remotes, remote)) {
-			return s
-		}
-	}
-	return nil
+	unlink(s.first, last)
+	l.Sources = l.order.remove(l.Sources, s)
+	l.forgetSource(s)
 }
 
 // Section returns the lines of a source that has one spec.
-func Section(kind, remote string, s *Spec) []string {
-	return append([]string{kind, "  remote: " + remote, "  specs:"}, s.Lines...)
-}
+func Section(kind, remote string, s *Spec) []string { return append(heading(kind, remote), s.Lines...) }
 
-// AddSpec lists a spec under a source, which it makes if there is none.
+func heading(kind, remote string) []string { return []string{kind, "  remote: " + remote, "  specs:"} }
+
+// AddSpec lists a copy of a spec under a source, which it makes if there is none.
 func (l *Lock) AddSpec(kind, remote string, s *Spec) {
 	source := l.Find(kind, remote)
 	if source == nil {
-		l.addSource(&Source{Kind: kind, Remotes: []string{remote}}, Section(kind, remote, s))
-		return
+		source = l.addSource(kind, remote)
 	}
-	at := source.end
-	if i := slices.IndexFunc(source.Specs, func(other *Spec) bool { return other.FullName() >= s.FullName() }); i >= 0 {
-		if source.Specs[i].FullName() == s.FullName() {
+	name := s.FullName()
+	i := source.order.first(source.Specs, func(other string) bool { return other >= name })
+	after := source.last
+	if i < len(source.Specs) {
+		if source.Specs[i].FullName() == name {
 			return
 		}
-		at = source.Specs[i].start
+		after = source.Specs[i].first.prev
 	}
-	l.splice(at, at, s.Lines...)
+	added := *s
+	added.Source = source
+	added.last = l.insert(after, s.Lines...)
+	added.first = after.next
+	if i == len(source.Specs) {
+		source.last = added.last
+	}
+	source.Specs = source.order.insert(source.Specs, i, &added)
+	l.indexSpec(&added)
+	slices.SortFunc(l.byName[s.Name], l.compareSpecs)
 }
 
-func (l *Lock) addSource(added *Source, lines []string) {
-	end := 0
-	for _, s := range l.Sources {
-		if s.sortKey() > added.sortKey() {
-			l.splice(s.start, s.start, append(lines, "")...)
-			return
-		}
-		end = s.end
+// compareSpecs orders specs as the file does.
+func (l *Lock) compareSpecs(a, b *Spec) int {
+	if source := a.Source; source == b.Source {
+		return cmp.Compare(source.order.index(source.Specs, a), source.order.index(source.Specs, b))
 	}
-	if end == 0 {
-		l.splice(0, 0, append(lines, "")...)
-	} else {
-		l.splice(end, end, append([]string{""}, lines...)...)
-	}
+	return cmp.Compare(l.order.index(l.Sources, a.Source), l.order.index(l.Sources, b.Source))
 }
 
-// sortKey orders sources as Bundler does: registries last, and each kind by the words with which it describes one.
-func (s *Source) sortKey() string {
-	switch s.Kind {
-	case Gem:
-		return "2" + s.Remote()
-	case Path:
-		return "1source at `" + s.Remote() + "`"
-	}
-	return "1" + s.Remote()
-}
-
-// Set gives a key another item in one of the lock's lists, or none if item is "".
-// It does nothing if the lock lacks the list.
-func (l *Lock) Set(list List, key, item string) {
-	var lines []string
-	if item != "" {
-		lines = []string{"  " + item}
-	}
-	switch i, found := list.byKey[key]; {
-	case !list.Present, found && list.Items[i] == item:
-	case found:
-		l.splice(list.at[i], list.at[i]+1, lines...)
+// addSource makes a section with no specs, and a blank line that parts it from its neighbour.
+func (l *Lock) addSource(kind, remote string) *Source {
+	added := &Source{Kind: kind, Remotes: []string{remote}}
+	key := added.sortKey()
+	i := l.order.first(l.Sources, func(other string) bool { return other > key })
+	var after *line
+	switch {
+	case i < len(l.Sources):
+		after = l.Sources[i].first.prev
+		l.insert(after, "")
+	case i > 0:
+		after = l.insert(l.Sources[i-1].last, "")
 	default:
-		at := list.end
-		if i := slices.IndexFunc(list.Items, func(other string) bool { return other > item }); i >= 0 {
-			at = list.at[i]
-		}
-		l.splice(at, at, lines...)
+		after = l.top
+		l.insert(after, "")
 	}
+	added.last = l.insert(after, heading(kind, remote)...)
+	added.first = after.next
+	l.Sources = l.order.insert(l.Sources, i, added)
+	l.indexSource(added)
+	return added
 }

@@ -18,16 +18,21 @@ const (
 	Plugin = "PLUGIN SOURCE"
 )
 
-// A Lock is a lockfile. Each edit replaces its sources and specs.
+// A Lock is a lockfile. An edit changes its sources, lists and indexes in place.
 type Lock struct {
 	Sources []*Source
-	Specs   []*Spec
 	// Dependencies are what the Gemfile asked for, and Checksums has a line for each spec.
-	Dependencies, Checksums List
+	Dependencies, Checksums *List
 	BundledWith             string
 
-	// lines all have their ends, and the first has no BOM. String gives the saved form back.
-	lines    []string
+	order     order[*Source]
+	byAddress map[address][]*Source
+	byName    map[string][]*Spec
+	neededBy  map[string]map[*Spec]bool
+
+	// top has no text, and comes before the first line and after the last. That
+	// first has no BOM, and the last has an end. String gives the saved form back.
+	top      *line
 	bom, eol string
 	unended  bool
 }
@@ -39,7 +44,8 @@ type Source struct {
 	Revision string
 	Specs    []*Spec
 
-	start, end int // in lines
+	order       order[*Spec]
+	first, last *line
 }
 
 // Remote returns the first of the remotes, or "".
@@ -58,7 +64,7 @@ type Spec struct {
 	// Lines are its text, without their ends.
 	Lines []string
 
-	start int
+	first, last *line
 }
 
 // FullName is the name of the gem's directory, and of its archive less ".gem".
@@ -99,37 +105,6 @@ func (r Requirement) String() string {
 	return line
 }
 
-// A List is a section of sorted lines.
-type List struct {
-	// Present is false if the lock has no such section.
-	Present bool
-	// Items have no indent.
-	Items []string
-
-	at  []int // the line of each item
-	end int
-	// byKey has the first item of each key, which keyOf tells.
-	byKey map[string]int
-	keyOf func(item string) string
-}
-
-// Get returns the item of a dependency's name or of a spec's Label, or "".
-func (l List) Get(key string) string {
-	if i, ok := l.byKey[key]; ok {
-		return l.Items[i]
-	}
-	return ""
-}
-
-func (l *List) add(item string, line int) {
-	if _, ok := l.byKey[l.keyOf(item)]; !ok {
-		l.byKey[l.keyOf(item)] = len(l.Items)
-	}
-	l.Items = append(l.Items, item)
-	l.at = append(l.at, line)
-	l.end = line + 1
-}
-
 // SHA256 returns the digest that the lock has for a spec, or "".
 func (l *Lock) SHA256(s *Spec) string {
 	_, digests, _ := strings.Cut(l.Checksums.Get(s.Label()), "sha256=")
@@ -137,14 +112,19 @@ func (l *Lock) SHA256(s *Spec) string {
 	return digest
 }
 
-// Named returns the specs of one gem.
-func (l *Lock) Named(name string) []*Spec {
-	return slices.DeleteFunc(slices.Clone(l.Specs), func(s *Spec) bool { return s.Name != name })
-}
-
 // Parse passes over the lines that it does not know, as Bundler does.
 func Parse(text string) *Lock {
-	l := &Lock{eol: splice.EOL(text)}
+	l := &Lock{
+		Dependencies: newList(func(text string) string { return ParseRequirement(text).Name }),
+		Checksums:    newList(func(text string) string { return text[:strings.IndexByte(text, ')')+1] }),
+		byAddress:    map[address][]*Source{},
+		byName:       map[string][]*Spec{},
+		neededBy:     map[string]map[*Spec]bool{},
+		top:          &line{},
+		eol:          splice.EOL(text),
+	}
+	l.top.prev = l.top
+	l.top.next = l.top
 	if strings.HasPrefix(text, splice.BOM) {
 		l.bom = splice.BOM
 		text = text[len(l.bom):]
@@ -153,81 +133,81 @@ func Parse(text string) *Lock {
 	if l.unended {
 		text += l.eol
 	}
-	l.lines = slices.Collect(strings.Lines(text))
-	l.index()
+	for _, source := range l.readSections(text) {
+		l.Sources = l.order.insert(l.Sources, len(l.Sources), source)
+		l.indexSource(source)
+	}
 	return l
 }
 
 // String returns the file in the form in which it was saved.
 func (l *Lock) String() string {
-	text := l.bom + strings.Join(l.lines, "")
-	if l.unended {
-		return strings.TrimSuffix(text, l.eol)
+	var text strings.Builder
+	text.WriteString(l.bom)
+	for at := l.top.next; at != l.top; at = at.next {
+		text.WriteString(at.text)
 	}
-	return text
+	if l.unended {
+		return strings.TrimSuffix(text.String(), l.eol)
+	}
+	return text.String()
 }
 
-func (l *Lock) index() {
-	l.Sources = nil
-	l.Specs = nil
-	l.Dependencies = List{byKey: map[string]int{}, keyOf: func(item string) string {
-		return ParseRequirement(item).Name
-	}}
-	l.Checksums = List{byKey: map[string]int{}, keyOf: func(item string) string {
-		return item[:strings.IndexByte(item, ')')+1]
-	}}
-	lists := map[string]*List{"DEPENDENCIES": &l.Dependencies, "CHECKSUMS": &l.Checksums}
+// readSections takes in the lines and fills the lists. It returns the sources.
+func (l *Lock) readSections(text string) (sources []*Source) {
+	lists := map[string]*List{"DEPENDENCIES": l.Dependencies, "CHECKSUMS": l.Checksums}
 	header := ""
-	for i, line := range l.lines {
-		line = strings.TrimRight(line, "\r\n")
-		item := strings.TrimSpace(line)
-		switch isHeader := !strings.HasPrefix(line, " "); {
-		case item == "":
+	for text := range strings.Lines(text) {
+		at := l.top.prev.insertAfter(text)
+		switch isHeader := !strings.HasPrefix(text, " "); {
+		case at.isBlank():
 		case isHeader:
-			header = item
+			header = strings.TrimSpace(text)
 			if isSource(header) {
-				l.Sources = append(l.Sources, &Source{Kind: header, start: i, end: i + 1})
+				sources = append(sources, &Source{Kind: header, first: at, last: at})
 			} else if list := lists[header]; list != nil {
 				list.Present = true
-				list.end = i + 1
+				list.last = at
 			}
 		case isSource(header):
-			l.addToSource(line, i)
+			sources[len(sources)-1].read(at)
 		case lists[header] != nil:
-			lists[header].add(item, i)
+			lists[header].add(len(lists[header].items), at)
 		case header == "BUNDLED WITH":
-			l.BundledWith = item
+			l.BundledWith = strings.TrimSpace(text)
 		}
 	}
+	return sources
 }
 
 func isSource(header string) bool { return slices.Contains([]string{Gem, Path, Git, Plugin}, header) }
 
-func (l *Lock) addToSource(line string, at int) {
-	source := l.Sources[len(l.Sources)-1]
-	source.end = at + 1
-	item := strings.TrimLeft(line, " ")
-	switch len(line) - len(item) {
+// read takes in the next line of a source.
+func (s *Source) read(at *line) {
+	s.last = at
+	text := strings.TrimRight(at.text, "\r\n")
+	item := strings.TrimLeft(text, " ")
+	switch len(text) - len(item) {
 	case 2:
 		if remote, ok := strings.CutPrefix(item, "remote: "); ok {
-			source.Remotes = append(source.Remotes, remote)
+			s.Remotes = append(s.Remotes, remote)
 		} else if revision, ok := strings.CutPrefix(item, "revision: "); ok {
-			source.Revision = revision
+			s.Revision = revision
 		}
 	case 4:
 		if r := ParseRequirement(item); len(r.Ranges) == 1 {
-			spec := &Spec{Name: r.Name, Source: source, Lines: []string{line}, start: at}
+			spec := &Spec{Name: r.Name, Source: s, Lines: []string{text}, first: at, last: at}
 			spec.Version, spec.Platform, _ = strings.Cut(r.Ranges[0], "-")
-			source.Specs = append(source.Specs, spec)
-			l.Specs = append(l.Specs, spec)
+			s.Specs = s.order.insert(s.Specs, len(s.Specs), spec)
 		}
 	case 6:
-		if len(source.Specs) == 0 {
+		if len(s.Specs) == 0 {
 			return
 		}
-		if spec := source.Specs[len(source.Specs)-1]; spec.start+len(spec.Lines) == at {
+		if spec := s.Specs[len(s.Specs)-1]; spec.last == at.prev {
 			spec.Needs = append(spec.Needs, ParseRequirement(item))
-			spec.Lines = append(spec.Lines, line)
+			spec.Lines = append(spec.Lines, text)
+			spec.last = at
 		}
 	}
 }

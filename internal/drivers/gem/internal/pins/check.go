@@ -94,7 +94,7 @@ func (p *Project) checkLock(pin *ecosystems.Pin) *ecosystems.Problem {
 			p.LockName, spec.Name).Fix(useAgent)
 	case len(all) > 1:
 		return diag.New(refuse.notLocked, "%s has %s twice", p.LockName, spec.Name).Fix("run `bundle install` first")
-	case pin.Mode == ecosystems.Hosted && slices.ContainsFunc(p.Lock.Sources, merged):
+	case pin.Mode == ecosystems.Hosted && slices.ContainsFunc(p.registries, merged):
 		return diag.New(refuse.notLocked, "%s does not say which of its registries each gem comes from", p.LockName).
 			Fix("keep one global source and write the lock with Bundler 2.2.18 or later, or use --mode vendored")
 	case spec.Source.Remote() == p.DefaultRegistry() || merged(spec.Source):
@@ -103,7 +103,9 @@ func (p *Project) checkLock(pin *ecosystems.Pin) *ecosystems.Problem {
 	// Bundler asks a second registry for what that registry's gems need. Once this
 	// gem has left it, a stranger's gem of the same name could take that place.
 	for _, need := range spec.Needs {
-		beside := slices.ContainsFunc(spec.Source.Specs, func(s *lockfile.Spec) bool { return s.Name == need.Name })
+		beside := slices.ContainsFunc(p.Lock.Named(need.Name), func(s *lockfile.Spec) bool {
+			return s.Source == spec.Source
+		})
 		if beside && p.Lock.Dependencies.Get(need.Name) == "" {
 			return diag.New(refuse.ownSource, "with %s pinned, Bundler would look for its %s in the default registry",
 				spec.Name, need.Name).Fix("declare %s in the source block that it comes from, and install", need.Name)

@@ -116,11 +116,31 @@ func dependencyIn(list json.RawMessage) string {
 	return strings.TrimSpace(lines[len(lines)-1])
 }
 
-// forget drops a gem's edits from a ledger's list.
-func forget(edits *[]ecosystems.Edit, name string) {
+// forget drops some gems' edits from a ledger's list.
+func forget(edits *[]ecosystems.Edit, names map[string]bool) {
 	*edits = slices.DeleteFunc(*edits, func(e ecosystems.Edit) bool {
-		return e.Key == name && (strings.HasPrefix(e.Kind, "gemfile_") || strings.HasPrefix(e.Kind, hostedPrefix))
+		return names[e.Key] && (strings.HasPrefix(e.Kind, "gemfile_") || strings.HasPrefix(e.Kind, hostedPrefix))
 	})
+}
+
+// byName sorts edits by the gem that they are for.
+func byName(edits []ecosystems.Edit) map[string][]ecosystems.Edit {
+	found := map[string][]ecosystems.Edit{}
+	for _, e := range edits {
+		found[e.Key] = append(found[e.Key], e)
+	}
+	return found
+}
+
+// supersede adds edits to a ledger's list. The older ones of the same gems are
+// those of pins that a checkout took away.
+func supersede(edits *[]ecosystems.Edit, added []ecosystems.Edit) {
+	names := map[string]bool{}
+	for _, e := range added {
+		names[e.Key] = true
+	}
+	forget(edits, names)
+	*edits = append(*edits, added...)
 }
 
 // RegistryOf returns the address of the registry that publishes a gem, or "". For

@@ -57,8 +57,8 @@ func isPinned(d *gemfile.Declaration) bool { return declaredAt(d).isPin() && d.C
 // adoptDeclarations gives f the pins of the gems that only other pins. It reports
 // false if one would replace a line that no ledger has, which is the user's edit.
 func (w wayBack) adoptDeclarations(f, other *gemfile.File) bool {
-	for _, pinned := range other.Gems {
-		switch own := gemfile.Named(f.Gems, pinned.Name); {
+	for _, pinned := range other.Gems() {
+		switch own := f.Named(pinned.Name); {
 		case !isPinned(pinned):
 		case len(own) == 0 && pinned.Added:
 			f.Append(other.Pinned(pinned))
@@ -78,11 +78,11 @@ func (w wayBack) adoptDeclarations(f, other *gemfile.File) bool {
 // withoutAdditions returns the text less the declarations that we added, whose order differs between branches.
 func withoutAdditions(f *gemfile.File) string {
 	for {
-		i := slices.IndexFunc(f.Gems, func(d *gemfile.Declaration) bool { return d.Added && isPinned(d) })
+		i := slices.IndexFunc(f.Gems(), func(d *gemfile.Declaration) bool { return d.Added && isPinned(d) })
 		if i < 0 {
 			return f.String()
 		}
-		f.Remove(f.Gems[i])
+		f.Remove(f.Gems()[i])
 	}
 }
 
@@ -96,7 +96,7 @@ func mergeLocks(ourText, theirText string) (string, bool) {
 // adoptSpecs gives l the pins that other has in full. Git merges a file's parts
 // one by one, so l may have some lines of such a pin already.
 func adoptSpecs(l, other *lockfile.Lock) {
-	for _, spec := range other.Specs {
+	for _, spec := range other.Specs() {
 		at, line := lockedAt(spec.Source), other.Dependencies.Get(spec.Name)
 		if !at.isPin() || !lockfile.ParseRequirement(line).OwnSource || len(other.Named(spec.Name)) > 1 {
 			continue

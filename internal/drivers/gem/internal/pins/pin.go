@@ -15,6 +15,8 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
+	// All hosted pins share one list, so each list is gone through once, at the end.
+	added := map[*[]ecosystems.Edit][]ecosystems.Edit{}
 	for _, pin := range pins {
 		if p.holds(pin) {
 			continue
@@ -25,9 +27,11 @@ func (Format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 		}
 		spec := p.Specs(pin.Package)[0]
 		r := p.pin(spec, pin)
-		edits := d.Ledger.Edits(pin)
-		forget(edits, spec.Name) // they are those of a pin that a checkout took away
-		*edits = append(*edits, p.edits(r, pin.Mode, spec)...)
+		list := d.Ledger.Edits(pin)
+		added[list] = append(added[list], p.edits(r, pin.Mode, spec)...)
+	}
+	for list, edits := range added {
+		supersede(list, edits)
 	}
 	return p.save(d.Tx)
 }

@@ -48,6 +48,9 @@ type Project struct {
 	Lock                  *lockfile.Lock
 	// Gemspecs are the project's own, if the Gemfile takes them in.
 	Gemspecs map[string]*gemfile.File
+
+	// registries are the GEM sections of the lock, less those of patch servers.
+	registries []*lockfile.Source
 }
 
 // Load reads a project.
@@ -65,6 +68,7 @@ func Load(fsys fs.FS) (*Project, error) {
 	p.HasLock = lockErr == nil
 	p.Gemfile = gemfile.Parse(manifest)
 	p.Lock = lockfile.Parse(lock)
+	p.findRegistries()
 	if strings.TrimSpace(lock) != "" && !p.Lock.Dependencies.Present {
 		return nil, diag.New(codes.LockUnread, "%s has no DEPENDENCIES, so it is not a whole lockfile", p.LockName).
 			Fix("restore it from version control, or delete it and run `bundle lock`")
@@ -98,7 +102,7 @@ func write(tx *txn.Tx, name, text string, phase txn.Phase) error {
 
 // Declarations returns the Gemfile's for one gem.
 func (p *Project) Declarations(name string) []*gemfile.Declaration {
-	return gemfile.Named(p.Gemfile.Gems, name)
+	return p.Gemfile.Named(name)
 }
 
 // IsDevelopmentNeed reports whether the project's gemspec asks for a gem to develop with.
@@ -180,11 +184,20 @@ func declaredAt(d *gemfile.Declaration) place {
 	return atIndex(d.Source)
 }
 
+func (p *Project) findRegistries() {
+	p.registries = nil
+	for _, s := range p.Lock.Sources {
+		if lockedAt(s).origin == ecosystems.Registry {
+			p.registries = append(p.registries, s)
+		}
+	}
+}
+
 // Registries returns the addresses of those that the lock names, less the patch servers.
 func (p *Project) Registries() (remotes []string) {
-	for _, s := range p.Lock.Sources {
+	for _, s := range p.registries {
 		for _, remote := range s.Remotes {
-			if s.Kind == lockfile.Gem && !atIndex(remote).isPin() {
+			if !atIndex(remote).isPin() {
 				remotes = append(remotes, remote)
 			}
 		}
@@ -203,10 +216,11 @@ func (p *Project) DefaultRegistry() string {
 			return remote
 		}
 	}
-	for _, s := range p.Lock.Specs {
-		line := p.Lock.Dependencies.Get(s.Name)
-		if s.Source.Kind == lockfile.Gem && line != "" && !lockfile.ParseRequirement(line).OwnSource {
-			return s.Source.Remote()
+	for _, source := range p.registries {
+		for _, s := range source.Specs {
+			if line := p.Lock.Dependencies.Get(s.Name); line != "" && !lockfile.ParseRequirement(line).OwnSource {
+				return source.Remote()
+			}
 		}
 	}
 	return remotes[0]

@@ -31,10 +31,10 @@ func (Format) Read(fsys ecosystems.FS) (*ecosystems.Lock, error) {
 // Entries has one for each spec, whose Key is its full name, and one for each
 // pin that only the Gemfile has.
 func (p *Project) Entries() (entries []ecosystems.Entry) {
-	for _, s := range p.Lock.Specs {
+	for _, s := range p.Lock.Specs() {
 		entries = append(entries, p.entry(s))
 	}
-	for _, d := range p.Gemfile.Gems {
+	for _, d := range p.Gemfile.Gems() {
 		at := declaredAt(d)
 		if !at.isPin() || slices.ContainsFunc(p.Lock.Named(d.Name), at.locks) {
 			continue

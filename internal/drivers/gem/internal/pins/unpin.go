@@ -19,14 +19,24 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
+	hosted := byName(d.Ledger.Hosted)
+	unhosted := map[string]bool{}
 	for _, pin := range pins {
-		edits := d.Ledger.Edits(pin)
-		p.unpin(pin, *edits)
+		name := pin.Package.Name
+		if pin.Mode == ecosystems.Vendored {
+			edits := d.Ledger.Edits(pin)
+			p.unpin(pin, *edits)
+			forget(edits, map[string]bool{name: true})
+			continue
+		}
+		p.unpin(pin, hosted[name])
 		// Hosted edits go by the gem's name, and may by now be those of another version.
-		if pin.Mode == ecosystems.Vendored || !p.isHosted(pin.Package.Name) {
-			forget(edits, pin.Package.Name)
+		if !p.isHosted(name) {
+			delete(hosted, name)
+			unhosted[name] = true
 		}
 	}
+	forget(&d.Ledger.Hosted, unhosted)
 	return p.save(d.Tx)
 }
 
@@ -97,10 +107,10 @@ func (p *Project) unpinDeclaration(d *gemfile.Declaration, pin *ecosystems.Pin, 
 			p.GemfileName, d.Name, strings.Join(d.Requirements, ", ")).Fix("widen that if you like, and install"))
 	}
 	// It also changes a block's address in place.
-	if earlier := gemfile.Parse(was.pinned).Gems; len(earlier) > 0 && earlier[0].Source != "" && d.Path == "" {
+	if earlier := gemfile.Parse(was.pinned).Gems(); len(earlier) > 0 && earlier[0].Source != "" && d.Path == "" {
 		was.pinned = strings.Replace(was.pinned, earlier[0].Source, d.Source, 1)
 	}
-	if slices.ContainsFunc(gemfile.Parse(was.original).Gems, isPinned) {
+	if slices.ContainsFunc(gemfile.Parse(was.original).Gems(), isPinned) {
 		was.original = "" // the first of several edits is lost
 	}
 	return p.Gemfile.Unpin(d, pin.Package.Version, was.original, was.pinned)
@@ -115,7 +125,12 @@ func (p *Project) moveBack(pin *ecosystems.Pin, remote string) {
 	} else {
 		p.Lock.RemoveSpec(spec)
 	}
-	p.Lock.AddSpec(lockfile.Gem, p.remoteFor(spec.Name, remote), spec)
+	remote = p.remoteFor(spec.Name, remote)
+	isNew := p.Lock.Find(lockfile.Gem, remote) == nil
+	p.Lock.AddSpec(lockfile.Gem, remote, spec)
+	if isNew {
+		p.findRegistries()
+	}
 }
 
 // remoteFor returns the registry that a gem would come from without its pin: the
