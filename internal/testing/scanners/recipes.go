@@ -21,6 +21,8 @@ type Case struct {
 	Said string
 	// Hide is an install directory to keep from the scanners, which would find the package there.
 	Hide string
+	// Modules is set if the files lie in subdirectories, where osv-scanner looks only when it is told to.
+	Modules bool
 }
 
 // The words of the table.
@@ -103,6 +105,9 @@ func Follow(p *testkit.Project, c Case) {
 }
 
 func (c Case) scan(p *testkit.Project, script string) testkit.Result {
+	if c.Modules {
+		script = strings.Replace(script, "osv.toml .", "osv.toml --recursive .", 1)
+	}
 	if c.Hide != "" {
 		must(p.T, os.Rename(p.Path(c.Hide), p.Path("../hidden")))
 		defer func() { must(p.T, os.Rename(p.Path("../hidden"), p.Path(c.Hide))) }()
