@@ -151,6 +151,14 @@ func TestARangeThatThePinDoesNotMeet(t *testing.T) {
 	}
 }
 
+// Such a lock is at odds with itself, with or without the pin.
+func TestAnNPMPinHoldsNoPublishedPackageBack(t *testing.T) {
+	lock := `{"lockfileVersion": 3, "packages": {"node_modules/pad": {"version": "1.3.0"},
+		"node_modules/user": {"version": "1.0.0", "dependencies": {"pad": "^2.0.0"}}}}`
+	desk := vendorPad(t, "npm", contract.Files{"package-lock.json": lock})
+	wantDoubt(t, doubtsOf(t, desk, ""), driver.HoldsBack, "")
+}
+
 // Earlier releases gave Yarn a rule for the bare name.
 func TestABareResolutionHoldsADependencyBack(t *testing.T) {
 	desk := vendorPad(t, "berry", nil)

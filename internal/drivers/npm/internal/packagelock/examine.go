@@ -90,7 +90,8 @@ func (n *node) shipsLock(fsys ecosystems.FS, dir string) bool {
 	return err == nil
 }
 
-// findHeldBack goes by the project's own manifests, which may be newer than the lock.
+// findHeldBack goes by the project's own manifests, which may be newer than the lock. A published package's
+// range is no concern of a pin's: npm gives that package another version, pinned or not.
 func (f *file) findHeldBack(q *lockkit.Inquiry, nodes map[string]*node) {
 	check := func(dependent, dir, manifest string) {
 		specs := lockkit.Dependencies(manifest)
@@ -107,11 +108,8 @@ func (f *file) findHeldBack(q *lockkit.Inquiry, nodes map[string]*node) {
 		check(path.Join(dir, "package.json"), dir, lockkit.ManifestIn(q.Disk, dir))
 	}
 	for _, n := range f.nodes {
-		switch {
-		case n.Origin == ecosystems.Local && n.Location == n.Key:
+		if n.Origin == ecosystems.Local && n.Location == n.Key {
 			check(path.Join(n.Key, "package.json"), n.Key, cmp.Or(lockkit.ManifestIn(q.Disk, n.Key), n.text))
-		case n.depends && !n.legacy:
-			check(n.Package.String(), n.Key, n.text)
 		}
 	}
 }

@@ -72,7 +72,6 @@ type node struct {
 
 	inBundle bool // of the project or of a package
 	bundles  bool // it has bundleDependencies
-	depends  bool // it has dependencies
 }
 
 func load(fsys fs.FS) ([]*file, error) {
@@ -293,7 +292,7 @@ func (f *file) readTree(tree gjson.Result, parent string) {
 func (f *file) node(key string, entry fields, value gjson.Result) node {
 	n := node{
 		start: value.Index, text: value.Raw,
-		inBundle: entry.bundled, bundles: entry.bundles, depends: entry.children.Exists(),
+		inBundle: entry.bundled, bundles: entry.bundles,
 	}
 	n.Entry = ecosystems.Entry{Package: lockkit.Package(entry.name, entry.version), File: f.name, Key: key, Integrity: entry.integrity}
 	lockkit.Locate(&n.Entry, entry.resolved)
