@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -115,7 +116,9 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	if (j.Files == Patched || p.leavesToHook(j)) && j.Pin == Unpinned && j.eco != nil {
+	if p.leavesToHook(j) {
+		p.gatherForHook(ctx, j)
+	} else if j.Files == Patched && j.Pin == Unpinned && j.eco != nil {
 		p.takeBlobsFromArtifact(j)
 		if j.Was.Mode == driver.Native { // which stores no whole file
 			p.takeBlobsFromCopies(j)
@@ -134,11 +137,25 @@ func (p *planner) prepareRecord(ctx context.Context, j *job) error {
 	return nil
 }
 
-// leavesToHook reports whether a job takes away an artifact and leaves its record in the manifest. An install hook
-// then applies that patch, perhaps offline, so it needs the contents that the artifact held.
+// leavesToHook reports whether a job takes away a pin and leaves a record that the manifest already has. An install
+// hook then applies that patch, perhaps offline, and its contents may have been only in the pinned archive.
 func (p *planner) leavesToHook(j *job) bool {
-	return j.Pin == Unpinned && j.Record == 0 && j.Was.Mode == driver.Vendored && j.eco != nil && j.eco.Hooks != nil &&
+	fromArchive := j.Was.Mode == driver.Vendored || j.Was.Mode == driver.Hosted
+	return j.Pin == Unpinned && j.Record != Forget && fromArchive && j.eco != nil && j.eco.Hooks != nil &&
 		p.Manifest.Patches[j.Patch.PURL].UUID == j.Patch.UUID
+}
+
+// gatherForHook finds the patched files for such a job to store.
+func (p *planner) gatherForHook(ctx context.Context, j *job) {
+	p.takeBlobsFromArtifact(j)
+	p.takeBlobsFromCopies(j)
+	c := p.contents(ctx, j)
+	for _, f := range j.Patch.List() {
+		if !f.Deleted {
+			_, _ = c.blob(f.After) // the way back does not wait for these; the hook names what it lacks
+		}
+	}
+	maps.Copy(j.Patch.Blobs, c.found)
 }
 
 // surveyAsUnpinned finds the copies again as they will be without the pins

@@ -21,8 +21,12 @@ func TestHistoriesWithUV(t *testing.T) {
 		Steps:     uvSteps{uv: testkit.PyPITool(t, "uv", "0.13.15", "uv"), python: strings.TrimSpace(python.Stdout)},
 		Selection: histories.Single, OwnPatches: true, Histories: 4,
 		Known: []string{
-			// The hook is offline, and the artifact had the only copy of the patched file.
+			// The hook is offline, and the archive had the only copy of the patched file.
 			"start direct hooked; socket-patch scan --mode vendored; socket-patch vendor --revert",
+			"start direct; socket-patch get leaf --mode vendored; socket-patch scan --mode hosted unheeded; " +
+				"socket-patch rollback",
+			"start direct; socket-patch get leaf --mode vendored; socket-patch scan --mode hosted unheeded; " +
+				"socket-patch apply --unpin",
 			// The install is from another branch's lock.
 			"start direct; socket-patch scan --mode hosted; add leaf 1.0.1 unheeded; checkout; " +
 				"socket-patch scan --mode vendored unheeded",
