@@ -161,6 +161,8 @@ func (f *Fixer) ledgersDisagree(k survey.Known) bool {
 		return false
 	case k.Mode == driver.Hosted:
 		return purls.Vendored != "" || purls.Native != ""
+	case k.Mode == driver.Native:
+		return purls.Vendored != "" || purls.Hosted != ""
 	}
 	return k.Mode == driver.Vendored && (!f.state.InLedger(k) || purls.Hosted != "" || purls.Native != "")
 }

@@ -18,6 +18,10 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
+// nativeMeetsVendored merges two branches that gave one patch different modes.
+const nativeMeetsVendored = "start direct; socket-patch get leaf --mode hosted; add fussy 1.0.0; add twig ^1.0.0; " +
+	"branch; socket-patch scan --mode native; checkout; socket-patch scan --mode vendored; merge theirs"
+
 func TestHistoriesWithNPM(t *testing.T) {
 	testkit.Slow(t)
 	runHistories(t, nodeSteps{
@@ -32,7 +36,7 @@ func TestHistoriesWithPNPM(t *testing.T) {
 		program: testkit.NPMTool(t, "pnpm", "10.28.0", "pnpm"),
 		native:  true,
 		update:  "update", updateAll: "update", install: "install", frozen: "install --frozen-lockfile",
-	})
+	}, nativeMeetsVendored)
 }
 
 func TestHistoriesWithYarn(t *testing.T) {
