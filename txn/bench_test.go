@@ -110,10 +110,13 @@ func BenchmarkCommit(b *testing.B) {
 					}
 				})
 			}
+			if n == 1 {
+				return // recovery replays only a commit that has changed some file and not all
+			}
 			b.Run("recovery", func(b *testing.B) {
 				for b.Loop() {
 					b.StopTimer()
-					interrupt(b, w.root, 0, w.edit)
+					interrupt(b, w.root, 1, w.edit)
 					b.StartTimer()
 					store, err := txn.Open(b.Context(), w.root, options())
 					must(b, err)
