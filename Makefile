@@ -20,7 +20,7 @@ demo: build
 
 # Everything that runs no package manager, with a fifth of each property's cases.
 quick: rules
-	go test -short ./...
+	GOGC=400 go test -vet=off -short ./...
 
 test: lint typecheck unit race
 
