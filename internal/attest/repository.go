@@ -3,6 +3,7 @@ package attest
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -23,8 +24,8 @@ type Evidence struct {
 	Err error
 
 	drivers driver.Set
-	// uses has each release that is locked or installed.
-	uses map[driver.Key]bool
+	// uses has each release that is locked or installed. Only other projects' patches ask.
+	uses func() map[driver.Key]bool
 	// inEffect has the patch that is in effect for a release, if there is one.
 	inEffect map[driver.Key]survey.Known
 	// spellings has every way in which the project spells a patched release.
@@ -40,15 +41,13 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 		Verdicts:  verdict.Judge(s, known),
 		Policy:    policy,
 		drivers:   s.Drivers,
-		uses:      map[driver.Key]bool{},
 		inEffect:  map[driver.Key]survey.Known{},
 		spellings: map[driver.Key][]ecosystems.Package{},
 		unread:    map[string]*diag.Error{},
 	}
+	var packages []ecosystems.Package
 	for _, eco := range s.Ecosystems() {
-		for _, pkg := range eco.Packages() {
-			e.uses[s.Key(pkg)] = true
-		}
+		packages = slices.Concat(packages, eco.Packages())
 		if unread := eco.Unread(); len(unread) > 0 {
 			e.unread[eco.Type()] = unread[0]
 		}
@@ -58,10 +57,16 @@ func Gather(project string, s *survey.State, known []survey.Known, policy Policy
 		v.Vulnerabilities = s.FixedOnEveryPlatform(v.Patch)
 		e.spellings[s.Key(v.Package)] = spellingsIn(s, v.Package)
 		if policy.Objection(*v) == nil {
-			e.uses[s.Key(v.Package)] = true
 			e.inEffect[s.Key(v.Package)] = v.Known
 		}
 	}
+	e.uses = sync.OnceValue(func() map[driver.Key]bool {
+		uses := make(map[driver.Key]bool, len(packages))
+		for _, pkg := range packages {
+			uses[e.drivers.Key(pkg)] = true
+		}
+		return uses
+	})
 	return e
 }
 
@@ -106,7 +111,8 @@ func (e Evidence) Narrow(k survey.Known) (survey.Known, *diag.Error) {
 		return k, withheld("%s cannot be read (%s)", e.Project, diag.Cause(e.Err)).Fix("mend that, " + orExclude)
 	}
 	key := e.drivers.Key(k.Package)
-	theirs, used := e.inEffect[key], e.uses[key]
+	theirs, patched := e.inEffect[key]
+	used := patched || e.uses()[key]
 	if unread := e.unread[k.Package.Type]; unread != nil && theirs.UUID == "" {
 		return k, withheld("%s may have it too (%s)", e.Project, unread.Msg).Fix("mend that, " + orExclude)
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/socketpatch/socket-patch/internal/project"
 	"github.com/socketpatch/socket-patch/internal/report"
 	"github.com/socketpatch/socket-patch/internal/service/api"
-	"github.com/socketpatch/socket-patch/internal/text/jsonedit"
 )
 
 // Version is this release.
@@ -230,10 +229,10 @@ func (a *app) conclude(cmd *cobra.Command, r report.Report, err error) *report.R
 	return result
 }
 
-func (a *app) printJSON(v any) {
-	text, err := jsonedit.Encode(v)
+func (a *app) printJSON(result *report.Result) {
+	text, err := result.MarshalJSON()
 	if err == nil {
-		_, err = io.WriteString(a.Stdout, text)
+		_, err = a.Stdout.Write(text)
 	}
 	if err != nil {
 		a.printer.Error("write the report: %v", err)

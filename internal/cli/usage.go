@@ -32,7 +32,7 @@ func (a *app) usageError(cmd *cobra.Command, err error, args []string) int {
 	if a.json || byEnv || slices.Contains(args, "--json") || slices.Contains(args, "-j") {
 		r := report.NewEnvelope(cmd.Name(), a.dryRun)
 		r.Fail(diag.New(codes.InvalidArgs, "%w", err))
-		a.printJSON(r)
+		a.printJSON(&report.Result{Report: r})
 	}
 	return 2
 }

@@ -23,6 +23,7 @@ type Result struct {
 }
 
 // MarshalJSON appends members to the report's own, each only if it has any.
+// The text is laid out to be printed as it is.
 func (r *Result) MarshalJSON() ([]byte, error) {
 	text, err := jsonedit.Encode(r.Report)
 	if err != nil {
@@ -32,11 +33,11 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		Unread []string `json:"unreadProjects,omitempty"`
 		Standing
 	}{Unread: r.Unread, Standing: r.Standing})
-	members := strings.TrimPrefix(strings.TrimSpace(added), "{")
-	if err != nil || members == "}" {
+	members := strings.TrimPrefix(added, "{")
+	if err != nil || members == "}\n" {
 		return []byte(text), err
 	}
-	return []byte(strings.TrimSuffix(strings.TrimSpace(text), "}") + "," + members), nil
+	return []byte(strings.TrimSuffix(text, "\n}\n") + "," + members), nil
 }
 
 // Print writes the text form, with the error.

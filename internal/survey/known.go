@@ -124,16 +124,18 @@ func (p *Project) Names(spec string, pkg ecosystems.Package) bool {
 // Complete fetches the records of patches that are known by uuid alone. It
 // returns the errors by purl.
 func (s *State) Complete(ctx context.Context, known []Known) map[string]error {
-	errs := make([]error, len(known))
-	Each(len(known), func(i int) {
-		if k := &known[i]; k.Files == nil && s.Supports(k.Package.Type) {
-			errs[i] = s.Fetch(ctx, &k.Patch)
+	var lacking []*Known
+	for i, k := range known {
+		if k.Files == nil && s.Supports(k.Package.Type) {
+			lacking = append(lacking, &known[i])
 		}
-	})
+	}
+	errs := make([]error, len(lacking))
+	Each(len(lacking), func(i int) { errs[i] = s.Fetch(ctx, &lacking[i].Patch) })
 	failed := map[string]error{}
 	for i, err := range errs {
 		if err != nil {
-			failed[known[i].PURL] = err
+			failed[lacking[i].PURL] = err
 		}
 	}
 	return failed

@@ -87,13 +87,12 @@ type State struct {
 // is to follow.
 func (p *Project) Observe(fsys ecosystems.FS, scope Scope) (*State, error) {
 	s := &State{Project: p, FS: fsys, observed: map[string]*Ecosystem{}}
-	if err := s.readRecords(); err != nil {
-		return nil, err
-	}
-	recorded := map[string]bool{}
-	for key, purls := range s.purls {
-		if len(purls.Manifest) > 0 {
-			recorded[key.Type()] = true
+	// The records are read beside the ecosystems, unless they decide which of
+	// those to look into, or a damaged one would be told of only after a build.
+	readRecords := sync.OnceValue(s.readRecords)
+	if scope == Recorded || p.Tool.Run != nil {
+		if err := readRecords(); err != nil {
+			return nil, err
 		}
 	}
 	env, err := p.envThrough(fsys)
@@ -102,13 +101,28 @@ func (p *Project) Observe(fsys ecosystems.FS, scope Scope) (*State, error) {
 	}
 	var group errgroup.Group
 	for _, d := range p.Drivers {
-		if p.Selected(d.Type()) && (scope == Everything || recorded[d.Type()]) {
+		if p.Selected(d.Type()) && (scope == Everything || s.hasSaved(d.Type())) {
 			eco := &Ecosystem{Driver: d, Env: env}
 			s.observed[d.Type()] = eco
 			group.Go(func() error { return s.observe(eco) })
 		}
 	}
-	return s, group.Wait()
+	recordsErr := readRecords()
+	err = group.Wait()
+	if recordsErr != nil {
+		return nil, recordsErr
+	}
+	return s, err
+}
+
+// hasSaved reports whether the manifest has a patch of a purl type.
+func (s *State) hasSaved(typ string) bool {
+	for key, purls := range s.purls {
+		if key.Type() == typ && len(purls.Manifest) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // observe reads an ecosystem's locks while it walks its install.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
+	"github.com/socketpatch/socket-patch/internal/base/parallel"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -108,7 +109,7 @@ func Judge(s *survey.State, known []survey.Known) []Verdict {
 		}
 	}
 	verdicts := make([]Verdict, len(known))
-	survey.Each(len(known), func(i int) {
+	parallel.Each(len(known), parallel.Cores(), func(i int) {
 		v := &verdicts[i]
 		v.Known = known[i]
 		if j := judges[v.Package.Type]; j != nil {

@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"runtime"
 	"sync/atomic"
 
@@ -22,14 +23,12 @@ func Try(n, workers int, fn func(i int) error) error {
 		}
 		return nil
 	}
-	if workers = min(n, workers); workers <= 1 {
-		return work()
-	}
 	var group errgroup.Group
-	for range workers {
+	for range min(n, workers) - 1 {
 		group.Go(work)
 	}
-	return group.Wait()
+	err := work() // the caller is a worker too, and the first to start
+	return cmp.Or(err, group.Wait())
 }
 
 // Each is Try for calls that cannot fail.

@@ -31,6 +31,9 @@ func (c *crawl) copies() []ecosystems.Copy {
 	slices.SortFunc(c.found, func(a, b *installed) int { return strings.Compare(a.dir, b.dir) })
 	c.found = slices.CompactFunc(c.found, func(a, b *installed) bool { return a.dir == b.dir })
 	owners := newOwners(c)
+	var misplaced []ecosystems.Copy
+	var beside sync.WaitGroup
+	beside.Go(func() { misplaced = owners.misplaced() })
 	copies := make([]ecosystems.Copy, 0, len(c.found))
 	for _, f := range c.found {
 		switch {
@@ -40,8 +43,9 @@ func (c *crawl) copies() []ecosystems.Copy {
 			copies = append(copies, c.guess(*f)...)
 		}
 	}
-	if more := owners.misplaced(); len(more) > 0 {
-		copies = append(copies, more...)
+	beside.Wait()
+	if len(misplaced) > 0 {
+		copies = append(copies, misplaced...)
 		slices.SortStableFunc(copies, func(a, b ecosystems.Copy) int { return strings.Compare(a.Dir, b.Dir) })
 	}
 	return copies

@@ -45,8 +45,6 @@ type installed struct {
 	dir    string
 	pkg    ecosystems.Package
 	broken *diag.Error
-	// inPlace is set once a lock is seen to put this release here.
-	inPlace bool
 }
 
 func (f *installed) named() bool { return f.broken == nil && f.pkg.Name != "" && f.pkg.Version != "" }
@@ -70,11 +68,16 @@ const (
 	spareStep                   // a link in a store's fallback directory
 )
 
-func (c *crawl) add(kind stepKind, name string) {
+func (c *crawl) add(kind stepKind, name string) { c.addAll(step{kind, name}) }
+
+func (c *crawl) addAll(steps ...step) {
 	c.locked(func() {
-		if s := (step{kind, name}); !c.seen[s] {
-			c.seen[s] = true
-			c.queue = append(c.queue, s)
+		c.queue = slices.Grow(c.queue, len(steps))
+		for _, s := range steps {
+			if !c.seen[s] {
+				c.seen[s] = true
+				c.queue = append(c.queue, s)
+			}
 		}
 	})
 }
@@ -120,21 +123,22 @@ func (c *crawl) modules(dir string) {
 	if !c.ok(err) {
 		return
 	}
-	c.locked(func() { c.queue = slices.Grow(c.queue, len(entries)) })
+	steps := make([]step, 0, len(entries))
 	for _, e := range entries {
 		name := join(dir, e.Name())
 		switch first := e.Name()[0]; {
 		case first == '.':
 		case first == '@' && e.IsDir():
-			c.add(modulesStep, name)
+			steps = append(steps, step{modulesStep, name})
 		case first == '@', e.Name() == nodeModules:
 			c.enter(name)
 		case e.IsDir():
-			c.add(packageStep, name)
+			steps = append(steps, step{packageStep, name})
 		case isLink(e.Type()):
-			c.add(linkStep, name)
+			steps = append(steps, step{linkStep, name})
 		}
 	}
+	c.addAll(steps...)
 }
 
 // enter visits a directory of packages that may be a link, or not be there.

@@ -39,19 +39,22 @@ func (o *owners) misplaced() (copies []ecosystems.Copy) {
 			copies = append(copies, c)
 		}
 	}
+	inPlace := make(map[*installed]bool, len(o.found))
 	for _, e := range o.project.Entries() {
-		if place := placeOf(e); place != "" && e.Origin != ecosystems.Local {
-			f := at(place)
-			if f != nil && lockkit.Same(f.pkg, e.Package) {
-				f.inPlace = true
-			}
+		place := placeOf(e)
+		if place == "" || e.Origin == ecosystems.Local {
+			continue
+		}
+		if f := at(place); f != nil && lockkit.Same(f.pkg, e.Package) {
+			inPlace[f] = true
+		} else {
 			add(f, e)
 		}
 	}
 	// Other locks say only which releases there are. One that they do not list
 	// stands in for one of its name, if it lies at the top or in that one's store entry.
 	for _, f := range o.found {
-		if f.named() && (f.inPlace || o.isLocked(f.pkg)) {
+		if f.named() && (inPlace[f] || o.isLocked(f.pkg)) {
 			continue
 		}
 		modules, name := installedAs(f.dir)

@@ -9,13 +9,13 @@ import (
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
 
-// turns is how often each of two programs runs in one iteration. They take
+// turns is how often each program runs in one iteration. They take
 // turns, so that other load on the machine falls on both alike.
 const turns = 7
 
-func buildFloor(t testing.TB) string {
+func buildFloor(t testing.TB, tags string) string {
 	binary := filepath.Join(t.TempDir(), "floor")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./floor")
+	build := exec.Command("go", "build", "-buildvcs=false", "-tags="+tags, "-o", binary, "./floor")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -24,7 +24,7 @@ func buildFloor(t testing.TB) string {
 
 // compareWithFloor reports how many times its floor each command takes.
 func (s *site) compareWithFloor(b *testing.B) {
-	floor, ours := buildFloor(b), testkit.Binary(b)
+	floor, withHistory, ours := buildFloor(b, ""), buildFloor(b, "history"), testkit.Binary(b)
 	for _, pair := range []struct {
 		name, floorArgs string
 		// inverse takes back what the command does, if it writes.
@@ -53,14 +53,16 @@ func (s *site) compareWithFloor(b *testing.B) {
 					s.Remove(".socket/txn", ".socket/floor")
 				}
 			}
-			var ourRuns, floorRuns costs
+			var ourRuns, floorRuns, historyRuns costs
 			for b.Loop() {
 				for range turns {
 					run(&ourRuns, ours, c.args)
 					run(&floorRuns, floor, pair.floorArgs)
+					run(&historyRuns, withHistory, pair.floorArgs)
 				}
 			}
 			reportRatio(b, ourRuns, floorRuns, "floor")
+			b.ReportMetric(median(historyRuns.wall), "floor-with-history-ms")
 		})
 	}
 }

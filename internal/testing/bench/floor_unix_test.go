@@ -11,7 +11,7 @@ import (
 // A floor that skipped work would make every ratio look bad, and one that the
 // product disagrees with measures something else.
 func TestFloorDoesTheJob(t *testing.T) {
-	floor, s := buildFloor(t), generatedSite(t, "npm", 6, 2)
+	floor, s := buildFloor(t, ""), generatedSite(t, "npm", 6, 2)
 	s.prepare(named("apply"))
 	const alias = "node_modules/p00001/node_modules/@scope/alias/"
 	for name, text := range s.ReadTree("node_modules/p00000") {
