@@ -11,9 +11,9 @@ import "github.com/socketpatch/socket-patch/ecosystems"
 type Builds interface {
 	// Specific reports whether the archive at a location is for some platforms only.
 	Specific(location string) bool
-	// Locked returns the archives among which the project's installs choose,
-	// and whether every lock that has the release can pin several.
-	Locked(p ecosystems.Project, pkg ecosystems.Package) (builds []Build, several bool)
+	// Locked reads the locks. Its result returns the archives of a release among which
+	// the project's installs choose, and whether every lock that has it can pin several.
+	Locked(p ecosystems.Project) func(ecosystems.Package) (builds []Build, several bool)
 	// Names reports whether a variant is the archive with that file name.
 	Names(variant, name string) bool
 	// Suits says how well a variant suits the installed copies or, if there are

@@ -26,9 +26,9 @@ type Driver struct {
 	Self func(fs.FS) (ecosystems.Package, bool)
 	// Survey finds what is installed.
 	Survey func(ecosystems.Project) (Installs, error)
-	// Confirm returns an error unless a surveyed copy is still that release.
-	// It reads through the transaction, so the commit checks it once more.
-	Confirm func(ecosystems.FS, ecosystems.Copy) error
+	// Confirm returns the check that a copy must pass before it is used. That
+	// reads through the transaction, so the commit makes it once more.
+	Confirm func(ecosystems.FS) Check
 
 	// Each of the rest may be left out. The core then does without, or refuses.
 
@@ -105,7 +105,7 @@ type Driver struct {
 	Options []Option
 
 	Builds     Builds
-	Unsharer   ecosystems.Unsharer
+	Unsharer   Unsharer
 	Bookkeeper ecosystems.Bookkeeper
 	Hooks      Hooks
 	Authoring  Authoring

@@ -54,7 +54,7 @@ func (p *planner) patchedFiles(ctx context.Context, j *job) (ecosystems.Tree, er
 	}
 	source := entries[i]
 	if source.Location == "" && j.eco.Builds != nil {
-		locked, _ := j.eco.Builds.Locked(j.eco.Env, j.pkg)
+		locked, _ := j.eco.Builds.Locked(j.eco.Env)(j.pkg)
 		source.Location = j.ownBuild(locked).Location
 	}
 	files, err := p.Published(ctx, source)

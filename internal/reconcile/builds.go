@@ -50,8 +50,9 @@ func (p *planner) addBuilds(ctx context.Context) error {
 	locked := map[*job][]driver.Build{}
 	several := map[*job]bool{}
 	err := p.asUnpinned(uncovered, func(now, unpinned *survey.Ecosystem) error {
+		archivesOf := now.Builds.Locked(unpinned.Env)
 		for _, j := range byEcosystem(uncovered)[now] {
-			locked[j], several[j] = now.Builds.Locked(unpinned.Env, j.pkg)
+			locked[j], several[j] = archivesOf(j.pkg)
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
@@ -12,6 +13,7 @@ import (
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/survey"
+	"github.com/socketpatch/socket-patch/txn"
 )
 
 // confirmAll holds the jobs against what the staged locks say. A format's own
@@ -131,7 +133,7 @@ func (p *planner) confirmCopy(j *job, c ecosystems.Copy) error {
 		err = fmt.Errorf("it now leads to %s", dir)
 	}
 	if err == nil {
-		err = j.eco.Confirm(p.tx, c)
+		err = p.checks.run(p.tx, j.eco, c)
 	}
 	if err != nil {
 		return diag.New(codes.ProjectChanged, "%s was %s when this run began, but %w", c.Dir, c.Package, err).
@@ -139,3 +141,23 @@ func (p *planner) confirmCopy(j *job, c ecosystems.Copy) error {
 	}
 	return nil
 }
+
+// checks keeps each driver's Check, and with it what that has read.
+type checks struct {
+	mu     sync.Mutex // artifacts are built in parallel
+	byType map[string]driver.Check
+}
+
+func (all *checks) run(tx *txn.Tx, eco *survey.Ecosystem, c ecosystems.Copy) error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byType == nil {
+		all.byType = map[string]driver.Check{}
+	}
+	if all.byType[eco.Type()] == nil {
+		all.byType[eco.Type()] = eco.Confirm(tx)
+	}
+	return all.byType[eco.Type()](c)
+}
+
+func (all *checks) forget() { all.byType = nil }

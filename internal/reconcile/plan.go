@@ -24,6 +24,7 @@ type planner struct {
 	jobs       []*job
 	receipts   receipts
 	references func() (map[string]api.Reference, error)
+	checks     checks
 }
 
 var errDiscard = errors.New("discard the savepoint")
@@ -131,9 +132,7 @@ func (p *planner) attempt(jobs []*job, result *Result) error {
 		if err != nil {
 			return err
 		}
-		for _, j := range groups[eco] {
-			j.fail(p.stageFiles(d, j))
-		}
+		p.stageCopies(d, eco, groups[eco])
 		others := index.Filter(groups[eco], func(j *job) bool { return !j.pinning() && (j.Pin != 0 || j.Files != 0) })
 		if err := mirror(d, eco, others); err != nil {
 			return err

@@ -4,16 +4,47 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/base/index"
+	"github.com/socketpatch/socket-patch/internal/driver"
+	"github.com/socketpatch/socket-patch/internal/survey"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
-// stageFiles writes what preparePatch or prepareRestore worked out.
-func (p *planner) stageFiles(d *ecosystems.Draft, j *job) error {
+// A stager writes the copies of one ecosystem, in one attempt.
+type stager struct {
+	*planner
+	draft *ecosystems.Draft
+	batch driver.Batch
+	// batched has the jobs that are not done until the batch is finished.
+	batched []*job
+}
+
+// stageCopies writes what preparePatch or prepareRestore worked out.
+func (p *planner) stageCopies(d *ecosystems.Draft, eco *survey.Ecosystem, jobs []*job) {
+	p.checks.forget() // the locks may have been edited since
+	s := &stager{planner: p, draft: d}
+	if eco.Unsharer != nil {
+		s.batch = eco.Unsharer(d)
+	}
+	for _, j := range jobs {
+		j.fail(s.stageFiles(j))
+	}
+	spoiled := slices.ContainsFunc(jobs, func(j *job) bool { return j.spoiled })
+	if spoiled || len(s.batched) == 0 {
+		return
+	}
+	err := s.batch.Finish()
+	for _, j := range s.batched {
+		j.fail(err)
+	}
+}
+
+func (s *stager) stageFiles(j *job) error {
 	for _, out := range index.Filter(j.Copies, (*CopyOutcome).Changes) {
-		out.Err = p.stageCopy(d, j, out)
+		out.Err = s.stageCopy(j, out)
 		if out.Err != nil {
 			return out.Err
 		}
@@ -21,23 +52,25 @@ func (p *planner) stageFiles(d *ecosystems.Draft, j *job) error {
 	return nil
 }
 
-func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err error) {
+func (s *stager) stageCopy(j *job, out *CopyOutcome) (err error) {
 	if out.Stale == "" { // a stale copy may be missing, and is only ever taken away
-		if err := p.confirmCopy(j, out.Copy); err != nil {
+		if err := s.confirmCopy(j, out.Copy); err != nil {
 			return err
 		}
 	}
 	out.staged = out.Copy
-	group, err := p.groupOf(j, out)
+	group, err := s.groupOf(j, out)
 	if err != nil {
 		return err
 	}
 	opts := []txn.Option{txn.Reinstallable(group)}
 	switch {
 	case out.reshare:
-		return j.eco.Unsharer.Reshare(d, out.Copy)
+		s.batched = append(s.batched, j)
+		return s.batch.Reshare(out.Copy)
 	case out.unshare:
-		if out.staged, err = j.eco.Unsharer.Unshare(d, out.Copy); err != nil {
+		s.batched = append(s.batched, j)
+		if out.staged, err = s.batch.Unshare(out.Copy); err != nil {
 			return err
 		}
 		// The new copy is patched before anything is switched over to it.
@@ -46,7 +79,7 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 			opts = append(opts, txn.Reinstallable(out.staged.Dir))
 		}
 	}
-	names, err := stageMembers(d, j, out, opts)
+	names, err := stageMembers(s.draft, j, out, opts)
 	if err != nil {
 		return err
 	}
@@ -56,17 +89,17 @@ func (p *planner) stageCopy(d *ecosystems.Draft, j *job, out *CopyOutcome) (err 
 		}
 		name := f.path
 		if out.unshare {
-			if name, err = ownPath(p.tx, out.staged, f.Name); err != nil {
+			if name, err = ownPath(s.tx, out.staged, f.Name); err != nil {
 				return err
 			}
 		}
-		if err := p.stageFile(name, f, out.staged.Dir, opts); err != nil {
+		if err := s.stageFile(name, f, out.staged.Dir, opts); err != nil {
 			return err
 		}
 		names = append(names, f.Name)
 	}
 	if keeper := j.eco.Bookkeeper; keeper != nil {
-		out.Sidecar, err = keeper.Touched(d, out.staged, names, opts...)
+		out.Sidecar, err = keeper.Touched(s.draft, out.staged, names, opts...)
 	}
 	return err
 }

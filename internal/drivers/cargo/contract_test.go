@@ -22,7 +22,7 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture(), examine) }
 
 func publish(p *contract.Patch) {
 	p.URL = "sparse+https://patches.example/patch-registry/cargo/grant/" + p.UUID + "/index/"

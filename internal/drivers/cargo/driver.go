@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -76,18 +77,21 @@ func survey(p ecosystems.Project) (driver.Installs, error) {
 	return installs, err
 }
 
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	if !same(crateIn(fsys, c.Dir), c.Package) {
-		return fmt.Errorf("its %s names another crate", manifestName)
+func confirm(fsys ecosystems.FS) driver.Check {
+	loaded := sync.OnceValues(func() (*workspace, error) { return load(fsys) })
+	return func(c ecosystems.Copy) error {
+		if !same(crateIn(fsys, c.Dir), c.Package) {
+			return fmt.Errorf("its %s names another crate", manifestName)
+		}
+		if !patch.IsLocal(c.Dir) || exists(fsys, c.Dir+"/"+checksumName) {
+			return nil
+		}
+		w, err := loaded()
+		if w != nil && err == nil && w.isLocal(c.Package) {
+			return errors.New("the project now has a crate of its own by that name")
+		}
+		return err
 	}
-	if !patch.IsLocal(c.Dir) || exists(fsys, c.Dir+"/"+checksumName) {
-		return nil
-	}
-	w, err := load(fsys)
-	if w != nil && err == nil && w.isLocal(c.Package) {
-		return errors.New("the project now has a crate of its own by that name")
-	}
-	return err
 }
 
 // deploying names what a container build needs besides the manifests and the lock.

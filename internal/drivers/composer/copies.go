@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -201,18 +202,22 @@ func (v *vendor) unlisted(listed []ecosystems.Copy) (copies []ecosystems.Copy) {
 	return copies
 }
 
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	installed, err := readInstalled(fsys, c.Home)
-	if err != nil {
-		return err
-	}
-	for _, entry := range installed {
-		if strings.EqualFold(entry.Get("name").Str, c.Package.Name) {
+func confirm(fsys ecosystems.FS) driver.Check {
+	byHome := map[string]map[string][]gjson.Result{}
+	return func(c ecosystems.Copy) error {
+		if byHome[c.Home] == nil {
+			installed, err := readInstalled(fsys, c.Home)
+			if err != nil {
+				return err
+			}
+			byHome[c.Home] = index.By(installed, func(e gjson.Result) string { return strings.ToLower(e.Get("name").Str) })
+		}
+		for _, entry := range byHome[c.Home][strings.ToLower(c.Package.Name)] {
 			now := lock.Describe(entry)
 			if now.Origin != ecosystems.Local && release.Same(now.Package, c.Package) {
 				return nil
 			}
 		}
+		return errors.New("that is no longer what Composer has installed there")
 	}
-	return errors.New("that is no longer what Composer has installed there")
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -217,16 +218,19 @@ func checkouts(p ecosystems.Project, homes []home, e ecosystems.Entry) (copies [
 }
 
 // confirm has little to check, since a copy's directory is named after its release.
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	if _, err := fsys.Stat(c.Dir); err != nil {
-		return err
+func confirm(fsys ecosystems.FS) driver.Check {
+	loaded := sync.OnceValues(func() (*pins.Project, error) { return pins.Load(fsys) })
+	return func(c ecosystems.Copy) error {
+		if _, err := fsys.Stat(c.Dir); err != nil {
+			return err
+		}
+		project, err := loaded()
+		if err != nil {
+			return err
+		}
+		if project.Lock.Find(lockfile.Path, c.Dir) != nil {
+			return errors.New("the project now takes it for its own source")
+		}
+		return nil
 	}
-	project, err := pins.Load(fsys)
-	if err != nil {
-		return err
-	}
-	if project.Lock.Find(lockfile.Path, c.Dir) != nil {
-		return errors.New("the project now takes it for its own source")
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package gem
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,10 +23,12 @@ import (
 // examine finds what keeps a patch from being loaded, though the lock and the copies look right.
 func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt, _ error) {
 	x := &examiner{p: p, settings: config.Read(p)}
-	x.copies = sync.OnceValue(func() []ecosystems.Copy {
+	x.copies = sync.OnceValue(func() map[ecosystems.Package][]ecosystems.Copy {
 		found, _ := survey(p) // the core has had its error
-		return found.Copies
+		return index.By(found.Copies, func(c ecosystems.Copy) ecosystems.Package { return pins.Canonical(c.Package) })
 	})
+	x.homes = sync.OnceValue(func() []home { return projectHomes(p) })
+	x.otherLocks = sync.OnceValue(x.readOtherLocks)
 	checks := []check{{kind: driver.Ignored, find: x.notRecompiled}}
 	if !p.Global {
 		var err error
@@ -38,7 +41,7 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 			{kind: driver.HoldsBack, find: x.heldBack},
 			{kind: driver.Ignored, find: x.reused},
 			{kind: driver.Ignored, find: x.partOfRuby},
-			{kind: driver.Ignored, find: x.otherLock},
+			{kind: driver.Ignored, find: x.inOtherLock},
 			{kind: driver.Unreadable, find: x.notInstalled},
 		}...)
 	}
@@ -62,14 +65,16 @@ type examiner struct {
 	*pins.Project
 	p        ecosystems.Project
 	settings config.Settings
-	copies   func() []ecosystems.Copy
+	// copies has them by their canonical release.
+	copies     func() map[ecosystems.Package][]ecosystems.Copy
+	homes      func() []home
+	otherLocks func() []otherLock
 }
 
 // loaded returns the installed copies of a release that Bundler may load.
 func (x *examiner) loaded(pkg ecosystems.Package) []ecosystems.Copy {
-	return index.Filter(x.copies(), func(c ecosystems.Copy) bool {
-		installed := c.Owner == ecosystems.Private || c.Owner == ecosystems.Shared
-		return installed && pins.Canonical(c.Package) == pins.Canonical(pkg)
+	return index.Filter(x.copies()[pins.Canonical(pkg)], func(c ecosystems.Copy) bool {
+		return c.Owner == ecosystems.Private || c.Owner == ecosystems.Shared
 	})
 }
 
@@ -123,18 +128,18 @@ func (x *examiner) heldBack(claim driver.Claim) *ecosystems.Problem {
 	if claim.Mode == driver.Agent || len(claim.Entries) == 0 {
 		return nil
 	}
-	dependents := x.Lock.Dependents(claim.Package.Name, false)
-	for _, spec := range x.Lock.Specs() {
-		if !dependents[spec.Name] {
-			continue
-		}
-		problem := unmet(x.GemfileName, x.Gemfile.Gems(), spec, claim)
+	var dependents []*lockfile.Spec
+	for _, name := range slices.Sorted(maps.Keys(x.Lock.Dependents(claim.Package.Name, false))) {
+		dependents = append(dependents, x.Lock.Named(name)...)
+	}
+	for _, spec := range dependents {
+		declared := x.Declarations(spec.Name)
+		problem := unmet(x.GemfileName, declared, spec, claim)
 		for name, own := range x.Gemspecs {
 			if problem == nil {
 				problem = unmet(name, own.Needs, spec, claim)
 			}
 			// The Gemfile's own declaration takes the place of this one.
-			declared := x.Declarations(spec.Name)
 			if problem == nil && (len(declared) == 0 || declared[0].Added) {
 				problem = unmet(name, own.DevelopmentNeeds, spec, claim)
 			}
@@ -176,7 +181,7 @@ func (x *examiner) reused(claim driver.Claim) *ecosystems.Problem {
 			return problem(c.Dir, useOwnPath)
 		}
 	}
-	for _, h := range projectHomes(x.p) {
+	for _, h := range x.homes() {
 		switch name := h.archiveOf(e.Key); {
 		case !isStale(x.p.Disk, name, e, claim.Files):
 		case h.own:
@@ -205,17 +210,36 @@ func (x *examiner) partOfRuby(claim driver.Claim) *ecosystems.Problem {
 		Fix("install with Bundler 4, or run `socket-patch get %s --mode vendored`", claim.UUID)
 }
 
-// otherLock finds the release in a lock for another Gemfile, as made for a second version of a framework.
-func (x *examiner) otherLock(claim driver.Claim) *ecosystems.Problem {
+// An otherLock is for another Gemfile, as made for a second version of a framework.
+type otherLock struct {
+	name string
+	// entries has them by their canonical release. It is nil if the file cannot be read.
+	entries map[ecosystems.Package][]ecosystems.Entry
+}
+
+func (x *examiner) readOtherLocks() (all []otherLock) {
+	release := func(e ecosystems.Entry) ecosystems.Package { return pins.Canonical(e.Package) }
+	for _, name := range slices.Concat(glob(x.p.Disk, ".", "Gemfile?*.lock"), glob(x.p.Disk, "gemfiles", "*.lock")) {
+		lock := otherLock{name: name}
+		if text, err := x.p.Disk.ReadFile(name); err == nil {
+			other := pins.Project{Lock: lockfile.Parse(string(text)), Gemfile: x.Gemfile}
+			lock.entries = index.By(other.Entries(), release)
+		}
+		all = append(all, lock)
+	}
+	return all
+}
+
+// inOtherLock finds the release where no pin goes.
+func (x *examiner) inOtherLock(claim driver.Claim) *ecosystems.Problem {
 	if claim.Mode == driver.Agent {
 		return nil
 	}
-	for _, name := range slices.Concat(glob(x.p.Disk, ".", "Gemfile?*.lock"), glob(x.p.Disk, "gemfiles", "*.lock")) {
-		text, err := x.p.Disk.ReadFile(name)
-		other := pins.Project{Lock: lockfile.Parse(string(text)), Gemfile: x.Gemfile}
-		if e := entryOf(other.Entries(), claim.Package); err != nil || e.Key != "" && e.Origin == ecosystems.Registry {
+	for _, other := range x.otherLocks() {
+		e := entryOf(other.entries[pins.Canonical(claim.Package)], claim.Package)
+		if other.entries == nil || e.Key != "" && e.Origin == ecosystems.Registry {
 			return diag.New(codes.PinIgnored, "%s gets the unpatched %s, and only %s can be pinned",
-				name, claim.Package, x.LockName).
+				other.name, claim.Package, x.LockName).
 				Fix("write that lock again from a Gemfile that has the pin, or use --mode agent")
 		}
 	}

@@ -3,9 +3,11 @@ package golang
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/module"
 
@@ -13,42 +15,72 @@ import (
 	"github.com/socketpatch/socket-patch/internal/archive/dirtree"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
+// Unshare implements ecosystems.Unsharer.
+func (eco) Unshare(d *ecosystems.Draft, c ecosystems.Copy) (ecosystems.Copy, error) {
+	return driver.Unsharer(newBatch).Unshare(d, c)
+}
+
+// Reshare implements ecosystems.Unsharer.
+func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
+	return driver.Unsharer(newBatch).Reshare(d, c)
+}
+
+// A batch edits go.mod and go.sum once for all its modules.
+type batch struct{ open func() (editor, error) }
+
+func newBatch(d *ecosystems.Draft) driver.Batch {
+	return batch{open: sync.OnceValues(func() (editor, error) { return openEditor(d) })}
+}
+
 // Unshare copies a module to .socket/go-patches and points the build at it.
-func (g eco) Unshare(d *ecosystems.Draft, c ecosystems.Copy) (ecosystems.Copy, error) {
-	files, err := g.Gather(d.Project.Disk, c)
+func (b batch) Unshare(c ecosystems.Copy) (ecosystems.Copy, error) {
+	e, err := b.open()
 	if err != nil {
 		return c, err
 	}
-	artifact, err := g.Pack(c.Package, files, nil)
+	files, err := eco{}.Gather(e.d.Project.Disk, c)
+	if err != nil {
+		return c, err
+	}
+	artifact, err := eco{}.Pack(c.Package, files, nil)
 	if err != nil {
 		return c, err
 	}
 	m, dir := moduleOf(c.Package), path.Join(agentRoot, artifact.Name)
-	err = edit(d, ecosystems.After, func(e editor) error {
-		if problem := e.obstacle(m); problem != nil {
-			return problem
-		}
-		if _, err := e.point(m, module.Version{Path: "./" + dir}); err != nil {
-			return err
-		}
-		return writeCopy(d, dir, artifact.Files)
-	})
-	return ecosystems.Copy{Package: c.Package, Dir: dir, Owner: ecosystems.Unshared}, err
+	if problem := e.obstacle(m); problem != nil {
+		return c, problem
+	}
+	if _, err := e.point(m, module.Version{Path: "./" + dir}); err != nil {
+		return c, err
+	}
+	own := ecosystems.Copy{Package: c.Package, Dir: dir, Owner: ecosystems.Unshared}
+	return own, writeCopy(e.d, dir, artifact.Files)
 }
 
 // Reshare removes the directive and the copy.
-func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
-	return edit(d, ecosystems.After, func(e editor) error {
-		m := moduleOf(c.Package)
-		removed, err := e.drop(m, ecosystems.Registry)
-		if problem := e.recoverSums(m, removed); problem != nil {
-			d.Warn(problem)
-		}
+func (b batch) Reshare(c ecosystems.Copy) error {
+	e, err := b.open()
+	if err != nil {
 		return err
-	})
+	}
+	m := moduleOf(c.Package)
+	removed, err := e.drop(m, ecosystems.Registry)
+	if problem := e.recoverSums(m, removed); problem != nil {
+		e.d.Warn(problem)
+	}
+	return err
+}
+
+func (b batch) Finish() error {
+	e, err := b.open()
+	if err != nil {
+		return err
+	}
+	return e.save(ecosystems.After)
 }
 
 // Touched has no file to keep true, only advice.
@@ -84,32 +116,44 @@ func writeCopy(d *ecosystems.Draft, dir string, files ecosystems.Tree) error {
 	return nil
 }
 
-// removeCopy takes the settings for git away with the last copy.
-func removeCopy(d *ecosystems.Draft, dir string) error {
-	if err := checkUnlinked(d, dir); err != nil {
+func (e editor) removeCopy(dir string) error {
+	if err := checkUnlinked(e.d, dir); err != nil {
 		return err
 	}
-	if err := removeAndPrune(d, dir, path.Dir(agentRoot), txn.Clean); err != nil {
+	e.vacated[path.Dir(dir)] = true
+	return e.d.RemoveAll(dir, txn.InPhase(txn.Clean))
+}
+
+// pruneCopies removes the directories that the copies have left empty, and the
+// settings for git with the last copy.
+func (e editor) pruneCopies() error {
+	if len(e.vacated) == 0 {
+		return nil
+	}
+	if err := pruneEmpty(e.d, e.vacated, agentRoot, txn.Clean); err != nil {
 		return err
 	}
-	rest, _ := d.ReadDir(agentRoot)
+	rest, _ := e.d.ReadDir(agentRoot)
 	if slices.ContainsFunc(rest, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".git") }) {
 		return nil
 	}
-	return d.RemoveAll(agentRoot, txn.InPhase(txn.Clean))
+	return e.d.RemoveAll(agentRoot, txn.InPhase(txn.Clean))
 }
 
-// removeAndPrune also removes the directories below top that it leaves empty.
-func removeAndPrune(d *ecosystems.Draft, name, top string, phase txn.Phase) error {
-	if err := checkUnlinked(d, path.Dir(name)); err != nil {
-		return err
-	}
-	for ; name != top; name = path.Dir(name) {
-		if err := d.RemoveAll(name, txn.InPhase(phase)); err != nil {
-			return err
+// pruneEmpty removes those of dirs, and of their parents below top, that are empty.
+func pruneEmpty(d *ecosystems.Draft, dirs map[string]bool, top string, phase txn.Phase) error {
+	all := map[string]bool{}
+	for dir := range dirs {
+		for ; len(dir) > len(top); dir = path.Dir(dir) {
+			all[dir] = true
 		}
-		if siblings, _ := d.ReadDir(path.Dir(name)); len(siblings) > 0 {
-			break
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(all))) { // the inner ones first
+		if entries, err := d.ReadDir(dir); err != nil || len(entries) > 0 {
+			continue
+		}
+		if err := d.Remove(dir, txn.InPhase(phase)); err != nil {
+			return err
 		}
 	}
 	return nil

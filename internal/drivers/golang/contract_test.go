@@ -21,7 +21,7 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture(), examine) }
 
 func hashOf(text string) string {
 	sum := sha256.Sum256([]byte(text))

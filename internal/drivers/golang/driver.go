@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/modfile"
 
@@ -40,7 +41,7 @@ func Driver() *driver.Driver {
 		Omits:             omits,
 		// Go ignores an outdated replace directive without a word, in any mode.
 		DriftCode:  codes.GoRedirectDrift,
-		Unsharer:   eco{},
+		Unsharer:   newBatch,
 		Bookkeeper: eco{},
 		Authoring:  authoring(),
 	}
@@ -90,18 +91,21 @@ func loadsModules(words []string) bool {
 }
 
 // confirm has only the directives to check, since a copy's path holds its version.
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	if c.Owner == ecosystems.Private {
-		return nil // the whole cache, whatever the project
+func confirm(fsys ecosystems.FS) driver.Check {
+	loaded := sync.OnceValues(func() (*build, error) { return load(fsys, "") })
+	return func(c ecosystems.Copy) error {
+		if c.Owner == ecosystems.Private {
+			return nil // the whole cache, whatever the project
+		}
+		b, err := loaded()
+		if b == nil || err != nil {
+			return err
+		}
+		if r, ok := b.theirs(moduleOf(c.Package)); ok {
+			return fmt.Errorf("%s replaces it with %s", r.file.name, spell(r.New))
+		}
+		return nil
 	}
-	b, err := load(fsys, "")
-	if b == nil || err != nil {
-		return err
-	}
-	if r, ok := b.theirs(moduleOf(c.Package)); ok {
-		return fmt.Errorf("%s replaces it with %s", r.file.name, spell(r.New))
-	}
-	return nil
 }
 
 // self returns the main module, which has no version of its own.

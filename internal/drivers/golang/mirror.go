@@ -185,15 +185,21 @@ func (w *vendorWriter) writeFiles(m module.Version, src fs.FS, packages []string
 			return err
 		}
 	}
+	vacated := map[string]bool{}
 	for name := range have {
 		if _, ok := want[name]; ok {
 			continue
 		}
-		if err := removeAndPrune(w.d, path.Join(root, name), w.v.dir, vendorFilePhase); err != nil {
+		file := path.Join(root, name)
+		if err := checkUnlinked(w.d, path.Dir(file)); err != nil {
 			return err
 		}
+		if err := w.d.RemoveAll(file, txn.InPhase(vendorFilePhase)); err != nil {
+			return err
+		}
+		vacated[path.Dir(file)] = true
 	}
-	return nil
+	return pruneEmpty(w.d, vacated, w.v.dir, vendorFilePhase)
 }
 
 func (w *vendorWriter) writeSection(m module.Version, section *vendorModule) error {

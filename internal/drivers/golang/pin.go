@@ -34,34 +34,48 @@ type editor struct {
 	sums *sumFile
 	// hosted is the hosted ledger as the editor found it.
 	hosted *hostedEdits
+	// vacated has the directories that held a copy which is now removed.
+	vacated map[string]bool
 }
 
 // edit runs change and then stages the directives, and go.sum in the given phase.
 func edit(d *ecosystems.Draft, phase txn.Phase, change func(editor) error) error {
-	b, err := load(d, d.Project.Root)
+	e, err := openEditor(d)
 	if err != nil {
 		return err
+	}
+	if err := change(e); err != nil {
+		return err
+	}
+	return e.save(phase)
+}
+
+func openEditor(d *ecosystems.Draft) (editor, error) {
+	b, err := load(d, d.Project.Root)
+	if err != nil {
+		return editor{}, err
 	} else if b == nil {
-		return diag.New(codes.RedirectGolangNoGoMod, "the project has no go.mod").Fix("run this in the module's directory")
+		return editor{}, diag.New(codes.RedirectGolangNoGoMod, "the project has no go.mod").
+			Fix("run this in the module's directory")
 	}
 	if b.isWorkspace() {
 		b.resolve(cacheOf(d.Project))
 	}
 	sums, err := readSumFile(d, b.main.sumName())
-	if err != nil {
-		return err
-	}
-	e := editor{build: b, d: d, sums: sums, hosted: &hostedEdits{ledger: d.Ledger}}
-	if err := change(e); err != nil {
+	return editor{build: b, d: d, sums: sums, hosted: &hostedEdits{ledger: d.Ledger}, vacated: map[string]bool{}}, err
+}
+
+func (e editor) save(sumsPhase txn.Phase) error {
+	if err := e.pruneCopies(); err != nil {
 		return err
 	}
 	e.hosted.save()
-	for _, f := range b.files {
-		if err := f.save(d); err != nil {
+	for _, f := range e.files {
+		if err := f.save(e.d); err != nil {
 			return err
 		}
 	}
-	return sums.save(d, phase)
+	return e.sums.save(e.d, sumsPhase)
 }
 
 func (format) Pin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {

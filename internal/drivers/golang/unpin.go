@@ -73,7 +73,7 @@ func (e editor) drop(m module.Version, mode ecosystems.Origin) (removed bool, _ 
 // release takes away what only the former directive r needed.
 func (e editor) release(r directive) error {
 	if r.isAgent() {
-		return removeCopy(e.d, r.dir())
+		return e.removeCopy(r.dir())
 	}
 	if origin, _ := r.pin(); origin == ecosystems.Hosted {
 		e.sums.remove(r.New)

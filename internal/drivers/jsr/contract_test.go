@@ -18,7 +18,7 @@ import (
 
 func TestContract(t *testing.T) { contract.Run(t, fixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture(), examine) }
 
 func fixture() contract.Fixture {
 	return contract.Fixture{

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
@@ -136,19 +137,22 @@ func copiesBelow(fsys ecosystems.FS, root string) (copies []ecosystems.Copy) {
 }
 
 // confirm has only the project to check, since a copy's path holds its version.
-func confirm(fsys ecosystems.FS, c ecosystems.Copy) error {
-	if c.Home != vendorDir {
+func confirm(fsys ecosystems.FS) driver.Check {
+	loaded := sync.OnceValues(func() (*project, error) { return load(fsys) })
+	return func(c ecosystems.Copy) error {
+		if c.Home != vendorDir {
+			return nil
+		}
+		switch p, err := loaded(); {
+		case err != nil:
+			return err
+		case p.isOwn(c.Package):
+			return errors.New("your own source has taken its place")
+		case p.lock.document != nil && !p.lock.lists(c.Package) && !p.isLinked(c.Package):
+			return errors.New(p.lock.name + " no longer lists it")
+		}
 		return nil
 	}
-	switch p, err := load(fsys); {
-	case err != nil:
-		return err
-	case p.isOwn(c.Package):
-		return errors.New("your own source has taken its place")
-	case p.lock.document != nil && !p.lock.lists(c.Package) && !p.isLinked(c.Package):
-		return errors.New(p.lock.name + " no longer lists it")
-	}
-	return nil
 }
 
 func (eco) NameIn(c ecosystems.Copy, name string) string {

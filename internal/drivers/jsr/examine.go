@@ -8,6 +8,7 @@ import (
 	"deps.dev/util/semver"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -23,6 +24,9 @@ type examiner struct {
 	*project
 	env     ecosystems.Project
 	imports *imports
+	twins   map[string]bool
+	// choices has the lock's, by name.
+	choices map[string][]choice
 	// installedDeno is the version of the program, or "" if there is none.
 	installedDeno func() string
 	vendorIgnored func() bool
@@ -38,7 +42,8 @@ func examine(env ecosystems.Project, claims []driver.Claim) ([]driver.Doubt, err
 	if err != nil || p.config.document == nil && p.lock.document == nil {
 		return nil, err
 	}
-	x := examiner{project: p, env: env}
+	x := examiner{project: p, env: env, twins: p.lock.npmTwins()}
+	x.choices = index.By(p.lock.choices(), func(c choice) string { return c.name })
 	x.installedDeno = sync.OnceValue(func() string {
 		answer, _ := env.Ask("deno", "-V") // then the lock must tell
 		return strings.TrimPrefix(answer, "deno ")
@@ -65,7 +70,7 @@ func (x *examiner) doubt(pkg ecosystems.Package, kind driver.DoubtKind, problem 
 
 func (x *examiner) examine(claim driver.Claim) error {
 	pkg := canonical(claim.Package)
-	if twin := x.lock.npmTwin(pkg); twin != "" {
+	if twin := npmTwin(pkg); x.twins[twin] {
 		x.doubt(pkg, driver.Ignored, diag.New(codes.PinIgnored, "%s also installs %s as npm:%s, which stays unpatched",
 			x.lock.name, pkg, twin).Fix("import it as %s%s", scheme, idOf(pkg)))
 	}
@@ -84,7 +89,7 @@ func (x *examiner) examine(claim driver.Claim) error {
 }
 
 func (x *examiner) checkLink(pkg ecosystems.Package) {
-	for _, c := range x.lock.choices() {
+	for _, c := range x.choices[pkg.Name] {
 		if c.accepts(pkg) && semver.NPM.Compare(c.version, pkg.Version) > 0 {
 			x.doubt(pkg, driver.HoldsBack, diag.New(codes.PinHoldsBack,
 				"%s has version %s for %s, which a link to %s holds back", x.lock.name, c.version, c.request, pkg))
@@ -98,7 +103,7 @@ func (x *examiner) checkLink(pkg ecosystems.Package) {
 	case version != "" && semver.NPM.Compare(version, firstWithLinks) < 0:
 		x.doubt(pkg, driver.Ignored, diag.New(codes.PinIgnored, "Deno %s does not follow the link to %s", version, pkg).
 			Fix("upgrade to Deno %s or later", firstWithLinks))
-	case version == "" && x.lock.document != nil && x.lock.version() < newestLock:
+	case version == "" && x.lock.document != nil && x.lock.version < newestLock:
 		x.doubt(pkg, driver.Unreadable, diag.New(codes.PinIgnored,
 			"%s was written by a Deno that does not follow the link to %s", x.lock.name, pkg).
 			Fix("put Deno %s or later in PATH", firstWithLinks))
@@ -111,7 +116,7 @@ func (x *examiner) checkUse(pkg ecosystems.Package) error {
 	if err := im.follow(); err != nil || im.reached[pkg] {
 		return err
 	}
-	isSibling := func(e ecosystems.Entry) bool { return e.Package.Name == pkg.Name }
+	isLocked := func(e ecosystems.Entry) bool { return x.lock.lists(e.Package) }
 	open := slices.IndexFunc(im.unlocked, func(r request) bool { return r.name == pkg.Name })
 	switch {
 	case open >= 0:
@@ -120,7 +125,7 @@ func (x *examiner) checkUse(pkg ecosystems.Package) error {
 	case !x.isLinked(pkg):
 	case len(im.unread) == 0:
 		x.doubt(pkg, driver.Leftover, diag.New(codes.PinLeftover, "nothing imports %s any more", pkg))
-	case slices.ContainsFunc(x.lock.entries(), isSibling): // which may have taken its place, with the flaw
+	case slices.ContainsFunc(im.named[pkg.Name], isLocked): // another version may have taken its place, with the flaw
 		x.doubt(pkg, driver.Unreadable, diag.New(codes.PackagesUnlisted,
 			"whether anything still imports %s is not known, as %s is not downloaded", pkg, im.unread[0]).
 			Fix(installAll))

@@ -70,6 +70,8 @@ type imports struct {
 
 	// These are known after follow.
 
+	// named has the project's entries by name.
+	named   map[string][]ecosystems.Entry
 	reached map[ecosystems.Package]bool
 	// unlocked are the requests that neither the lock nor a link meets.
 	unlocked []request
@@ -137,7 +139,7 @@ func (im *imports) follow() error {
 		return nil
 	}
 	im.reached = map[ecosystems.Package]bool{}
-	entries := im.project.entries()
+	im.named = index.By(im.project.entries(), func(e ecosystems.Entry) string { return e.Package.Name })
 	seen := map[request]bool{}
 	for i := 0; i < len(im.requests); i++ { // reading a package adds to them
 		r := im.requests[i]
@@ -145,7 +147,7 @@ func (im *imports) follow() error {
 			continue
 		}
 		seen[r] = true
-		met := meeting(r, entries)
+		met := meeting(r, im.named[r.name])
 		if len(met) == 0 {
 			im.unlocked = append(im.unlocked, r)
 		}

@@ -16,6 +16,8 @@ import (
 
 const (
 	scheme = "jsr:"
+	// npmScope holds JSR's packages as it repacks them for npm.
+	npmScope = "@jsr/"
 	// newestLock is the version that Deno has written since 2.3.
 	newestLock = 5
 )
@@ -26,7 +28,8 @@ var lockedLinks = []string{"workspace", "links"}
 // A lock is a deno.lock. Without a document, it lists nothing.
 type lock struct {
 	*document
-	// releases and links are what it had when it was read.
+	// version, releases and links are what it had when it was read.
+	version  int64
 	releases map[ecosystems.Package]bool
 	links    map[string]bool
 }
@@ -40,6 +43,7 @@ func readLock(fsys fs.FS, name string) (lock, error) {
 		return lock{}, nil
 	}
 	l := lock{document: doc, releases: map[ecosystems.Package]bool{}, links: map[string]bool{}}
+	l.version = doc.get("version").Int()
 	for _, e := range l.entries() {
 		l.releases[e.Package] = true
 	}
@@ -49,21 +53,19 @@ func readLock(fsys fs.FS, name string) (lock, error) {
 	return l, err
 }
 
-func (l lock) version() int64 { return l.get("version").Int() }
-
 // tooNew is set for a lock whose entries may mean something else than they do today.
 func (l lock) tooNew() *ecosystems.Problem {
-	if l.version() <= newestLock {
+	if l.version <= newestLock {
 		return nil
 	}
 	return diag.New(codes.VendorLockfileVersionUnsupported, "%s has version %d, and the newest known is %d",
-		l.name, l.version(), newestLock).Fix("update socket-patch")
+		l.name, l.version, newestLock).Fix("update socket-patch")
 }
 
 // table returns the members of "jsr", "npm" or "specifiers".
 func (l lock) table(name string) gjson.Result {
 	found := l.get(name)
-	if l.version() == 3 {
+	if l.version == 3 {
 		found = l.get("packages", name)
 	}
 	if !found.IsObject() {
@@ -130,13 +132,20 @@ func (l lock) choices() (all []choice) {
 	return all
 }
 
-// npmTwin returns the key under which the lock has a release as JSR repacks it for npm, or "".
-func (l lock) npmTwin(pkg ecosystems.Package) string {
-	twin := "@jsr/" + strings.Replace(idOf(pkg)[1:], "/", "__", 1)
+// npmTwins returns the repacked releases that the lock has. Its keys may go on with their peers.
+func (l lock) npmTwins() map[string]bool {
+	twins := map[string]bool{}
 	for key := range l.table("npm").ForEach {
-		if key.Str == twin || strings.HasPrefix(key.Str, twin+"_") {
-			return twin
+		if id, ok := strings.CutPrefix(key.Str, npmScope); ok {
+			name, rest, _ := strings.Cut(id, "@")
+			version, _, _ := strings.Cut(rest, "_")
+			twins[npmScope+name+"@"+version] = true
 		}
 	}
-	return ""
+	return twins
+}
+
+// npmTwin returns the NAME@VERSION of a release as JSR repacks it for npm.
+func npmTwin(pkg ecosystems.Package) string {
+	return npmScope + strings.Replace(idOf(pkg)[1:], "/", "__", 1)
 }

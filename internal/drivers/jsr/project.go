@@ -88,9 +88,10 @@ func (p *project) entries() (all []ecosystems.Entry) {
 			all = append(all, e)
 		}
 	}
+	key := p.config.linksKey()
 	for _, l := range p.links {
 		e := ecosystems.Entry{
-			Package: l.pkg, File: p.config.name, Key: p.config.linksKey(),
+			Package: l.pkg, File: p.config.name, Key: key,
 			Origin: ecosystems.Vendored, UUID: patch.VendoredUUID(l.dir), Location: l.dir,
 		}
 		if p.lock.document != nil && !p.lock.listsLink(l.pkg) {

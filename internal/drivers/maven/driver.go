@@ -25,7 +25,7 @@ func Driver() *driver.Driver {
 		Files:          driver.Files{Manifests: manifests()},
 		Self:           self,
 		Survey:         survey,
-		Confirm:        confirm,
+		Confirm:        driver.EachAlone(confirm),
 		Members:        members,
 		Examine:        examine,
 		MergeConflicts: mergeConflicts,

@@ -20,18 +20,9 @@ import (
 
 // examine returns what stands against hosted and vendored patches.
 func examine(p ecosystems.Project, claims []driver.Claim) ([]driver.Doubt, error) {
-	q := lockkit.NewInquiry(p, claims)
-	if len(q.Claims) == 0 {
-		return nil, nil
-	}
-	for _, inquire := range []func(*lockkit.Inquiry) error{
+	return lockkit.Examiner(
 		bun.Examine, pnpm.Examine, berry.Examine, yarn.Examine, packagelock.Examine, examineTool, examineMembers,
-	} {
-		if err := inquire(q); err != nil {
-			return nil, err
-		}
-	}
-	return q.Doubts, nil
+	)(p, claims)
 }
 
 // examineTool doubts the pins of a project that names a package manager and has

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/txn"
@@ -21,6 +22,10 @@ type switchover struct {
 	*mirror
 	draft *ecosystems.Draft
 	edges []edge
+	// into has the edges by the entry that they lead to.
+	into map[globalEntry][]edge
+	// claimed has what came of each entry that claim has been to.
+	claimed map[globalEntry]error
 }
 
 // An edge is a link to a package. from is zero for a link outside the store,
@@ -39,7 +44,7 @@ func newSwitchover(d *ecosystems.Draft) (*switchover, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &switchover{crawl: explore(d.Project), mirror: m, draft: d}
+	s := &switchover{crawl: explore(d.Project), mirror: m, draft: d, claimed: map[globalEntry]error{}}
 	if problem := s.failure(); problem != nil {
 		return nil, problem
 	}
@@ -47,7 +52,34 @@ func newSwitchover(d *ecosystems.Draft) (*switchover, error) {
 		link, target := before.shared(link), before.shared(s.links[link])
 		s.edges = append(s.edges, edge{link, target, s.entryOf(link), s.entryOf(target)})
 	}
+	s.into = index.By(s.edges, func(e edge) globalEntry { return e.to })
 	return s, s.sweep()
+}
+
+// claim copies an entry and all that depend on it, and makes sure that the
+// links to them can be switched. So a failure is laid to the package that causes it.
+func (s *switchover) claim(entry globalEntry) error {
+	if err, ok := s.claimed[entry]; ok {
+		return err
+	}
+	s.claimed[entry] = nil // dependencies may form a cycle
+	err := s.copyEntry(entry)
+	for _, e := range s.into[entry] {
+		switch {
+		case err != nil:
+		case e.from.dir != "":
+			err = s.claim(e.from)
+		case !s.installedHere(e.link):
+			err = s.notOurLink(e)
+		}
+	}
+	s.claimed[entry] = err
+	return err
+}
+
+func (s *switchover) notOurLink(e edge) error {
+	return diag.New(codes.UnshareFailed, "%s also leads to the shared copy, and another project installed it",
+		s.abs(e.link)).Fix("turn off %s and reinstall, or use --mode hosted or --mode vendored", e.to.setting)
 }
 
 func (s *switchover) entryOf(name string) globalEntry {
@@ -161,8 +193,7 @@ func (s *switchover) relink(e edge, private map[globalEntry]bool) error {
 
 func (s *switchover) switchLink(e edge, target string) error {
 	if !s.installedHere(e.link) {
-		return diag.New(codes.UnshareFailed, "%s also leads to the shared copy, and another project installed it", s.abs(e.link)).
-			Fix("turn off %s and reinstall, or use --mode hosted or --mode vendored", e.to.setting)
+		return s.notOurLink(e)
 	}
 	if !s.switched(e.link) {
 		text, err := s.draft.ReadLink(e.link)

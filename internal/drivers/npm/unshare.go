@@ -2,13 +2,16 @@ package npm
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/txn"
 )
 
@@ -86,42 +89,80 @@ func (e globalEntry) private(name string) string {
 	return mirrorDir + "/" + key + strings.TrimPrefix(name, e.dir)
 }
 
-// Unshare copies the store entry of c and those of its dependents into the
-// project, and then switches the project's links to them.
+// Unshare implements ecosystems.Unsharer.
 func (eco) Unshare(d *ecosystems.Draft, c ecosystems.Copy) (ecosystems.Copy, error) {
-	s, err := newSwitchover(d)
+	return driver.Unsharer(newBatch).Unshare(d, c)
+}
+
+// Reshare implements ecosystems.Unsharer.
+func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
+	return driver.Unsharer(newBatch).Reshare(d, c)
+}
+
+// A batch walks the install and switches its links once for all its packages.
+type batch struct {
+	open func() (*switchover, error)
+	// gained is set once a package is unshared.
+	gained bool
+	// givenUp has the private directories of the packages that are reshared.
+	givenUp map[string]bool
+}
+
+func newBatch(d *ecosystems.Draft) driver.Batch {
+	open := sync.OnceValues(func() (*switchover, error) { return newSwitchover(d) })
+	return &batch{open: open, givenUp: map[string]bool{}}
+}
+
+// Unshare copies the store entry of c and those of its dependents into the project.
+func (b *batch) Unshare(c ecosystems.Copy) (ecosystems.Copy, error) {
+	s, err := b.open()
 	if err != nil {
 		return c, err
 	}
 	dir := s.shared(c.Dir)
 	entry := s.entryOf(dir)
 	if entry.dir == "" || s.global() || !s.homes[nodeModules] {
-		return c, diag.New(codes.UnshareFailed, "%s in %s cannot be unshared: that works for a project's links into pnpm's and Bun's global stores", c.Package, s.abs(c.Dir)).
-			Fix("reinstall it inside this project, or use --mode hosted or --mode vendored")
+		return c, diag.New(codes.UnshareFailed,
+			"%s in %s cannot be unshared: that works for a project's links into pnpm's and Bun's global stores",
+			c.Package, s.abs(c.Dir)).Fix("reinstall it inside this project, or use --mode hosted or --mode vendored")
 	}
 	c = ecosystems.Copy{Package: c.Package, Dir: entry.private(dir), Home: nodeModules, Owner: ecosystems.Unshared}
-	if err := s.copyEntry(entry); err != nil {
-		return c, err
-	}
 	s.Wanted = append(s.Wanted, c.Dir)
-	// The record must be there before any link that it explains.
-	return c, s.stage(txn.Add)
+	b.gained = true
+	return c, s.claim(entry)
 }
 
-// Reshare drops the private entries that only c needed. While c has a private
-// dependency it stays too, with the store's files.
-func (eco) Reshare(d *ecosystems.Draft, c ecosystems.Copy) error {
-	s, err := newSwitchover(d)
-	if err != nil {
+func (b *batch) Reshare(c ecosystems.Copy) error {
+	s, err := b.open()
+	if err == nil && s.shared(c.Dir) != c.Dir {
+		b.givenUp[c.Dir] = true
+	}
+	return err
+}
+
+// Finish switches the project's links, and drops the private entries that are
+// no longer needed. A package that was given up stays while it has a private
+// dependency, with the store's files.
+func (b *batch) Finish() error {
+	s, err := b.open()
+	if err != nil || !b.gained && len(b.givenUp) == 0 {
 		return err
 	}
-	original := s.shared(c.Dir)
-	if original == c.Dir {
-		return nil
+	s.Wanted = slices.DeleteFunc(s.Wanted, func(dir string) bool { return b.givenUp[dir] })
+	recordPhase := txn.Clean
+	if b.gained {
+		recordPhase = txn.Add // the record must be there before any link that it explains
 	}
-	s.Wanted = slices.DeleteFunc(s.Wanted, func(dir string) bool { return dir == c.Dir })
-	if err := s.stage(txn.Clean); err != nil || s.Entries[privateEntry(c.Dir)] == "" {
+	if err := s.stage(recordPhase); err != nil {
 		return err
 	}
-	return s.refresh(original, c.Dir)
+	for _, dir := range slices.Sorted(maps.Keys(b.givenUp)) {
+		if s.Entries[privateEntry(dir)] == "" {
+			continue
+		}
+		if err := s.refresh(s.shared(dir), dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -48,18 +48,19 @@ func (tr *tree) toggle(t *testing.T, names ...string) error {
 	}
 	return tr.store.Update(t.Context(), "toggle", func(tx *txn.Tx) (err error) {
 		d := &ecosystems.Draft{Tx: tx, Project: tr.Project}
+		batch := newBatch(d)
 		for _, name := range names {
 			c := copies[slices.IndexFunc(copies, func(c ecosystems.Copy) bool { return c.Package.Name == name })]
 			if c.Owner == ecosystems.Unshared {
-				err = eco{}.Reshare(d, c)
-			} else if c, err = (eco{}).Unshare(d, c); err == nil {
+				err = batch.Reshare(c)
+			} else if c, err = batch.Unshare(c); err == nil {
 				err = d.WriteFile(c.Dir+"/mark", nil)
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return nil
+		return batch.Finish()
 	})
 }
 

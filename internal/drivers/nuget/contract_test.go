@@ -27,7 +27,7 @@ func TestContract(t *testing.T) {
 }
 
 func BenchmarkPins(b *testing.B) {
-	contract.Growth(b, contract.Fixture{Format: format{}, Generate: generate, Publish: publish})
+	contract.Growth(b, contract.Fixture{Format: format{}, Generate: generate, Publish: publish}, examine)
 }
 
 func archiveName(pkg ecosystems.Package) string {

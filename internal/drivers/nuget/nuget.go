@@ -36,7 +36,7 @@ func Driver() *driver.Driver {
 		Self:   self,
 		Survey: survey,
 		// A copy's path holds its version, and nothing in a project changes that.
-		Confirm:         func(ecosystems.FS, ecosystems.Copy) error { return nil },
+		Confirm:         driver.EachAlone(func(ecosystems.FS, ecosystems.Copy) error { return nil }),
 		Spellings:       spellings,
 		Members:         members,
 		Examine:         examine,

@@ -20,19 +20,32 @@ func (wheels) Specific(location string) bool {
 	return pep.IsWheel(location) && !pep.IsPortable(location)
 }
 
-func (wheels) Locked(p ecosystems.Project, pkg ecosystems.Package) (builds []driver.Build, several bool) {
+func (wheels) Locked(p ecosystems.Project) func(ecosystems.Package) ([]driver.Build, bool) {
+	var all parsedLocks
+	for _, format := range formats() {
+		if editor, _ := format.Open(p); editor != nil { // the survey has reported any error
+			all = append(all, parsedLock{Lock: editor.Parsed(), severalArchives: format.SeveralArchives})
+		}
+	}
+	return all.wheelsOf
+}
+
+type parsedLock struct {
+	*pinning.Lock
+	severalArchives bool
+}
+
+type parsedLocks []parsedLock
+
+func (all parsedLocks) wheelsOf(pkg ecosystems.Package) (builds []driver.Build, several bool) {
 	several = true
 	unnamed := 0
-	for _, format := range formats() {
-		editor, _ := format.Open(p) // the survey has reported any error
-		if editor == nil {
-			continue
-		}
-		for _, s := range editor.Parsed().Release(pkg) {
+	for _, lock := range all {
+		for _, s := range lock.Release(pkg) {
 			if s.Origin != ecosystems.Registry {
 				continue
 			}
-			several = several && format.SeveralArchives
+			several = several && lock.severalArchives
 			unnamed = max(unnamed, fewestWheels(s))
 			builds = withWheels(builds, s.Archives)
 		}

@@ -43,7 +43,7 @@ func TestContract(t *testing.T) {
 
 func BenchmarkPins(b *testing.B) {
 	for _, fixture := range contractFixtures() {
-		b.Run(fixture.Format.Flavor(), func(b *testing.B) { contract.Growth(b, fixture) })
+		b.Run(fixture.Format.Flavor(), func(b *testing.B) { contract.Growth(b, fixture, pypi.Driver().Examine) })
 	}
 }
 

@@ -22,7 +22,7 @@ func credentials(p ecosystems.Project, address string) string {
 	indexes := slices.Concat(indexesInEnvironment(p), uvIndexes(p), pipIndexes(p))
 	if files, err := requirements.Read(p); err == nil {
 		for _, address := range files.Indexes {
-			indexes = append(indexes, index{url: expandBraces(p, address)})
+			indexes = append(indexes, packageIndex{url: expandBraces(p, address)})
 		}
 	}
 	// An index's files often lie beside it and not below it.
@@ -40,10 +40,10 @@ func credentialsRemedy(ecosystems.Project, string) string {
 	return "give the index's login in PIP_INDEX_URL, in UV_INDEX_NAME_USERNAME and _PASSWORD, or in .netrc"
 }
 
-// An index is a configured one. Only uv's have names.
-type index struct{ name, url string }
+// A packageIndex is a configured one. Only uv's have names.
+type packageIndex struct{ name, url string }
 
-func (i index) header(p ecosystems.Project) string {
+func (i packageIndex) header(p ecosystems.Project) string {
 	prefix := "UV_INDEX_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(i.name))
 	user, password := p.Getenv(prefix+"_USERNAME"), p.Getenv(prefix+"_PASSWORD")
 	if i.name != "" && user+password != "" {
@@ -67,15 +67,15 @@ func expandBraces(p ecosystems.Project, text string) string {
 	return before + p.Getenv(name) + expandBraces(p, after)
 }
 
-func indexesInEnvironment(p ecosystems.Project) (indexes []index) {
+func indexesInEnvironment(p ecosystems.Project) (indexes []packageIndex) {
 	for _, variable := range []string{
 		"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL",
 	} {
 		for _, value := range strings.Fields(p.Getenv(variable)) {
 			if name, address, ok := strings.Cut(value, "="); ok && !strings.Contains(name, ":") {
-				indexes = append(indexes, index{name: name, url: address})
+				indexes = append(indexes, packageIndex{name: name, url: address})
 			} else {
-				indexes = append(indexes, index{url: value})
+				indexes = append(indexes, packageIndex{url: value})
 			}
 		}
 	}
@@ -87,7 +87,7 @@ func settingsDir(p ecosystems.Project) string {
 	return filepath.ToSlash(cmp.Or(p.Getenv("XDG_CONFIG_HOME"), p.Getenv("APPDATA"), login.Home(p, ".config")))
 }
 
-func uvIndexes(p ecosystems.Project) (indexes []index) {
+func uvIndexes(p ecosystems.Project) (indexes []packageIndex) {
 	for _, name := range []string{
 		filepath.ToSlash(p.Getenv("UV_CONFIG_FILE")), "uv.toml", locks.Pyproject,
 		settingsDir(p) + "/uv/uv.toml", "/etc/uv/uv.toml",
@@ -101,12 +101,12 @@ func uvIndexes(p ecosystems.Project) (indexes []index) {
 			settings = doc.Get("tool", "uv")
 		}
 		for _, n := range settings.Get("index").Items() {
-			indexes = append(indexes, index{name: n.Str("name"), url: n.Str("url")})
+			indexes = append(indexes, packageIndex{name: n.Str("name"), url: n.Str("url")})
 		}
 		for _, table := range []*tomledit.Node{settings, settings.Get("pip")} {
-			indexes = append(indexes, index{url: table.Str("index-url")})
+			indexes = append(indexes, packageIndex{url: table.Str("index-url")})
 			for _, n := range table.Get("extra-index-url").Items() {
-				indexes = append(indexes, index{url: n.Str()})
+				indexes = append(indexes, packageIndex{url: n.Str()})
 			}
 		}
 	}
@@ -115,7 +115,7 @@ func uvIndexes(p ecosystems.Project) (indexes []index) {
 
 // pipIndexes takes every address in pip's settings. Whatever the key, a login
 // in one is for that address's origin.
-func pipIndexes(p ecosystems.Project) (indexes []index) {
+func pipIndexes(p ecosystems.Project) (indexes []packageIndex) {
 	for _, name := range []string{
 		filepath.ToSlash(p.Getenv("PIP_CONFIG_FILE")),
 		path.Join(filepath.ToSlash(cmp.Or(p.Getenv("VIRTUAL_ENV"), ".venv")), "pip.conf"),
@@ -130,7 +130,7 @@ func pipIndexes(p ecosystems.Project) (indexes []index) {
 				continue
 			}
 			for _, address := range strings.Fields(line[start:]) {
-				indexes = append(indexes, index{url: address})
+				indexes = append(indexes, packageIndex{url: address})
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
@@ -24,17 +25,24 @@ import (
 // An examiner holds what a project asks for, to judge pins by.
 type examiner struct {
 	ecosystems.Project
-	ways      []requirements.Way
+	ways      []way
 	installed *graph
 	// locked has the entries of all locks, by name.
 	locked map[string][]ecosystems.Entry
-	// asks are those of the project's manifests, and needs those of its packages.
-	asks, needs []ask
-	// reached has, for each way, the names that it brings in, and whole whether that is all.
-	reached []map[string]bool
-	whole   []bool
-	foreign map[string]string
-	ledger  func() *ledger.Vendored
+	// asks are those of the project's manifests, and needs those of its packages, by name.
+	asks, needs map[string][]ask
+	foreign     map[string]string
+	// vendored has the ledger's entries, by uuid.
+	vendored func() map[string][]*ledger.Entry
+}
+
+// A way is a requirements file that is installed from, looked up by name.
+type way struct {
+	requirements.Way
+	lines, inputs map[string][]requirements.Line
+	// reached has the names that it brings in, and whole says whether that is all.
+	reached map[string]bool
+	whole   bool
 }
 
 // examine doubts pins only. An agent's patch follows whatever is installed.
@@ -56,8 +64,8 @@ func examine(p ecosystems.Project, claims []driver.Claim) (doubts []driver.Doubt
 		add(driver.HoldsBack, e.heldBack(c))
 		add(driver.Leftover, e.leftover(c))
 		add(driver.Unreadable, e.inForeignLock(c))
-		for i := range e.ways {
-			add(driver.Ignored, e.floating(c, i))
+		for _, w := range e.ways {
+			add(driver.Ignored, floating(c, w))
 		}
 	}
 	return doubts, nil
@@ -69,12 +77,12 @@ func newExaminer(p ecosystems.Project) (*examiner, error) {
 		return nil, err
 	}
 	e := &examiner{
-		Project: p, ways: files.Ways, installed: readGraph(p),
-		locked: map[string][]ecosystems.Entry{}, foreign: map[string]string{},
-		asks: append(projectAsks(p.Disk, locks.Pyproject), pipfileAsks(p.Disk)...),
-		ledger: sync.OnceValue(func() *ledger.Vendored {
+		Project: p, installed: readGraph(p), needs: map[string][]ask{}, foreign: map[string]string{},
+		locked: index.By(p.Entries(), func(entry ecosystems.Entry) string { return entry.Package.Name }),
+		vendored: sync.OnceValue(func() map[string][]*ledger.Entry {
 			vendored, _ := ledger.ReadVendored(p.Disk) // the core reports one that is damaged
-			return cmp.Or(vendored, &ledger.Vendored{})
+			entries := slices.Collect(maps.Values(cmp.Or(vendored, &ledger.Vendored{}).Entries))
+			return index.By(entries, func(entry *ledger.Entry) string { return strings.ToLower(entry.UUID) })
 		}),
 	}
 	for _, name := range foreignLocks(p.Disk) {
@@ -82,32 +90,28 @@ func newExaminer(p ecosystems.Project) (*examiner, error) {
 		e.foreign[name] = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(text))
 	}
 	var wanted []pep.Requirement
-	for _, w := range e.ways {
-		reached, whole := e.installed.Reach(w.Wanted())
-		e.reached = append(e.reached, reached)
-		e.whole = append(e.whole, whole)
+	nameOf := func(l requirements.Line) string { return l.Name }
+	for _, file := range files.Ways {
+		w := way{Way: file, lines: index.By(file.Lines, nameOf), inputs: index.By(file.Inputs, nameOf)}
+		w.reached, w.whole = e.installed.Reach(w.Wanted())
+		e.ways = append(e.ways, w)
 		wanted = append(wanted, w.Wanted()...)
 	}
-	e.readEntries()
+	asks := append(projectAsks(p.Disk, locks.Pyproject), pipfileAsks(p.Disk)...)
+	for _, dir := range uv.Members(p.Disk) {
+		asks = append(asks, projectAsks(p.Disk, path.Join(dir, locks.Pyproject))...)
+	}
+	e.asks = index.By(asks, func(a ask) string { return a.Name })
+	for _, a := range asks {
+		wanted = append(wanted, a.Requirement)
+	}
 	e.readNeeds(wanted)
 	return e, nil
-}
-
-func (e *examiner) readEntries() {
-	for _, entry := range e.Entries() {
-		e.locked[entry.Package.Name] = append(e.locked[entry.Package.Name], entry)
-	}
-	for _, dir := range uv.Members(e.Disk) {
-		e.asks = append(e.asks, projectAsks(e.Disk, path.Join(dir, locks.Pyproject))...)
-	}
 }
 
 // readNeeds takes the requirements of installed packages, since few locks have
 // them. A package that is installed at another version than is locked has no say.
 func (e *examiner) readNeeds(wanted []pep.Requirement) {
-	for _, a := range e.asks {
-		wanted = append(wanted, a.Requirement)
-	}
 	for _, name := range slices.Sorted(maps.Keys(e.locked)) {
 		wanted = append(wanted, pep.Requirement{Name: name})
 	}
@@ -115,7 +119,7 @@ func (e *examiner) readNeeds(wanted []pep.Requirement) {
 		installed := func(entry ecosystems.Entry) bool { return e.installed.Has(entry.Package) }
 		current := len(e.locked[by]) == 0 || slices.ContainsFunc(e.locked[by], installed)
 		if by != "" && applies == pep.True && current {
-			e.needs = append(e.needs, ask{Requirement: r, by: by + " " + e.installed.dists[by].Version})
+			e.needs[r.Name] = append(e.needs[r.Name], ask{Requirement: r, by: by + " " + e.installed.dists[by].Version})
 		}
 	})
 }
@@ -148,13 +152,11 @@ func (e *examiner) asksOf(c driver.Claim) (asks []ask) {
 	if !pinned {
 		return nil
 	}
-	general := e.needs
+	general := slices.Clone(e.needs[c.Package.Name])
 	if forProject {
-		general = slices.Concat(e.asks, e.needs)
+		general = slices.Concat(e.asks[c.Package.Name], general)
 	}
-	general = slices.DeleteFunc(slices.Clone(general), func(a ask) bool {
-		return a.Name != c.Package.Name || a.override && isOurs(a, c) || e.isForOthers(a, c)
-	})
+	general = slices.DeleteFunc(general, func(a ask) bool { return a.override && isOurs(a, c) || e.isForOthers(a, c) })
 	if slices.ContainsFunc(general, func(a ask) bool { return a.override }) {
 		general = slices.DeleteFunc(general, func(a ask) bool { return !a.override })
 	}
@@ -176,16 +178,14 @@ func isOurs(a ask, c driver.Claim) bool {
 }
 
 func (e *examiner) wiring(c driver.Claim) *ecosystems.Wiring {
-	for _, entry := range e.ledger().Entries {
-		if strings.EqualFold(entry.UUID, c.UUID) {
-			return entry.Wiring()
-		}
+	if entries := e.vendored()[strings.ToLower(c.UUID)]; len(entries) > 0 {
+		return entries[0].Wiring()
 	}
 	return &ecosystems.Wiring{}
 }
 
-func pinsIn(w requirements.Way, c driver.Claim) (pins []requirements.Line) {
-	for _, l := range w.Lines {
+func pinsIn(w way, c driver.Claim) (pins []requirements.Line) {
+	for _, l := range w.lines[c.Package.Name] {
 		if l.Site.Ours() && pep.Same(l.Site.Package, c.Package) {
 			pins = append(pins, l)
 		}
@@ -195,9 +195,9 @@ func pinsIn(w requirements.Way, c driver.Claim) (pins []requirements.Line) {
 
 // asksBeside returns what a way, or the input that it is compiled from, asks
 // for on the machines where a pin applies.
-func asksBeside(w requirements.Way, pin requirements.Line) (asks []ask) {
-	for _, l := range slices.Concat(w.Lines, w.Inputs) {
-		if l.Name == pin.Name && (pin.Marker == "" || l.Marker == pin.Marker) {
+func asksBeside(w way, pin requirements.Line) (asks []ask) {
+	for _, l := range slices.Concat(w.lines[pin.Name], w.inputs[pin.Name]) {
+		if pin.Marker == "" || l.Marker == pin.Marker {
 			asks = append(asks, ask{Requirement: l.Requirement, by: l.Site.Key})
 		}
 	}
@@ -206,25 +206,25 @@ func asksBeside(w requirements.Way, pin requirements.Line) (asks []ask) {
 
 // floating doubts a way that leaves the package's version to the installer,
 // which may then take the flawed release from the index.
-func (e *examiner) floating(c driver.Claim, way int) *ecosystems.Problem {
-	w, name := e.ways[way], c.Package.Name
+func floating(c driver.Claim, w way) *ecosystems.Problem {
+	name := c.Package.Name
 	fixed := map[string]bool{} // by marker
-	for _, l := range w.Lines {
+	for _, l := range w.lines[name] {
 		exact := l.Site.Package.Version != "" || l.URL != ""
-		if l.Name == name && (exact || !pep.Allows(l.Specifier, c.Package.Version)) {
+		if exact || !pep.Allows(l.Specifier, c.Package.Version) {
 			fixed[l.Marker] = true
 		}
 	}
 	remedy := fmt.Sprintf("write %s==%s there, and run `socket-patch fix`", name, c.Package.Version)
-	for _, l := range w.Lines {
+	for _, l := range w.lines[name] {
 		covered := fixed[""] || fixed[l.Marker] || l.Marker == "" && len(fixed) > 0
-		if l.Name == name && !l.Constraint && !covered {
+		if !l.Constraint && !covered {
 			return diag.New(codes.PyPIRequirementNotPinned,
 				"%s asks for %s at no exact version, so it may install the unpatched %s",
 				l.Site.Key, name, c.Package.Version).Fix("%s", remedy)
 		}
 	}
-	if len(fixed) == 0 && e.reached[way][name] {
+	if len(fixed) == 0 && w.reached[name] {
 		return diag.New(codes.PyPIRequirementNotPinned,
 			"%s does not list %s, which its packages require, so it may install the unpatched %s",
 			w.File, name, c.Package.Version).Fix("%s", remedy)
@@ -235,9 +235,9 @@ func (e *examiner) floating(c driver.Claim, way int) *ecosystems.Problem {
 // leftover finds a line that was added for a package which nothing requires now.
 func (e *examiner) leftover(c driver.Claim) *ecosystems.Problem {
 	lines := 0
-	for i, w := range e.ways {
+	for _, w := range e.ways {
 		for _, pin := range pinsIn(w, c) {
-			if !pin.Appended || !e.whole[i] || e.reached[i][pin.Name] {
+			if !pin.Appended || !w.whole || w.reached[pin.Name] {
 				return nil
 			}
 			lines++

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
@@ -23,8 +24,17 @@ func unpinned(s *site, _ testkit.Result) int {
 // growing returns the commands for a layout, with each way back that it has.
 func growing(layout string) []command {
 	all := []command{named("apply-noop"), named("apply"), named("rollback"), status(), named("scan")}
-	if layout == "python" { // it has no lock
+	switch layout {
+	case "python", "bundler", "composer": // their pins need archives that only BenchmarkPins makes
 		return all
+	case "go", "bun": // the project gets its own copy of what it patches
+		const apply = "apply --unshare --json"
+		return []command{
+			{"apply-noop", apply, -1, apply, field("summary.skipped")},
+			{"apply", apply, -1, "", field("summary.applied")},
+			{"rollback", "rollback --json", -1, apply, field("rolledBack")},
+			{"status", "status --json", -1, apply, field("summary.verified")},
+		}
 	}
 	const hosted, vendored, native = "scan --mode hosted", "scan --mode vendored", "scan --mode native"
 	all = append(all, named("scan-hosted"), named("scan-vendored"),
@@ -42,7 +52,7 @@ func growing(layout string) []command {
 // BenchmarkGrowth runs whole commands at the usual size, with ten times the
 // packages and with ten times the patches. Each format has a BenchmarkPins besides.
 func BenchmarkGrowth(b *testing.B) {
-	for _, layout := range []string{"npm", "pnpm", "python"} {
+	for _, layout := range slices.Sorted(maps.Keys(layouts())) {
 		for _, size := range [][2]int{{1300, 50}, {13000, 50}, {1300, 500}} {
 			b.Run(fmt.Sprintf("%s-%d-packages-%d-patches", layout, size[0], size[1]), func(b *testing.B) {
 				s := generatedSite(b, layout, size[0], size[1])

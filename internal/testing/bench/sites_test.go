@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -20,6 +19,7 @@ import (
 const (
 	latency       = 30 * time.Millisecond
 	filesPerPatch = 4
+	unshared      = "node_modules/.socket-unshared"
 )
 
 // A site is an installed project and a feed with patches for it.
@@ -29,10 +29,12 @@ type site struct {
 	fixes map[*testkit.Patch]string // each with its package's directory
 	// files are those that a command may change, as they are at first.
 	files testkit.Files
+	// links has each link's first target.
+	links map[string]string
 }
 
 func newSite(b testing.TB) *site {
-	s := &site{feed: testkit.NewFeed(b), fixes: map[*testkit.Patch]string{}, files: testkit.Files{}}
+	s := &site{feed: testkit.NewFeed(b), fixes: map[*testkit.Patch]string{}, files: testkit.Files{}, links: map[string]string{}}
 	s.Project = testkit.NewProject(b, s.feed)
 	return s
 }
@@ -46,6 +48,13 @@ func (s *site) offer(fix *testkit.Patch, dir string) {
 func (s *site) reset() {
 	s.Remove(".socket", ".npmrc", "pnpm-workspace.yaml", "node_modules/.socket-patch.json")
 	s.Write(s.files)
+	if s.Exists(unshared) {
+		s.Remove(unshared)
+		for name, target := range s.links {
+			s.Remove(name)
+			s.link(target, name)
+		}
+	}
 	for fix, dir := range s.fixes {
 		s.Remove(dir + "/.socket-patch.json")
 		for _, f := range fix.List() {
@@ -126,54 +135,8 @@ func reactSite(b *testing.B) *site {
 	return s
 }
 
-// generatedSite lays out small packages as a package manager would.
-func generatedSite(b testing.TB, layout string, packages, patches int) *site {
-	s := newSite(b)
-	var entries, importers, snapshots []string
-	for i := range packages {
-		name := fmt.Sprintf("p%05d", i)
-		purl, dir, sri := "pkg:npm/"+name+"@1.0.0", "node_modules/"+name, patch.SRI([]byte(name))
-		files, prefix := testkit.Files{"package.json": `{"name": "` + name + `", "version": "1.0.0"}`}, ""
-		switch layout {
-		case "npm":
-			entries = append(entries, fmt.Sprintf("    %q: {\n      \"version\": \"1.0.0\",\n      \"integrity\": %q\n    }", dir, sri))
-		case "pnpm":
-			store := ".pnpm/" + name + "@1.0.0/node_modules/" + name
-			s.link(store, dir)
-			dir = "node_modules/" + store
-			importers = append(importers, "      "+name+":\n        specifier: 1.0.0\n        version: 1.0.0\n")
-			entries = append(entries, "\n  "+name+"@1.0.0:\n    resolution: {integrity: "+sri+"}\n")
-			snapshots = append(snapshots, "\n  "+name+"@1.0.0: {}\n")
-		case "python":
-			purl, dir, prefix = "pkg:pypi/"+name+"@1.0.0", ".venv/lib/python3.11/site-packages", name+"/"
-			files = testkit.Files{name + "-1.0.0.dist-info/METADATA": "Name: " + name + "\nVersion: 1.0.0\n", name + "-1.0.0.dist-info/RECORD": prefix + "f0,,\n"}
-		}
-		if changes := (testkit.Files{}); i%(packages/patches) == 0 && len(s.fixes) < patches {
-			for n := range filesPerPatch {
-				file := fmt.Sprint(prefix, "f", n)
-				files[file] = strings.Repeat(name+file+"\n", 300)
-				changes[file] = files[file] + testkit.Mark
-			}
-			s.offer(testkit.MakePatch(b, purl, files, changes), dir)
-		}
-		for file, text := range files {
-			s.Write(testkit.Files{dir + "/" + file: text})
-		}
-	}
-	s.files["package.json"] = "{\n  \"name\": \"app\",\n  \"version\": \"1.0.0\"\n}\n"
-	switch layout {
-	case "npm":
-		s.files["package-lock.json"] = "{\n  \"lockfileVersion\": 3,\n  \"packages\": {\n" + strings.Join(entries, ",\n") + "\n  }\n}\n"
-	case "pnpm":
-		s.files["pnpm-lock.yaml"] = "lockfileVersion: '9.0'\n\nimporters:\n\n  .:\n    dependencies:\n" + strings.Join(importers, "") +
-			"\npackages:\n" + strings.Join(entries, "") + "\nsnapshots:\n" + strings.Join(snapshots, "")
-	case "python":
-		s.files[".venv/pyvenv.cfg"] = "home = /usr/bin\n"
-	}
-	return s
-}
-
 func (s *site) link(target, name string) {
+	s.links[name] = target
 	if err := os.MkdirAll(filepath.Dir(s.Path(name)), 0o755); err != nil {
 		s.T.Fatal(err)
 	}

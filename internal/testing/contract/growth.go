@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
+	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/testing/cputime"
 )
 
@@ -31,7 +33,8 @@ func numbered(typ string, names, versions []string, n int) []ecosystems.Package 
 // Growth times a format on a project of 250 releases and on one of 1,000, all
 // of them pinned. The metric "growth" is the ratio: about 4 for work that is
 // linear, and 16 for quadratic. The fixture must draw its releases with Packages.
-func Growth(b *testing.B, f Fixture) {
+// examine is the driver's, or as much of it as concerns the format.
+func Growth(b *testing.B, f Fixture, examine Examine) {
 	if f.Modes == nil {
 		f.Modes = []ecosystems.Origin{ecosystems.Hosted, ecosystems.Vendored}
 	}
@@ -39,10 +42,11 @@ func Growth(b *testing.B, f Fixture) {
 	for _, mode := range f.Modes {
 		b.Run(names[mode], func(b *testing.B) {
 			small, large := grow(b, f, mode, few), grow(b, f, mode, many)
+			judge := func(g grown, b *testing.B) time.Duration { return g.examine(b, examine) }
 			for _, step := range []struct {
 				name string
 				run  func(grown, *testing.B) time.Duration
-			}{{"pin", grown.pin}, {"read", grown.read}, {"unpin", grown.unpin}} {
+			}{{"pin", grown.pin}, {"read", grown.read}, {"examine", judge}, {"unpin", grown.unpin}} {
 				b.Run(step.name, func(b *testing.B) {
 					// Other load only ever adds, so the least time is the truest.
 					least, most := time.Hour, time.Hour
@@ -101,6 +105,29 @@ func (g grown) read(b *testing.B) time.Duration {
 		return err
 	}
 	return g.time(b, g.pinned, read, nil, len(g.patches))
+}
+
+// Examine is the type of driver.Driver's field.
+type Examine = func(ecosystems.Project, []driver.Claim) ([]driver.Doubt, error)
+
+func (g grown) examine(b *testing.B, examine Examine) time.Duration {
+	lock := must(g.pinned.Read())
+	entries := index.By(lock.Entries, func(e ecosystems.Entry) string { return e.UUID })
+	mode := map[ecosystems.Origin]driver.Mode{ecosystems.Hosted: driver.Hosted, ecosystems.Vendored: driver.Vendored}[g.mode]
+	var claims []driver.Claim
+	for _, p := range g.patches {
+		claim := driver.Claim{Package: p.Package, Mode: mode, UUID: p.UUID, Entries: entries[p.UUID]}
+		if wiring := g.pinned.Ledger.Vendored[p.Package]; wiring != nil {
+			claim.Edits = wiring.Edits
+		}
+		claims = append(claims, claim)
+	}
+	call := func(d *ecosystems.Draft, _ []*ecosystems.Pin) error {
+		d.Project.Entries = func() []ecosystems.Entry { return lock.Entries }
+		_, err := examine(d.Project, claims)
+		return err
+	}
+	return g.time(b, g.pinned, call, nil, len(g.patches))
 }
 
 func (g grown) unpin(b *testing.B) time.Duration {

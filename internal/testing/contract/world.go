@@ -197,7 +197,7 @@ func standIn(eco ecosystems.Ecosystem) *driver.Driver {
 		Ecosystem: eco,
 		Canonical: func(pkg ecosystems.Package) ecosystems.Package { return pkg },
 		Survey:    driver.CopiesOnly(eco),
-		Confirm:   func(ecosystems.FS, ecosystems.Copy) error { return nil },
+		Confirm:   driver.EachAlone(func(ecosystems.FS, ecosystems.Copy) error { return nil }),
 		Metadata:  func(string) bool { return true },
 	}
 }

@@ -14,7 +14,7 @@ func checkPatching(t *testing.T, f Fixture) {
 	for _, spelling := range append([]ecosystems.Package{f.Release}, f.Spellings...) {
 		l := newLab(t, f)
 		l.lay(f.Install, spelling)
-		l.must(f.Driver.Confirm(l.view().Disk, l.copies()[0]))
+		l.must(f.Driver.Confirm(l.view().Disk)(l.copies()[0]))
 		l.Run("get", l.patch.UUID, "--save-only")
 		if r := l.Try("status"); r.Code != 1 {
 			t.Errorf("status passes an unpatched %s:\n%s", spelling, r.Output())
@@ -111,7 +111,7 @@ func checkSwaps(t *testing.T, f Fixture) {
 		old := l.lay(f.Install, f.Release)
 		surveyed := l.copies()[0]
 		inPlace := l.lay(f.Install, f.Upgrade).Dir == old.Dir
-		if inPlace && f.Driver.Confirm(l.view().Disk, surveyed) == nil {
+		if inPlace && f.Driver.Confirm(l.view().Disk)(surveyed) == nil {
 			t.Errorf("%s is confirmed as %s", f.Upgrade, f.Release)
 		}
 	})

@@ -266,6 +266,13 @@ func TestPythonPinsAreUndoneByEitherClient(t *testing.T) {
 			p.Write(testkit.Files{"pyproject.toml": strings.Replace(pyManifest, "Demo_Lib[more]", "top", 1) + "[tool.uv]\nconstraint-dependencies = [\"other<9\"]\n"})
 			p.Exec(p.uv, "lock")
 		},
+		"uv three transitive": func(_ *testing.T, p *pyProject) {
+			p.publish("top", "1.0", "Requires-Dist: demo-lib[more]\n")
+			p.offer("other@3.0", pyRelease("other", "3.0", "", "py3-none-any", "exposed"),
+				testkit.Files{"other/__init__.py": "state = 'patched'\n"})
+			p.Write(testkit.Files{"pyproject.toml": strings.Replace(pyManifest, "Demo_Lib[more]", "top", 1)})
+			p.Exec(p.uv, "lock")
+		},
 		"poetry": func(_ *testing.T, p *pyProject) { toml(p, "poetry.lock", "lock-version = \"2.1\"\n") },
 		"pdm": func(_ *testing.T, p *pyProject) {
 			toml(p, "pdm.lock", "strategy = [\"inherit_metadata\"]\nlock_version = \"4.5.0\"\n")

@@ -104,10 +104,18 @@ func (d *Doc) InsertAt(value string, index int, path ...string) {
 	case n.Kind != Array || n.form != inline:
 		d.Err = fmt.Errorf("%s in %s is not an array in brackets", n.name(d.Node), d.Name)
 	case index == 0 && len(n.items) > 0:
-		d.write(n.items[0].Start, n.items[0].Start, value+","+d.lead(n.items[0]))
+		d.InsertBefore(n.items[0], value)
 	default:
 		d.add(n, n.Get(strconv.Itoa(index-1)), value)
 	}
+}
+
+// InsertBefore puts values before an element of an array in brackets. It
+// returns the text that now follows each of them.
+func (d *Doc) InsertBefore(element *Node, values ...string) (separator string) {
+	separator = "," + d.lead(element)
+	d.write(element.Start, element.Start, strings.Join(values, separator)+separator)
+	return strings.ReplaceAll(separator, "\n", d.EOL)
 }
 
 // add writes an entry into host, after prev or else last.

@@ -66,7 +66,7 @@ func ownerMutants() (list []mutant) {
 	never("reconcile/patch.go", "any owner is writable", "!isWritable(out.Copy):")
 	never("reconcile/patch.go", "a link out of the copy", `!strings.HasPrefix(dir+"/", c.Dir+"/")`)
 	never("reconcile/confirm.go", "a copy that has become a link", "err == nil && dir != c.Dir")
-	add("reconcile/confirm.go", "a copy that has become another", "err = j.eco.Confirm(p.tx, c)", "")
+	add("reconcile/confirm.go", "a copy that has become another", "err = p.checks.run(p.tx, j.eco, c)", "")
 	never("drivers/npm/owner.go", "npm's linked source", `home == "" && (o.sources`)
 	add("drivers/npm/owner.go", "npm's shared store", "Dir: f.dir}", "Dir: f.dir, Owner: ecosystems.Private}")
 	never("drivers/pypi/copies.go", "an editable install", `source != ""`)

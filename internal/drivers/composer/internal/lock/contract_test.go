@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/composer"
 	"github.com/socketpatch/socket-patch/internal/drivers/composer/internal/lock"
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
@@ -19,7 +20,7 @@ func TestContract(t *testing.T) {
 	contract.Run(t, fixture())
 }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, fixture(), composer.Driver().Examine) }
 
 func fixture() contract.Fixture {
 	return contract.Fixture{Format: lock.New(), Generate: generate, Install: install, Respell: respell}

@@ -20,18 +20,17 @@ const (
 	private  = "https://private.example/"
 )
 
-func TestContract(t *testing.T) {
-	contract.Run(t, contract.Fixture{
+func TestContract(t *testing.T) { contract.Run(t, Fixture()) }
+
+// Fixture serves the benchmark too, which needs the driver and so lies outside this package.
+func Fixture() contract.Fixture {
+	return contract.Fixture{
 		Format: Format{}, Generate: generate, Install: install, Publish: publish,
 		Respell: func(_ *rapid.T, pkg ecosystems.Package) ecosystems.Package {
 			pkg.Version = strings.TrimSuffix(pkg.Version, ".0")
 			return pkg
 		},
-	})
-}
-
-func BenchmarkPins(b *testing.B) {
-	contract.Growth(b, contract.Fixture{Format: Format{}, Generate: generate, Install: install, Publish: publish})
+	}
 }
 
 func publish(p *contract.Patch) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/gemfile"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/lockfile"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/version"
@@ -77,13 +78,14 @@ func (w wayBack) adoptDeclarations(f, other *gemfile.File) bool {
 
 // withoutAdditions returns the text less the declarations that we added, whose order differs between branches.
 func withoutAdditions(f *gemfile.File) string {
-	for {
-		i := slices.IndexFunc(f.Gems(), func(d *gemfile.Declaration) bool { return d.Added && isPinned(d) })
-		if i < 0 {
-			return f.String()
+	isAddition := func(d *gemfile.Declaration) bool { return d.Added && isPinned(d) }
+	for _, added := range index.Filter(f.Gems(), isAddition) {
+		named := f.Named(added.Name) // each edit outdates the declarations
+		if i := slices.IndexFunc(named, isAddition); i >= 0 {
+			f.Remove(named[i])
 		}
-		f.Remove(f.Gems()[i])
 	}
+	return f.String()
 }
 
 func mergeLocks(ourText, theirText string) (string, bool) {

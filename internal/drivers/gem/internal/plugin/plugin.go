@@ -141,7 +141,8 @@ func without(name, text string) (string, error) {
 
 // checkBundler passes a project whose lock does not say which Bundler it uses.
 func checkBundler(fsys fs.FS, lock string) *ecosystems.Problem {
-	used := lockfile.Parse(read(fsys, lock)).BundledWith
+	text := read(fsys, lock) // only its end is parsed, as this is asked for every gem that is patched
+	used := lockfile.Parse(text[max(0, strings.LastIndex(text, "\nBUNDLED WITH")):]).BundledWith
 	if used == "" || version.Accepts([]string{">= 2.2.a"}, used) {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
@@ -27,7 +28,7 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture(), lockkit.Examiner(Examine)) }
 
 func publish(p *contract.Patch) { p.Digests.YarnBerry10c0 = "10c0/" + p.UUID }
 

@@ -30,6 +30,22 @@ type said struct {
 	cause string
 }
 
+// Examiner makes a driver's Examine of the parts of an inquiry.
+func Examiner(parts ...func(*Inquiry) error) func(ecosystems.Project, []driver.Claim) ([]driver.Doubt, error) {
+	return func(p ecosystems.Project, claims []driver.Claim) ([]driver.Doubt, error) {
+		q := NewInquiry(p, claims)
+		if len(q.Claims) == 0 {
+			return nil, nil
+		}
+		for _, inquire := range parts {
+			if err := inquire(q); err != nil {
+				return nil, err
+			}
+		}
+		return q.Doubts, nil
+	}
+}
+
 // NewInquiry leaves out the claims of modes that pin nothing.
 func NewInquiry(p ecosystems.Project, claims []driver.Claim) *Inquiry {
 	q := &Inquiry{Project: p, byRelease: map[Release]*driver.Claim{}, names: map[string]bool{}, said: map[said]bool{}}
@@ -119,10 +135,11 @@ func (q *Inquiry) Leftover(file string, names func(*driver.Claim) bool) {
 // TookOver reports whether the member of a settings table that now leads to a
 // claim's archive was the user's own choice of that version.
 func TookOver(claim *driver.Claim, kind, key string) bool {
-	return slices.ContainsFunc(claim.Edits, func(e ecosystems.Edit) bool {
-		return e.Kind == kind && e.Key == key && len(e.Original) > 0
-	})
+	return slices.ContainsFunc(claim.Edits, func(e ecosystems.Edit) bool { return TakesOver(e, kind) && e.Key == key })
 }
+
+// TakesOver reports whether an edit is of a kind, and replaced a value of the user's.
+func TakesOver(e ecosystems.Edit, kind string) bool { return e.Kind == kind && len(e.Original) > 0 }
 
 // PackageManager returns the tool that a package.json names, and its major
 // version or 0.

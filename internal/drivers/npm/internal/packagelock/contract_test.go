@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/packagelock"
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
@@ -24,7 +25,9 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) {
+	contract.Growth(b, contractFixture(), lockkit.Examiner(packagelock.Examine))
+}
 
 // A modelNode is a lock or any entry of one, with the members in npm's order.
 type modelNode struct {

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
@@ -26,7 +27,7 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture(), lockkit.Examiner(Examine)) }
 
 func TestContractOfOlderLocks(t *testing.T) {
 	contract.Run(t, contract.Fixture{
@@ -35,7 +36,7 @@ func TestContractOfOlderLocks(t *testing.T) {
 }
 
 func BenchmarkPinsOfOlderLocks(b *testing.B) {
-	contract.Growth(b, contract.Fixture{Format: Format{}, Generate: generateOlder})
+	contract.Growth(b, contract.Fixture{Format: Format{}, Generate: generateOlder}, lockkit.Examiner(Examine))
 }
 
 func spelled(s string) string {

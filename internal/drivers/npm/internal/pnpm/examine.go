@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/socketpatch/socket-patch/ecosystems"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/npmrc"
@@ -112,15 +113,23 @@ func (l *lock) findHeldBack(q *lockkit.Inquiry, s *settings) {
 			}
 		}
 	}
+	// Where an override is the user's, or was, what a project asks for does not count.
+	byUser, selected := map[string]bool{}, map[string]string{}
+	for name, all := range selectors {
+		for _, s := range all {
+			byUser[name] = byUser[name] || artifactIn(s.value) == ""
+			selected[s.key] = name
+		}
+	}
 	for r := range l.importerRefs() {
 		to, _, ok := l.follow(pinned, r)
 		if !ok {
 			continue
 		}
-		isUsers := func(s selector) bool {
-			return artifactIn(s.value) == "" || lockkit.TookOver(q.RestingOn(to.Entry), kindLockOverride, s.key)
+		tookOver := func(e ecosystems.Edit) bool {
+			return lockkit.TakesOver(e, kindLockOverride) && selected[e.Key] == r.name
 		}
-		if !slices.ContainsFunc(selectors[r.name], isUsers) {
+		if !byUser[r.name] && !slices.ContainsFunc(q.RestingOn(to.Entry).Edits, tookOver) {
 			q.Asked(to.Entry, path.Join(r.importer, manifestName), projects.resolved(r))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/testing/contract"
 )
 
@@ -24,7 +25,7 @@ func contractFixture() contract.Fixture {
 
 func TestContract(t *testing.T) { contract.Run(t, contractFixture()) }
 
-func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture()) }
+func BenchmarkPins(b *testing.B) { contract.Growth(b, contractFixture(), lockkit.Examiner(Examine)) }
 
 func generate(t *rapid.T) contract.Project {
 	packages := contract.NPMPackages(t)
