@@ -155,14 +155,5 @@ func (f *Fixer) mend(v verdict.Verdict, recordWasLost bool) (goal reconcile.Goal
 // ledgersDisagree reports whether a pin lacks its way back, or is also on record
 // in the other mode, as after a merge. Pinning it again sets the ledgers right.
 func (f *Fixer) ledgersDisagree(k survey.Known) bool {
-	purls := f.state.PURLs(k.Package)
-	switch {
-	case !k.Pinned:
-		return false
-	case k.Mode == driver.Hosted:
-		return purls.Vendored != "" || purls.Native != ""
-	case k.Mode == driver.Native:
-		return purls.Vendored != "" || purls.Hosted != ""
-	}
-	return k.Mode == driver.Vendored && (!f.state.InLedger(k) || purls.Hosted != "" || purls.Native != "")
+	return k.Pinned && (f.state.InOtherLedger(k) || k.Mode == driver.Vendored && !f.state.InLedger(k))
 }

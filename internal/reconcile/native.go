@@ -109,9 +109,7 @@ func (p *planner) takeBlobsFromCopies(j *job) {
 func (p *planner) findWired() error {
 	jobs := index.Filter(p.jobs, func(j *job) bool {
 		same := j.Was.Mode == driver.Native && j.Was.Pinned && p.NativeRecord(j.pkg).Diff == j.Artifact
-		purls := p.PURLs(j.pkg)
-		alone := purls.Vendored == "" && purls.Hosted == "" // a merge may have brought another mode's settings
-		return j.Pin == PinNative && j.active() && same && alone && !j.Anew
+		return j.Pin == PinNative && j.active() && same && !p.InOtherLedger(j.Was) && !j.Anew
 	})
 	return p.inspectNative(jobs, func(j *job, found *driver.NativePatch) {
 		j.alreadyPinned = cmp.Or(found.Refusal, found.HoldsBack, found.Unwired) == nil

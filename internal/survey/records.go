@@ -101,6 +101,15 @@ func (s *State) InLedger(k Known) bool {
 	return entry != nil && entry.UUID == k.UUID
 }
 
+// InOtherLedger reports whether a patch's release is also on record in another
+// mode, whose settings a merge may have brought in.
+func (s *State) InOtherLedger(k Known) bool {
+	purls := s.PURLs(k.Package)
+	return purls.Vendored != "" && k.Mode != driver.Vendored ||
+		purls.Hosted != "" && k.Mode != driver.Hosted ||
+		purls.Native != "" && k.Mode != driver.Native
+}
+
 // SavedFor returns the manifest's patches for a release, one for each variant.
 func (s *State) SavedFor(pkg ecosystems.Package) (patches []patch.Patch) {
 	for _, purl := range s.PURLs(pkg).Manifest {

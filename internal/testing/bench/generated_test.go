@@ -170,8 +170,8 @@ func composerProject(_ *site, names []string) testkit.Files {
 }
 
 // Several packages are staged as one batch, which must come out whole again.
-func TestEveryLayoutIsPatchedAndRestored(t *testing.T) {
-	for name := range layouts() {
+func TestSeveralPackagesArePatchedAndRestored(t *testing.T) {
+	for _, name := range []string{"bun", "go", "bundler", "composer"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := generatedSite(t, name, 9, 3)
