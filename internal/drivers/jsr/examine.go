@@ -20,6 +20,8 @@ const firstWithLinks = "2.4.0"
 // installAll has two steps, as the first passes over what a linked package imports.
 const installAll = "run `deno install`, and `deno install --entrypoint` with your main module"
 
+const installAndApply = installAll + "; then run `socket-patch apply`"
+
 type examiner struct {
 	*project
 	env     ecosystems.Project
@@ -81,7 +83,7 @@ func (x *examiner) examine(claim driver.Claim) error {
 	case x.isOwn(pkg) || x.lock.document == nil:
 		return nil
 	case !x.lock.lists(pkg):
-		return x.checkUse(pkg)
+		return x.checkUse(pkg, claim.Mode)
 	case claim.Mode == driver.Agent && x.config.keepsVendorDir():
 		return x.checkVendorDir(pkg)
 	}
@@ -111,17 +113,22 @@ func (x *examiner) checkLink(pkg ecosystems.Package) {
 }
 
 // checkUse decides whether a release that the lock no longer lists is gone.
-func (x *examiner) checkUse(pkg ecosystems.Package) error {
+func (x *examiner) checkUse(pkg ecosystems.Package, mode driver.Mode) error {
 	im := x.imports
 	if err := im.follow(); err != nil || im.reached[pkg] {
 		return err
 	}
 	isLocked := func(e ecosystems.Entry) bool { return x.lock.lists(e.Package) }
-	open := slices.IndexFunc(im.unlocked, func(r request) bool { return r.name == pkg.Name })
 	switch {
-	case open >= 0:
-		x.doubt(pkg, driver.Unreadable, diag.New(codes.PackagesUnlisted, "%s is imported, and %s has no version for it",
-			im.unlocked[open], x.lock.name).Fix(installAll))
+	case len(im.unlocked) > 0: // any of which may bring the release back
+		open := max(0, slices.IndexFunc(im.unlocked, func(r request) bool { return r.name == pkg.Name }))
+		remedy := installAll
+		if mode == driver.Agent && x.config.keepsVendorDir() {
+			remedy = installAndApply
+		}
+		x.doubt(pkg, driver.Unreadable, diag.New(codes.PackagesUnlisted,
+			"%s is imported, and %s has no version for it, so whether %s is still used is not known",
+			im.unlocked[open], x.lock.name, pkg).Fix("%s", remedy))
 	case !x.isLinked(pkg):
 	case len(im.unread) == 0:
 		x.doubt(pkg, driver.Leftover, diag.New(codes.PinLeftover, "nothing imports %s any more", pkg))
@@ -152,6 +159,6 @@ func (x *examiner) checkVendorDir(pkg ecosystems.Package) error {
 	}
 	x.doubt(pkg, driver.Ignored, diag.New(codes.PackageNotInstalled,
 		"%s is not in %s/, so the next run downloads it unpatched", pkg, vendorDir).
-		Fix("%s; then run `socket-patch apply`", installAll))
+		Fix(installAndApply))
 	return nil
 }

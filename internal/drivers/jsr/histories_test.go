@@ -29,7 +29,11 @@ func TestHistoriesWithDeno(t *testing.T) {
 	})
 	steps.vendor = true
 	t.Run("vendor", func(t *testing.T) {
-		histories.Run(t, histories.Manager{Steps: steps, OwnPatches: true, NamePrefix: scope, Histories: 2})
+		// The lock has neither release, and only the one that it lacks a version for shows that the other is needed.
+		bothDropped := "start indirect; socket-patch scan --mode vendored; dedupe; socket-patch vendor --revert"
+		histories.Run(t, histories.Manager{
+			Steps: steps, OwnPatches: true, NamePrefix: scope, Histories: 2, Known: []string{bothDropped},
+		})
 	})
 }
 

@@ -87,8 +87,13 @@ func (w *world) mend() error {
 
 func (w *world) followAdvice() error {
 	said := w.try(testkit.Binary(w.t), "status").Output()
-	if advice := regexp.MustCompile("`socket-patch ([^`]+)`").FindStringSubmatch(said); advice != nil {
-		if _, err := w.socketPatch(strings.Fields(advice[1])); err != nil {
+	if advice := regexp.MustCompile("(; then run )?`socket-patch ([^`]+)`").FindStringSubmatch(said); advice != nil {
+		if afterAnInstall := advice[1] != ""; afterAnInstall {
+			if err := w.Steps.Install(w.Project); err != nil {
+				return fmt.Errorf("the advised install failed: %w", err)
+			}
+		}
+		if _, err := w.socketPatch(strings.Fields(advice[2])); err != nil {
 			return err
 		}
 	}
