@@ -116,7 +116,9 @@ func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
 		return ""
 	}
 	covered := func(k survey.Known) bool { return only == "" || k.Mode == only || driftCode(k) != "" }
-	for _, v := range verdict.Judge(s, index.Filter(s.Known(), covered)) {
+	known := index.Filter(s.Known(), covered)
+	warnOfInstalls(s, r, known)
+	for _, v := range verdict.Judge(s, known) {
 		problem := v.Problem()
 		if only == driver.Vendored { // what is committed, whatever is installed
 			problem = v.Committed()
@@ -135,4 +137,13 @@ func check(s *survey.State, r *report.Envelope, only driver.Mode) (err error) {
 	}
 	r.AddOrphans(orphans)
 	return nil
+}
+
+// warnOfInstalls passes on what the drivers noticed, in the ecosystems that have patches.
+func warnOfInstalls(s *survey.State, r *report.Envelope, known []survey.Known) {
+	for _, eco := range s.Ecosystems() {
+		if slices.ContainsFunc(known, func(k survey.Known) bool { return k.Package.Type == eco.Type() }) {
+			r.Warn(eco.Installs.Warnings...)
+		}
+	}
 }

@@ -85,7 +85,10 @@ func TestRepositoryInFrontOfOurs(t *testing.T) {
 	l.Run("get", l.leaf.UUID, "--mode", "vendored", "--yes")
 	l.Exec("composer", "config", "repositories.mine", "composer", l.registry.URL)
 	if said := l.Run("scan", "--dry-run").Output(); !strings.Contains(said, "may drop the pin") {
-		t.Fatalf("there is no warning:\n%s", said)
+		t.Fatalf("scan gives no warning:\n%s", said)
+	}
+	if said := l.Try("status").Output(); !strings.Contains(said, "may drop the pin") {
+		t.Fatalf("status gives no warning:\n%s", said)
 	}
 	heeded := l.clone()
 	heeded.Run("vendor")

@@ -216,6 +216,17 @@ func TestAgentWithDeno(t *testing.T) {
 	}
 }
 
+func TestAgentWithALockOfVersion4(t *testing.T) {
+	testkit.MatrixOnly(t)
+	l := newLab(t, "2.2.12", withVendorDir)
+	if lock := l.Read("deno.lock"); !strings.Contains(lock, `"version": "4"`) {
+		t.Fatal(lock)
+	}
+	l.Run("scan", "--mode", "agent", "--yes")
+	l.loads(l.clone(), "patched")
+	l.attests()
+}
+
 func TestLinkThatDenoWouldNotFollow(t *testing.T) {
 	testkit.Slow(t)
 	l := newLab(t, denoVersions()[0], "")
