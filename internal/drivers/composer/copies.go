@@ -203,6 +203,7 @@ func (v *vendor) unlisted(listed []ecosystems.Copy) (copies []ecosystems.Copy) {
 }
 
 func confirm(fsys ecosystems.FS) driver.Check {
+	nameOf := func(entry gjson.Result) string { return strings.ToLower(entry.Get("name").Str) }
 	byHome := map[string]map[string][]gjson.Result{}
 	return func(c ecosystems.Copy) error {
 		if byHome[c.Home] == nil {
@@ -210,7 +211,7 @@ func confirm(fsys ecosystems.FS) driver.Check {
 			if err != nil {
 				return err
 			}
-			byHome[c.Home] = index.By(installed, func(e gjson.Result) string { return strings.ToLower(e.Get("name").Str) })
+			byHome[c.Home] = index.By(installed, nameOf)
 		}
 		for _, entry := range byHome[c.Home][strings.ToLower(c.Package.Name)] {
 			now := lock.Describe(entry)

@@ -24,7 +24,8 @@ func TestEveryVersionOfTheLockSaysTheSame(t *testing.T) {
 		if err != nil || l.tooNew() != nil {
 			t.Fatal(err, l.tooNew())
 		}
-		if entries := l.entries(); len(entries) != 2 || entries[0].Integrity != "sha256:0a" || !l.lists(a) || !l.lists(b) {
+		entries := l.entries()
+		if len(entries) != 2 || entries[0].Integrity != "sha256:0a" || !l.lists(a) || !l.lists(b) {
 			t.Errorf("version %d has the entries %v", l.version, entries)
 		}
 		if needs := l.needsOf(a); !slices.Equal(needs, []string{"jsr:@x/b@^2.0.0"}) {

@@ -12,6 +12,7 @@ func BenchmarkPins(b *testing.B) {
 		contract.Growth(b, contract.Fixture{Format: format, Generate: generatePoms, Publish: publish}, examine)
 	})
 	b.Run("gradle", func(b *testing.B) {
-		contract.Growth(b, contract.Fixture{Format: gradleFormat{}, Generate: generateGradle, Publish: publish}, examine)
+		fixture := contract.Fixture{Format: gradleFormat{}, Generate: generateGradle, Publish: publish}
+		contract.Growth(b, fixture, examine)
 	})
 }

@@ -54,7 +54,7 @@ func layouts() map[string]layout {
 	return map[string]layout{
 		"npm":      {install: installFlat, project: npmProject},
 		"pnpm":     {install: installInVirtualStore, project: pnpmProject},
-		"bun":      {install: installInGlobalStore, project: func(*site, []string) testkit.Files { return jsProject() }},
+		"bun":      {install: installInGlobalStore, project: jsProject},
 		"python":   {install: installWheel, project: pythonProject},
 		"go":       {install: installModule, project: goProject},
 		"bundler":  {install: installGem, project: bundlerProject},
@@ -90,20 +90,20 @@ func installInGlobalStore(s *site, name string) installed {
 	return jsPackage(name, entry)
 }
 
-func jsProject() testkit.Files {
+func jsProject(*site, []string) testkit.Files {
 	return testkit.Files{"package.json": "{\n  \"name\": \"app\",\n  \"version\": \"1.0.0\"\n}\n"}
 }
 
-func npmProject(_ *site, names []string) testkit.Files {
+func npmProject(s *site, names []string) testkit.Files {
 	const entry = "    \"node_modules/%s\": {\n      \"version\": \"1.0.0\",\n      \"integrity\": %q\n    }"
-	files := jsProject()
+	files := jsProject(s, names)
 	files["package-lock.json"] = "{\n  \"lockfileVersion\": 3,\n  \"packages\": {\n" +
 		each(names, entry, ",\n") + "\n  }\n}\n"
 	return files
 }
 
-func pnpmProject(_ *site, names []string) testkit.Files {
-	files := jsProject()
+func pnpmProject(s *site, names []string) testkit.Files {
+	files := jsProject(s, names)
 	files["pnpm-lock.yaml"] = "lockfileVersion: '9.0'\n\nimporters:\n\n  .:\n    dependencies:\n" +
 		each(names, "      %s:\n        specifier: 1.0.0\n        version: 1.0.0\n", "") +
 		"\npackages:\n" + each(names, "\n  %s@1.0.0:\n    resolution: {integrity: %s}\n", "") +
@@ -115,7 +115,10 @@ func installWheel(_ *site, name string) installed {
 	info := name + "-1.0.0.dist-info/"
 	return installed{
 		purl: "pkg:pypi/" + name + "@1.0.0", dir: ".venv/lib/python3.11/site-packages", prefix: name + "/",
-		files: testkit.Files{info + "METADATA": "Name: " + name + "\nVersion: 1.0.0\n", info + "RECORD": name + "/f0,,\n"},
+		files: testkit.Files{
+			info + "METADATA": "Name: " + name + "\nVersion: 1.0.0\n",
+			info + "RECORD":   name + "/f0,,\n",
+		},
 	}
 }
 
@@ -164,7 +167,8 @@ func installLibrary(_ *site, name string) installed {
 }
 
 func composerProject(_ *site, names []string) testkit.Files {
-	const entry = `{"name": "acme/%s", "version": "1.0.0", "dist": {"type": "zip", "url": "https://registry.example/%[1]s"}}`
+	const entry = `{"name": "acme/%s", "version": "1.0.0",
+		"dist": {"type": "zip", "url": "https://registry.example/%[1]s"}}`
 	list := `{"packages": [` + each(names, entry, ",\n") + "]}\n"
 	return testkit.Files{"composer.json": "{}\n", "composer.lock": list, "vendor/composer/installed.json": list}
 }

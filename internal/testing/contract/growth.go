@@ -113,7 +113,10 @@ type Examine = func(ecosystems.Project, []driver.Claim) ([]driver.Doubt, error)
 func (g grown) examine(b *testing.B, examine Examine) time.Duration {
 	lock := must(g.pinned.Read())
 	entries := index.By(lock.Entries, func(e ecosystems.Entry) string { return e.UUID })
-	mode := map[ecosystems.Origin]driver.Mode{ecosystems.Hosted: driver.Hosted, ecosystems.Vendored: driver.Vendored}[g.mode]
+	mode := driver.Vendored
+	if g.mode == ecosystems.Hosted {
+		mode = driver.Hosted
+	}
 	var claims []driver.Claim
 	for _, p := range g.patches {
 		claim := driver.Claim{Package: p.Package, Mode: mode, UUID: p.UUID, Entries: entries[p.UUID]}

@@ -23,7 +23,8 @@ func (w *wiring) constrain(pins []*ecosystems.Pin) {
 	w.appendAll(unlisted, w.project, kindListed, constraints(), func(pin *ecosystems.Pin) string {
 		return tomledit.Quote(pin.Package.Name)
 	})
-	w.appendAll(pins, w.parts[0].Doc, kindManifest, []string{"manifest", "constraints"}, func(pin *ecosystems.Pin) string {
+	inLock := []string{"manifest", "constraints"}
+	w.appendAll(pins, w.parts[0].Doc, kindManifest, inLock, func(pin *ecosystems.Pin) string {
 		return requirement(pep.Requirement{Name: pin.Package.Name, URL: pin.Location})
 	})
 }
