@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/socketpatch/socket-patch/internal/testing/testkit"
 )
@@ -124,9 +123,8 @@ type costs struct{ wall, cpu []float64 }
 
 // add runs a program, which must succeed.
 func (c *costs) add(p *testkit.Project, argv ...string) testkit.Result {
-	start := time.Now()
 	r := p.Exec(argv[0], argv[1:]...)
-	c.wall = append(c.wall, time.Since(start).Seconds()*1000)
+	c.wall = append(c.wall, r.Wall.Seconds()*1000)
 	c.cpu = append(c.cpu, r.CPU.Seconds()*1000)
 	return r
 }

@@ -67,9 +67,9 @@ func (p *Project) With(env ...string) *Project {
 type Result struct {
 	Code           int
 	Stdout, Stderr string
-	// CPU is the processor time of the command and its children.
-	CPU time.Duration
-	t   testing.TB
+	// Wall is how long the command ran, and CPU the processor time of it and its children.
+	Wall, CPU time.Duration
+	t         testing.TB
 }
 
 // Output is both streams.
@@ -112,16 +112,18 @@ func (p *Project) TryExec(program string, args ...string) Result {
 	var stdout, stderr bytes.Buffer
 	cmd := p.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	start := time.Now()
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		p.T.Fatal(err)
 	}
+	wall := time.Since(start)
 	if cmd.ProcessState.Exited() && isBuilt(program) {
 		CheckAnswer(p.T, args, stdout.String())
 	}
 	state := cmd.ProcessState
 	return Result{
 		Code: state.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String(),
-		CPU: state.UserTime() + state.SystemTime(), t: p.T,
+		Wall: wall, CPU: state.UserTime() + state.SystemTime(), t: p.T,
 	}
 }
 
