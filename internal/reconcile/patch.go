@@ -130,7 +130,8 @@ func (p *planner) warnOfSource(j *job) {
 
 func shared(c ecosystems.Copy) error {
 	if c.Why != nil {
-		return diag.New("", "%w", c.Why) // scripts expect the command's own code
+		// Scripts expect the command's own code. The remedy stays apart, so that another can be offered beside it.
+		return diag.New("", "%w", diag.Bare(c.Why)).Fix("%s", c.Why.Remedy)
 	}
 	return diag.New("", "%s is in %s, which is not this project's own", c.Package, c.Dir).
 		Fix("install a private copy, or use --mode vendored or --mode hosted")

@@ -42,6 +42,7 @@ func TestGlobalStoreIsNeverWritten(t *testing.T) {
 			l.store.Unchanged(before)
 		}
 		refuses("scan --mode agent", "apply", "apply --dry-run", "apply --force")
+		l.says("apply", 1, "--mode native`, or run apply --unshare")
 		if got := l.Try("apply", "--json").JSON(`events.#(errorCode=="apply_failed")#.action`).Raw; strings.Count(got, "failed") != 2 {
 			t.Errorf("the direct and the transitive package gave %s", got)
 		}
