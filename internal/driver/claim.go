@@ -69,4 +69,7 @@ const (
 	Leftover
 	// Unreadable means that the claim cannot be checked.
 	Unreadable
+	// InTheWay means that the release is gone, and that what is left of its pin
+	// breaks an install. `fix` takes that out.
+	InTheWay
 )

@@ -17,7 +17,7 @@ import (
 // followUpgrade returns the goals for a release that is gone: its patch moves
 // to each version that needs it, and is then dropped.
 func (f *Fixer) followUpgrade(ctx context.Context, v verdict.Verdict) []reconcile.Goal {
-	if !v.Passes() && len(v.Heirs) == 0 {
+	if v.Result == verdict.Unknown && len(v.Heirs) == 0 {
 		return nil // something could not be read
 	}
 	if v.IsUsersWork() && len(f.state.OtherVersions(v.Package)) == 0 {

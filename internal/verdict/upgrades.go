@@ -38,7 +38,11 @@ func (j *judge) checkHeirs(v *Verdict) (first *diag.Error) {
 	}
 	v.Note = diag.New(codes.PatchObsolete, "the patch for %s is obsolete: that release is no longer used", v.Package).
 		Fix("%s", remedy)
-	return cmp.Or(first, j.unreadLocks(v))
+	first = cmp.Or(first, j.unreadLocks(v))
+	if remains := j.doubt(v, driver.InTheWay); first == nil && remains != nil {
+		return diag.New(remains.Code, "%w", remains).Fix(runFix)
+	}
+	return first
 }
 
 func (j *judge) checkHeir(v *Verdict, heir ecosystems.Package) *diag.Error {

@@ -22,6 +22,10 @@ import (
 const nativeMeetsVendored = "start direct; socket-patch get leaf --mode hosted; add fussy 1.0.0; add twig ^1.0.0; " +
 	"branch; socket-patch scan --mode native; checkout; socket-patch scan --mode vendored; merge theirs"
 
+// rangeMeetsOldOverride widens two ranges to take in vendored releases again: one that is gone, and one still in use.
+const rangeMeetsOldOverride = "start shared; socket-patch scan --mode vendored; add mid 1.1.0; add mid ^1.0.0; " +
+	"add leaf 1.1.0; add leaf ^1.0.0"
+
 func TestHistoriesWithNPM(t *testing.T) {
 	testkit.Slow(t)
 	runHistories(t, nodeSteps{
@@ -36,7 +40,7 @@ func TestHistoriesWithPNPM(t *testing.T) {
 		program: testkit.NPMTool(t, "pnpm", "10.28.0", "pnpm"),
 		native:  true,
 		update:  "update", updateAll: "update", install: "install", frozen: "install --frozen-lockfile",
-	}, nativeMeetsVendored)
+	}, nativeMeetsVendored, rangeMeetsOldOverride)
 }
 
 func TestHistoriesWithYarn(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/diag"
+	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/driver"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/lockkit"
 	"github.com/socketpatch/socket-patch/internal/drivers/npm/internal/npmrc"
@@ -26,7 +28,9 @@ func Examine(q *lockkit.Inquiry) error {
 	findLeftovers(q, manifestName, s.manifestOverrides())
 	findLeftovers(q, workspaceName, overridesOf(s.workspace))
 	claims := q.PinnedIn(lockName)
-	if len(claims) == 0 {
+	// A vendored release that the lock has moved on from still has its overrides.
+	isVendored := func(c *driver.Claim) bool { return c.Mode == driver.Vendored }
+	if len(claims) == 0 && !slices.ContainsFunc(q.Claims, isVendored) {
 		return nil
 	}
 	if key, setting := lockSetting(q, s); setting.Value == "false" {
@@ -124,6 +128,7 @@ func (l *lock) findHeldBack(q *lockkit.Inquiry, s *settings) {
 	for r := range l.importerRefs() {
 		to, _, ok := l.follow(pinned, r)
 		if !ok {
+			findCaptured(q, r, projects, selectors[r.name])
 			continue
 		}
 		tookOver := func(e ecosystems.Edit) bool {
@@ -132,6 +137,26 @@ func (l *lock) findHeldBack(q *lockkit.Inquiry, s *settings) {
 		if !byUser[r.name] && !slices.ContainsFunc(q.RestingOn(to.Entry).Edits, tookOver) {
 			q.Asked(to.Entry, path.Join(r.importer, manifestName), projects.resolved(r))
 		}
+	}
+}
+
+// findCaptured doubts an override of ours that matches a project's range while the
+// lock gives the project another version, as after `pnpm add` has widened that
+// range. pnpm then takes the lock for outdated.
+func findCaptured(q *lockkit.Inquiry, r ref, projects *projects, selectors []selector) {
+	for _, s := range selectors {
+		claim := q.About(lockkit.Package(s.name, s.spec))
+		applies := artifactIn(s.value) != "" && (s.parent == "" || s.parent == projects.names[r.importer])
+		if claim == nil || !applies || !lockkit.Admits(projects.resolved(r), claim.Package) {
+			continue
+		}
+		kind, code := driver.HoldsBack, codes.PinHoldsBack
+		if len(claim.Entries) == 0 {
+			kind = driver.InTheWay
+			code = codes.PinLeftover
+		}
+		q.Doubt(claim, kind, diag.New(code, "the override %s also matches %s@%s in %s, so a frozen install fails",
+			s.key, r.name, projects.resolved(r), path.Join(r.importer, manifestName)))
 	}
 }
 
