@@ -123,15 +123,6 @@ func forget(edits *[]ecosystems.Edit, names map[string]bool) {
 	})
 }
 
-// byName sorts edits by the gem that they are for.
-func byName(edits []ecosystems.Edit) map[string][]ecosystems.Edit {
-	found := map[string][]ecosystems.Edit{}
-	for _, e := range edits {
-		found[e.Key] = append(found[e.Key], e)
-	}
-	return found
-}
-
 // supersede adds edits to a ledger's list. The older ones of the same gems are
 // those of pins that a checkout took away.
 func supersede(edits *[]ecosystems.Edit, added []ecosystems.Edit) {

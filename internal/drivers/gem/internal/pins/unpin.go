@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/socketpatch/socket-patch/ecosystems"
+	"github.com/socketpatch/socket-patch/internal/base/index"
 	"github.com/socketpatch/socket-patch/internal/diag"
 	"github.com/socketpatch/socket-patch/internal/diag/codes"
 	"github.com/socketpatch/socket-patch/internal/drivers/gem/internal/gemfile"
@@ -19,7 +20,7 @@ func (Format) Unpin(d *ecosystems.Draft, pins []*ecosystems.Pin) error {
 	if err != nil {
 		return err
 	}
-	hosted := byName(d.Ledger.Hosted)
+	hosted := index.By(d.Ledger.Hosted, func(e ecosystems.Edit) string { return e.Key })
 	unhosted := map[string]bool{}
 	for _, pin := range pins {
 		name := pin.Package.Name

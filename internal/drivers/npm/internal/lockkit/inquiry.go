@@ -33,7 +33,7 @@ type said struct {
 // Examiner makes a driver's Examine of the parts of an inquiry.
 func Examiner(parts ...func(*Inquiry) error) func(ecosystems.Project, []driver.Claim) ([]driver.Doubt, error) {
 	return func(p ecosystems.Project, claims []driver.Claim) ([]driver.Doubt, error) {
-		q := NewInquiry(p, claims)
+		q := newInquiry(p, claims)
 		if len(q.Claims) == 0 {
 			return nil, nil
 		}
@@ -46,8 +46,8 @@ func Examiner(parts ...func(*Inquiry) error) func(ecosystems.Project, []driver.C
 	}
 }
 
-// NewInquiry leaves out the claims of modes that pin nothing.
-func NewInquiry(p ecosystems.Project, claims []driver.Claim) *Inquiry {
+// newInquiry leaves out the claims of modes that pin nothing.
+func newInquiry(p ecosystems.Project, claims []driver.Claim) *Inquiry {
 	q := &Inquiry{Project: p, byRelease: map[Release]*driver.Claim{}, names: map[string]bool{}, said: map[said]bool{}}
 	for i := range claims {
 		if claim := &claims[i]; claim.Mode == driver.Hosted || claim.Mode == driver.Vendored {
